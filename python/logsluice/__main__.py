@@ -1,0 +1,3 @@
+from logsluice._cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The connections file, format files and the environment."""

@@ -1,0 +1,144 @@
+"""One entry of `connections`."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from logsluice._config.document import (
+    CONTROL_CHARACTER,
+    NO_CONTROL,
+    NOT_BLANK,
+    ConfiguredPath,
+    LabelName,
+    Section,
+    Substituted,
+    rule,
+)
+from logsluice._config.zones import canonical_zone
+
+_DAY = 86_400
+_Positive = Annotated[int, Field(gt=0, lt=2**63)]
+_Credential = Annotated[Substituted, NO_CONTROL]
+_HeaderName = Annotated[
+    str, rule(re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch, "not an HTTP header name")
+]
+
+
+def _checked_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or CONTROL_CHARACTER.search(url):
+        raise ValueError("write http(s)://host[:port][/prefix], with a port from 1 to 65535")
+    if "@" in parts.netloc:
+        raise ValueError("move the user name and password out of the URL, into auth")
+    if "?" in url or "#" in url:
+        raise ValueError("remove the query or fragment from the URL")
+    return url.rstrip("/")
+
+
+BaseUrl = Annotated[Substituted, AfterValidator(_checked_url)]
+
+
+class Limits(Section):
+    connect_timeout_ms: _Positive = 5_000
+    request_timeout_ms: _Positive = 30_000
+    max_http_response_bytes: _Positive = 8 * 1024 * 1024
+    max_response_bytes: Annotated[_Positive, Field(ge=1024)] = 65_536
+    max_entries: _Positive = 1_000
+    max_interval_seconds: _Positive = _DAY
+    max_count_interval_seconds: _Positive = _DAY
+    max_time_count_interval_seconds: _Positive = 7 * _DAY
+    max_discovery_interval_seconds: _Positive = 7 * _DAY
+    max_series_interval_seconds: _Positive = _DAY
+    max_export_lines: _Positive = 500_000
+    max_export_bytes: _Positive = 256 * 1024 * 1024
+    max_export_duration_ms: _Positive = 25_000
+    max_concurrent_requests: _Positive = 4
+
+    @property
+    def text_budget(self) -> int:
+        """UTF-8 bytes that the text of one reply may take."""
+        return self.max_response_bytes - 512
+
+
+class Auth(Section):
+    type: Literal["NONE", "BASIC", "BEARER"]
+    username: (
+        Annotated[_Credential, NOT_BLANK, rule(lambda name: ":" not in name, "remove the colon")]
+        | None
+    ) = Field(default=None, repr=False)
+    password: _Credential | None = Field(default=None, repr=False)
+    token: Annotated[_Credential, NOT_BLANK] | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _fields_fit_the_type(self) -> Self:
+        wanted = {"NONE": [], "BASIC": ["username", "password"], "BEARER": ["token"]}[self.type]
+        if self.model_fields_set - {"type"} != set(wanted):
+            raise ValueError(f"type {self.type} takes {' and '.join(wanted) or 'no other key'}")
+        return self
+
+
+class Tls(Section):
+    ca_file: ConfiguredPath | None = None
+    cert_file: ConfiguredPath | None = None
+    key_file: ConfiguredPath | None = None
+
+    @model_validator(mode="after")
+    def _key_has_a_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("add certFile beside keyFile")
+        return self
+
+
+class Masking(Section):
+    enabled: bool = True
+    patterns: Annotated[
+        list[Annotated[str, Field(max_length=1000), NOT_BLANK]], Field(max_length=64)
+    ] = []
+
+
+class ConnectionSettings(Section):
+    url: BaseUrl | None = Field(default=None, repr=False)
+    auth: Auth | None = None
+    tenant: Annotated[_Credential, NOT_BLANK] | None = Field(default=None, repr=False)
+    headers: dict[_HeaderName, _Credential] = Field(default={}, repr=False)
+    tls: Tls | None = None
+
+    files: Annotated[list[ConfiguredPath], Field(min_length=1, max_length=256)] | None = None
+    labels: dict[LabelName, str] = {}
+    time_format: Annotated[str, Field(max_length=200), NOT_BLANK] | None = None
+
+    description: Annotated[str, Field(max_length=512)] | None = None
+    hint: Annotated[str, Field(max_length=1024)] | None = None
+    timezone: Annotated[str, AfterValidator(canonical_zone)] = "UTC"
+    service_labels: Annotated[list[LabelName], Field(min_length=1)] = [
+        "service_name",
+        "service",
+        "app",
+        "container",
+        "job",
+    ]
+    format_file: ConfiguredPath | None = None
+    export_format: str | None = None
+    masking: Masking = Field(default_factory=Masking)
+    limits: Limits = Field(default_factory=Limits)
+
+
+def one_kind_of_source(settings: ConnectionSettings) -> ConnectionSettings:
+    if (settings.url is None) == (settings.files is None):
+        raise ValueError("give url for Loki or files for local logs, and not both")
+    kind, foreign = (
+        ("url", {"labels", "time_format"})
+        if settings.url
+        else ("files", {"auth", "tenant", "headers", "tls"})
+    )
+    if stray := sorted(foreign & settings.model_fields_set):
+        key = ConnectionSettings.model_fields[stray[0]].alias
+        raise ValueError(f"remove {key}, which has no meaning beside {kind}")
+    return settings

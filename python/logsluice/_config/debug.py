@@ -1,0 +1,7 @@
+"""The `debugTools` section."""
+
+from logsluice._config.document import Section
+
+
+class DebugToolsSettings(Section):
+    pass

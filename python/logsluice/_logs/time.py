@@ -1,0 +1,165 @@
+"""Times as people and models write them. Inside, every time is nanoseconds since the epoch."""
+
+import re
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Decimal
+
+from logsluice._errors import invalid_argument, quoted
+
+MILLISECOND = 10**6
+SECOND = 10**9
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# A little inside the signed 64-bit range, so that a window can be widened without overflow.
+_LATEST = 2**63 - 2 * DAY
+_LONGEST_TEXT = 100
+_UNITS = {
+    name: size
+    for size, names in {
+        1: "ns",
+        1000: "us µs",
+        MILLISECOND: "ms",
+        SECOND: "s sec secs second seconds",
+        MINUTE: "m min mins minute minutes",
+        HOUR: "h hr hrs hour hours",
+        DAY: "d day days",
+        7 * DAY: "w week weeks",
+    }.items()
+    for name in names.split()
+}
+_DURATION_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?|an? ) *([A-Za-zµ]+)(?:,? +(?:and +)?)?")
+_RELATIVE = re.compile(r"(?:now *(?P<sign>[-+])|-)? *(?P<length>.+?)(?: +ago)?", re.IGNORECASE)
+_EPOCH_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_CALENDAR = re.compile(
+    r"(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})"
+    r"(?:[T ](?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2})?)"
+    r"(?:(?<=:..:..)[.,](?P<fraction>[0-9]{1,9}))?"
+    r" ?(?P<offset>Z|UTC|[+-][0-9]{2}(?::?[0-9]{2}){0,2})?)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The half-open interval [start, end)."""
+
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    def split_at(self, moment: int) -> tuple["Window", "Window"]:
+        return Window(self.start, moment), Window(moment, self.end)
+
+    def buckets(self, step: int) -> list["Window"]:
+        """Cuts at the multiples of `step` since the epoch. The first and last may be shorter."""
+        edges = range(self.start - self.start % step, self.end, step)
+        return [Window(max(edge, self.start), min(edge + step, self.end)) for edge in edges]
+
+
+def now() -> int:
+    """The clock, rounded up to a millisecond: the finest range that Loki can count."""
+    return -(-time.time_ns() // MILLISECOND) * MILLISECOND
+
+
+def parse_window(start: str | None, end: str | None, zone: tzinfo) -> Window:
+    """With no `end` the window ends now; with no `start` it is an hour long."""
+    clock = now()
+    last = parse_time(end, zone, clock, "end") if end and end.strip() else clock
+    first = parse_time(start, zone, clock, "start") if start and start.strip() else last - HOUR
+    if first >= last:
+        raise invalid_argument(
+            f"start ({format_time(first, zone)}) must be before end ({format_time(last, zone)})."
+        )
+    return Window(first, last)
+
+
+def parse_time(text: str, zone: tzinfo, clock: int, argument: str) -> int:
+    text = text.strip()
+    moment = _read_time(text, zone, clock, argument) if len(text) <= _LONGEST_TEXT else None
+    if moment is None:
+        raise invalid_argument(
+            f"{argument} {quoted(text)} is not a time. Use now, now-1h30m, '2 hours ago', "
+            "2027-03-02, 2027-03-02T08:30:00 (local, or with Z or +09:00), or an epoch number."
+        )
+    if abs(moment) > _LATEST:
+        raise invalid_argument(f"{argument} {quoted(text)} is outside the years 1678 to 2261.")
+    return moment
+
+
+def _read_time(text: str, zone: tzinfo, clock: int, argument: str) -> int | None:
+    if text.lower() == "now":
+        return clock
+    if _EPOCH_NUMBER.fullmatch(text):
+        number = Decimal(text)
+        units = (unit for unit in (SECOND, MILLISECOND, 1000) if abs(number) * unit < 10**20)
+        return int(number * next(units, 1))
+    if calendar := _CALENDAR.fullmatch(text):
+        return _read_calendar(calendar, zone, argument)
+    relative = _RELATIVE.fullmatch(text)
+    if relative and (length := parse_duration(relative["length"])) is not None:
+        return clock + length if relative["sign"] == "+" else clock - length
+    return None
+
+
+def _read_calendar(match: re.Match[str], zone: tzinfo, argument: str) -> int:
+    offset = (match["offset"] or "").upper().replace("UTC", "Z")
+    clock = f"{match['hour']:0>2}{match['rest']}" if match["hour"] else "00:00"
+    try:
+        moment = datetime.fromisoformat(f"{match['date']}T{clock}{offset}")
+    except ValueError as error:
+        raise invalid_argument(f"{argument} {quoted(match[0])}: {error}.") from None
+    if not offset:
+        moment = moment.replace(tzinfo=zone)
+        # A date alone means the day's first moment, which is never in doubt.
+        if match["hour"] and moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise invalid_argument(
+                f"{argument} {quoted(match[0])} is skipped or repeated by a clock change in "
+                f"{zone}. Add the UTC offset."
+            )
+    seconds = (moment - _EPOCH) // timedelta(seconds=1)
+    return seconds * SECOND + int((match["fraction"] or "").ljust(9, "0"))
+
+
+def parse_duration(text: str) -> int | None:
+    """Reads `45m`, `1h30m` or `2 hours`; None when `text` is no duration."""
+    total = position = 0
+    while len(text) <= _LONGEST_TEXT and (part := _DURATION_PART.match(text, position)):
+        # An upper-case M means months in Grafana, so it must not pass for minutes.
+        unit = None if part[2] == "M" else _UNITS.get(part[2].lower())
+        if unit is None:
+            return None
+        total += int(Decimal(1 if part[1][0] == "a" else part[1]) * unit)
+        position = part.end()
+    return total if text and position == len(text) else None
+
+
+def format_duration(length: int) -> str:
+    """In the largest unit that is exact."""
+    units = ("d", "h", "m", "s", "ms", "ns")
+    return next(f"{length // _UNITS[u]}{u}" for u in units if length % _UNITS[u] == 0)
+
+
+def local_time(moment: int, zone: tzinfo) -> datetime:
+    return (_EPOCH + timedelta(microseconds=moment // 1000)).astimezone(zone)
+
+
+def format_time(moment: int, zone: tzinfo, *, digits: int | None = None) -> str:
+    """RFC 3339. Without `digits`, the fraction is as long as it must be to be exact."""
+    nanoseconds = moment % SECOND
+    if digits is None:
+        digits = next(n for n in (0, 3, 6, 9) if nanoseconds % 10 ** (9 - n) == 0)
+    text = local_time(moment, zone).isoformat(timespec="seconds")
+    fraction = f".{nanoseconds:09}"[: digits + 1] if digits else ""
+    return text[:19] + fraction + text[19:].replace("+00:00", "Z")
+
+
+def format_window(window: Window, zone: tzinfo) -> str:
+    return f"{format_time(window.start, zone)} to {format_time(window.end, zone)}"

@@ -1,0 +1,234 @@
+//! Log entries held in one text buffer, so that a line costs no allocation of its own.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+/// A position in one of the batch's buffers. Unlike `Range`, it is `Copy`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+impl Span {
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
+/// A label set stored in a [`Batch`]. It has no meaning in any other batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LabelsId(Span);
+
+impl LabelsId {
+    /// The empty set, valid in every batch.
+    pub const NONE: Self = Self(Span { start: 0, end: 0 });
+}
+
+/// Name and value pairs, sorted by name.
+#[derive(Clone, Copy, Default)]
+pub struct Labels<'a> {
+    text: &'a str,
+    pairs: &'a [(Span, Span)],
+}
+
+impl<'a> Labels<'a> {
+    #[inline]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = (&'a str, &'a str)> + Clone {
+        self.pairs
+            .iter()
+            .map(move |(name, value)| (&self.text[name.range()], &self.text[value.range()]))
+    }
+
+    #[inline]
+    pub fn get(self, name: &str) -> Option<&'a str> {
+        self.iter().find(|pair| pair.0 == name).map(|pair| pair.1)
+    }
+
+    pub fn len(self) -> usize {
+        self.pairs.len()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.pairs.is_empty()
+    }
+}
+
+impl Ord for Labels<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if std::ptr::eq(self.pairs, other.pairs) {
+            return Ordering::Equal;
+        }
+        self.iter().cmp(other.iter())
+    }
+}
+
+impl PartialOrd for Labels<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Labels<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Labels<'_> {}
+
+impl Hash for Labels<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.iter().for_each(|pair| pair.hash(state));
+    }
+}
+
+impl fmt::Debug for Labels<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+/// One log entry, borrowed from its [`Batch`]. Its order is by time, then by content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Entry<'a> {
+    /// Nanoseconds since the Unix epoch.
+    pub ts: i64,
+    /// Stream labels, with any that the query extracted.
+    pub labels: Labels<'a>,
+    pub line: &'a str,
+    /// Structured metadata, where the source tells it apart from the labels.
+    pub metadata: Labels<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    pub(crate) ts: i64,
+    pub(crate) labels: LabelsId,
+    pub(crate) metadata: LabelsId,
+    pub(crate) line: Span,
+}
+
+/// A sequence of entries.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub(crate) text: String,
+    pub(crate) pairs: Vec<(Span, Span)>,
+    pub(crate) slots: Vec<Slot>,
+}
+
+impl Batch {
+    /// Stores a label set for any number of later entries. The pairs may come in any order.
+    pub fn add_labels<'a>(
+        &mut self,
+        labels: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> LabelsId {
+        let first = self.pairs.len();
+        for (name, value) in labels {
+            let pair = (self.add_text(name), self.add_text(value));
+            self.pairs.push(pair);
+        }
+        self.seal_labels(first)
+    }
+
+    /// Makes a label set of the pairs from index `first` on.
+    pub(crate) fn seal_labels(&mut self, first: usize) -> LabelsId {
+        let text = self.text.as_bytes();
+        self.pairs[first..].sort_by_key(|(name, _)| &text[name.range()]);
+        LabelsId(Span {
+            start: first,
+            end: self.pairs.len(),
+        })
+    }
+
+    #[inline]
+    fn add_text(&mut self, text: &str) -> Span {
+        let start = self.text.len();
+        self.text.push_str(text);
+        Span {
+            start,
+            end: self.text.len(),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, ts: i64, labels: LabelsId, metadata: LabelsId, line: &str) {
+        let line = self.add_text(line);
+        self.slots.push(Slot {
+            ts,
+            labels,
+            metadata,
+            line,
+        });
+    }
+
+    /// Copies an entry of another batch.
+    pub fn push_entry(&mut self, entry: Entry<'_>) {
+        let labels = match self.slots.last() {
+            Some(last) if self.labels(last.labels) == entry.labels => last.labels,
+            _ => self.add_labels(entry.labels.iter()),
+        };
+        let metadata = self.add_labels(entry.metadata.iter());
+        self.push(entry.ts, labels, metadata, entry.line);
+    }
+
+    #[inline]
+    pub fn labels(&self, id: LabelsId) -> Labels<'_> {
+        Labels {
+            text: &self.text,
+            pairs: &self.pairs[id.0.range()],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, slot: &Slot) -> Entry<'_> {
+        Entry {
+            ts: slot.ts,
+            labels: self.labels(slot.labels),
+            line: &self.text[slot.line.range()],
+            metadata: self.labels(slot.metadata),
+        }
+    }
+
+    /// The entry at `index`, which must be below [`Batch::len`].
+    #[inline]
+    pub fn entry(&self, index: usize) -> Entry<'_> {
+        self.resolve(&self.slots[index])
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator + Clone {
+        self.slots.iter().map(|slot| self.resolve(slot))
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// Roughly the heap memory in use, for callers that must stay within a bound.
+    pub fn memory(&self) -> usize {
+        self.text.len() + size_of_val(&*self.pairs) + size_of_val(&*self.slots)
+    }
+
+    /// Orders by time. Entries on one timestamp keep their order.
+    pub fn sort_by_time(&mut self) {
+        self.slots.sort_by_key(|slot| slot.ts);
+    }
+}
+
+impl<'a> FromIterator<Entry<'a>> for Batch {
+    fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
+        let mut batch = Self::default();
+        entries
+            .into_iter()
+            .for_each(|entry| batch.push_entry(entry));
+        batch
+    }
+}

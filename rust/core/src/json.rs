@@ -1,0 +1,261 @@
+//! A borrowing JSON scanner, shared by everything that reads JSON once for each line.
+//!
+//! It finds the extent of values and leaves decoding to the caller, so that a field nobody asks
+//! for costs only the time to step over it.
+
+use std::borrow::Cow;
+
+/// Containers nested deeper than this are refused.
+pub const MAX_DEPTH: usize = 128;
+
+/// The text is not JSON. [`Scanner::offset`] tells where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Invalid;
+
+type Scan<T> = Result<T, Invalid>;
+
+/// The inside of a JSON string whose escapes are checked but not yet decoded.
+#[derive(Clone, Copy, Debug)]
+pub struct Encoded<'a> {
+    pub raw: &'a str,
+    pub has_escapes: bool,
+}
+
+impl<'a> Encoded<'a> {
+    #[inline]
+    pub fn decode(self) -> Cow<'a, str> {
+        if !self.has_escapes {
+            return Cow::Borrowed(self.raw);
+        }
+        let mut text = String::with_capacity(self.raw.len());
+        unescape(self.raw, &mut text);
+        Cow::Owned(text)
+    }
+
+    #[inline]
+    pub fn decode_into(self, out: &mut String) {
+        if self.has_escapes {
+            unescape(self.raw, out);
+        } else {
+            out.push_str(self.raw);
+        }
+    }
+}
+
+/// A cursor in JSON text. Every method skips the white space before what it reads.
+#[derive(Clone, Debug)]
+pub struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, at: 0 }
+    }
+
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// The first byte of the next token, or `None` at the end of the text.
+    #[inline]
+    pub fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.text.as_bytes().get(self.at) {
+                Some(b' ' | b'\t' | b'\n' | b'\r') => self.at += 1,
+                next => return next.copied(),
+            }
+        }
+    }
+
+    /// Steps over the ASCII character `token` if it comes next.
+    #[inline]
+    pub fn eat(&mut self, token: u8) -> bool {
+        let found = self.peek() == Some(token);
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, token: u8) -> Scan<()> {
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(Invalid)
+        }
+    }
+
+    /// Reads a string. Raw control characters pass, because loggers write them.
+    #[inline]
+    pub fn string(&mut self) -> Scan<Encoded<'a>> {
+        self.expect(b'"')?;
+        let bytes = self.text.as_bytes();
+        let start = self.at;
+        let mut at = start;
+        let mut has_escapes = false;
+        loop {
+            at = next_quote_or_backslash(bytes, at).ok_or(Invalid)?;
+            if bytes[at] == b'"' {
+                self.at = at + 1;
+                let raw = &self.text[start..at];
+                return Ok(Encoded { raw, has_escapes });
+            }
+            has_escapes = true;
+            at += match bytes.get(at + 1) {
+                Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => 2,
+                Some(b'u') if code_unit(bytes, at).is_some() => 6,
+                _ => return Err(Invalid),
+            };
+        }
+    }
+
+    /// Reads a number, `true`, `false` or `null`, and returns it as written.
+    #[inline]
+    pub fn literal(&mut self) -> Scan<&'a str> {
+        self.peek();
+        let rest = &self.text[self.at..];
+        let length = rest
+            .bytes()
+            .position(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')))
+            .unwrap_or(rest.len());
+        let literal = &rest[..length];
+        if !(is_number(literal) || matches!(literal, "true" | "false" | "null")) {
+            return Err(Invalid);
+        }
+        self.at += length;
+        Ok(literal)
+    }
+
+    /// Reads an object. `member` gets each name and must read that member's value.
+    #[inline]
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, Encoded<'a>) -> Scan<()>,
+    ) -> Scan<()> {
+        self.list(b'{', b'}', |scanner| {
+            let name = scanner.string()?;
+            scanner.expect(b':')?;
+            member(scanner, name)
+        })
+    }
+
+    /// Reads an array. `element` must read one value each time.
+    #[inline]
+    pub fn array(&mut self, element: impl FnMut(&mut Self) -> Scan<()>) -> Scan<()> {
+        self.list(b'[', b']', element)
+    }
+
+    #[inline]
+    fn list(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Scan<()>,
+    ) -> Scan<()> {
+        self.expect(open)?;
+        if self.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.eat(b',') {
+                return self.expect(close);
+            }
+        }
+    }
+
+    /// Steps over any value, and returns it as written.
+    #[inline]
+    pub fn skip(&mut self) -> Scan<&'a str> {
+        self.peek();
+        let start = self.at;
+        self.skip_nested(0)?;
+        Ok(&self.text[start..self.at])
+    }
+
+    fn skip_nested(&mut self, depth: usize) -> Scan<()> {
+        match self.peek() {
+            Some(b'"') => self.string().map(drop),
+            Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(Invalid),
+            Some(b'{') => self.object(|scanner, _| scanner.skip_nested(depth + 1)),
+            Some(b'[') => self.array(|scanner| scanner.skip_nested(depth + 1)),
+            _ => self.literal().map(drop),
+        }
+    }
+}
+
+/// Appends `text` as a JSON string, quotes included.
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("writing to memory does not fail");
+}
+
+/// Tests eight bytes at a time. Strings in logs are too short for `memchr` to repay its set-up.
+#[inline]
+fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([0x01; 8]);
+    const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
+    let holds = |word: u64, byte: u8| {
+        let difference = word ^ (ONES * u64::from(byte));
+        difference.wrapping_sub(ONES) & !difference & HIGH_BITS
+    };
+    while let Some(chunk) = bytes[at..].first_chunk::<8>() {
+        let word = u64::from_le_bytes(*chunk);
+        let found = holds(word, b'"') | holds(word, b'\\');
+        if found != 0 {
+            return Some(at + found.trailing_zeros() as usize / 8);
+        }
+        at += 8;
+    }
+    let tail = bytes[at..].iter().position(|b| matches!(b, b'"' | b'\\'));
+    tail.map(|index| at + index)
+}
+
+fn is_number(text: &str) -> bool {
+    let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    if digits(unsigned) {
+        return true;
+    }
+    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
+    digits(whole)
+        && digits(fraction)
+        && digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent))
+}
+
+/// The value of the `\uXXXX` escape that starts at `at`.
+fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
+    let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+    digits.iter().try_fold(0, |value, &digit| {
+        Some(value * 16 + char::from(digit).to_digit(16)?)
+    })
+}
+
+/// Decodes escapes that [`Scanner::string`] has checked. A lone surrogate becomes U+FFFD.
+fn unescape(raw: &str, out: &mut String) {
+    let bytes = raw.as_bytes();
+    let mut at = 0;
+    while let Some(escape) = next_quote_or_backslash(bytes, at) {
+        out.push_str(&raw[at..escape]);
+        at = escape + 2;
+        out.push(match bytes[escape + 1] {
+            b'n' => '\n',
+            b't' => '\t',
+            b'r' => '\r',
+            b'b' => '\u{8}',
+            b'f' => '\u{c}',
+            b'u' => {
+                at += 4;
+                let mut code = code_unit(bytes, escape).unwrap_or_default();
+                if let (0xD800..0xDC00, Some(low @ 0xDC00..0xE000)) = (code, code_unit(bytes, at)) {
+                    at += 6;
+                    code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
+                }
+                char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)
+            }
+            itself => char::from(itself),
+        });
+    }
+    out.push_str(&raw[at..]);
+}

@@ -1,0 +1,25 @@
+//! Everything in logsluice that touches each log line.
+//!
+//! Sources (a Loki [`reply`], the in-memory [`store`], local [`files`]) produce a [`Batch`] of
+//! entries. The compact [`view`], the [`patterns`] miner and the [`export`] writers consume one.
+
+mod batch;
+mod error;
+pub mod export;
+pub mod fields;
+pub mod files;
+pub mod json;
+pub mod logql;
+pub mod mask;
+pub mod patterns;
+pub mod record;
+pub mod reply;
+pub mod sample;
+pub mod store;
+pub mod summary;
+pub mod template;
+pub mod view;
+pub mod zone;
+
+pub use batch::{Batch, Entry, Labels, LabelsId};
+pub use error::{Error, Result};

@@ -1,0 +1,24 @@
+//! The `logsluice._core` extension: conversions and errors only. `_core.pyi` documents it.
+
+use pyo3::prelude::*;
+
+mod batch;
+mod error;
+mod export;
+mod files;
+mod investigate;
+mod mask;
+mod store;
+mod view;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    batch::register(module)?;
+    export::register(module)?;
+    files::register(module)?;
+    investigate::register(module)?;
+    mask::register(module)?;
+    store::register(module)?;
+    view::register(module)
+}
