@@ -1,0 +1,176 @@
+//! Where a value starts and ends, in plain text and at any depth of JSON escaping.
+//!
+//! Every position returned here is next to an ASCII byte, and so on a character boundary.
+
+use std::ops::Range;
+
+/// The end of the run of bytes that `wanted` accepts.
+pub(super) fn run(text: &[u8], at: usize, wanted: impl Fn(u8) -> bool) -> usize {
+    at + text[at..].iter().take_while(|&&byte| wanted(byte)).count()
+}
+
+/// The start of the run that ends at `end`.
+pub(super) fn run_back(text: &[u8], end: usize, wanted: impl Fn(u8) -> bool) -> usize {
+    end - text[..end].iter().rev().take_while(|&&b| wanted(b)).count()
+}
+
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// The position after `word`, if that stands at `at` in either case.
+pub(super) fn after(text: &[u8], at: usize, word: &str) -> Option<usize> {
+    let end = at + word.len();
+    let found = text.get(at..end)?.eq_ignore_ascii_case(word.as_bytes());
+    found.then_some(end)
+}
+
+/// The position after an escape such as `\u003d`, given without its backslashes.
+pub(super) fn after_escape(text: &[u8], at: usize, escape: &str) -> Option<usize> {
+    let letter = run(text, at, |byte| byte == b'\\');
+    after(text, letter, escape).filter(|_| letter > at)
+}
+
+fn after_colour(text: &[u8], at: usize) -> Option<usize> {
+    let start = after(text, at, "\x1b[").or_else(|| after_escape(text, at, "u001b["))?;
+    let end = run(text, start, |byte| byte.is_ascii_digit() || byte == b';');
+    after(text, end, "m")
+}
+
+/// Steps over spaces and colour codes.
+pub(super) fn skip_blanks(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at = run(text, at, |byte| matches!(byte, b' ' | b'\t'));
+        match after_colour(text, at) {
+            Some(end) => at = end,
+            None => return at,
+        }
+    }
+}
+
+/// Whether a word may start at `at`. An escape or colour code before it ends in a letter too.
+pub(super) fn starts_word(text: &[u8], at: usize) -> bool {
+    match text[..at] {
+        [.., b'\\', _] | [.., b'%', _, _] | [.., b'\\', b'u', _, _, _, _] => true,
+        [.., b'0'..=b'9' | b'[', b'm'] => true,
+        [.., last] => !last.is_ascii_alphanumeric(),
+        [] => true,
+    }
+}
+
+/// A quotation mark and the backslashes before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Quote {
+    mark: u8,
+    backslashes: usize,
+}
+
+impl Quote {
+    pub(super) fn at(text: &[u8], at: usize) -> Option<Self> {
+        let backslashes = run(text, at, |byte| byte == b'\\') - at;
+        let mark = *text.get(at + backslashes)?;
+        matches!(mark, b'"' | b'\'').then_some(Self { mark, backslashes })
+    }
+
+    pub(super) fn width(self) -> usize {
+        self.backslashes + 1
+    }
+
+    /// Whether the quote at `at` ends a string around the name, as in `"msg":"password="`.
+    pub(super) fn closes_outer_string(self, text: &[u8], at: usize) -> bool {
+        let next = text.get(at + self.width());
+        if !matches!(next, None | Some(b',' | b'}' | b']' | b' ' | b'\n' | b':')) {
+            return false;
+        }
+        memchr::memrchr(self.mark, &text[..at]).is_some_and(|previous| {
+            let before = run_back(text, previous, |byte| byte == b'\\');
+            before == 0 || b":=[{(, ".contains(&text[before - 1])
+        })
+    }
+
+    /// The inside of the string that opens at `at`. One that was cut off ends with its line.
+    pub(super) fn inside(self, text: &[u8], at: usize) -> Range<usize> {
+        let start = at + self.width();
+        for offset in memchr::memchr2_iter(self.mark, b'\n', &text[start..]) {
+            let end = start + offset;
+            if text[end] == b'\n' {
+                return start..end;
+            }
+            // Each level of escaping doubles the backslashes, and adds one before a quote.
+            let backslashes = offset - run_back(&text[start..], offset, |byte| byte == b'\\');
+            if !(backslashes + 1).is_multiple_of(2 * self.width()) {
+                return start..end - backslashes % self.width();
+            }
+        }
+        match self.mark {
+            b'"' => start..text.len(),
+            _ => start..line_end(text, start),
+        }
+    }
+}
+
+/// The first position from `at` on that `stops` accepts, or that ends the line or its string.
+fn end_where(text: &[u8], mut at: usize, stops: impl Fn(usize) -> bool) -> usize {
+    while at < text.len() && !stops(at) {
+        match text[at] {
+            b'"' | b'\n' | b'\r' | 0x1b => break,
+            b'\\' => {
+                let letter = run(text, at, |byte| byte == b'\\');
+                let breaks_line =
+                    (letter - at) % 2 == 1 && matches!(text.get(letter), Some(b'n' | b'r' | b't'));
+                let is_quote = text.get(letter) == Some(&b'"');
+                if breaks_line || is_quote || after_colour(text, at).is_some() {
+                    break;
+                }
+                at = letter;
+            }
+            _ => at += 1,
+        }
+    }
+    at
+}
+
+pub(super) fn line_end(text: &[u8], at: usize) -> usize {
+    end_where(text, at, |_| false)
+}
+
+pub(super) fn word_end(text: &[u8], at: usize) -> usize {
+    end_where(text, at, |at| matches!(text[at], b' ' | b'\t'))
+}
+
+/// The end of an unquoted value. Punctuation belongs to it unless another pair follows.
+pub(super) fn bare_end(text: &[u8], start: usize) -> usize {
+    let another_pair_follows = |at: usize| {
+        let name = match text[at] {
+            b'&' | b';' | b',' => Some(at + 1),
+            b'%' => after(text, at, "%26"),
+            b'\\' => after_escape(text, at, "u0026"),
+            _ => None,
+        };
+        name.is_some_and(|name| {
+            let end = run(text, name, |byte| is_name_byte(byte) || byte == b' ');
+            end > name && (after_equals(text, end).is_some() || text.get(end) == Some(&b':'))
+        })
+    };
+    let end = end_where(text, start, |at| {
+        matches!(text[at], b' ' | b'\t')
+            || text[at..].starts_with(b"</")
+            || another_pair_follows(at)
+    });
+    let is_closer = |byte| matches!(byte, b',' | b';' | b'&' | b')' | b']' | b'}' | b'\'');
+    start + run_back(&text[start..], end - start, is_closer)
+}
+
+/// Steps over `=`, also as URLs and some JSON writers escape it.
+pub(super) fn after_equals(text: &[u8], at: usize) -> Option<usize> {
+    after(text, at, "=")
+        .or_else(|| after(text, at, "%3d"))
+        .or_else(|| after_escape(text, at, "u003d"))
+}
+
+/// Whether the text is more likely a generated secret than a word.
+pub(super) fn looks_random(word: &[u8]) -> bool {
+    let has = |wanted: fn(&u8) -> bool| word.iter().skip(1).any(wanted);
+    let mixes_case = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    word.len() >= 20 || word.len() >= 6 && (has(u8::is_ascii_digit) || mixes_case)
+}
