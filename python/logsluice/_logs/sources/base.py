@@ -18,13 +18,29 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """A window whose lines do not match the source's own count."""
+
+    window: Window
+    counted: int | None
+    """None when lines are known to be missing, but not how many."""
+    received: int
+    cause: str
+
+    @property
+    def is_shortfall(self) -> bool:
+        return self.counted is None or self.counted > self.received
+
+
+@dataclass(frozen=True)
 class Slice:
     """Every entry of `window`, oldest first."""
 
     window: Window
     batch: Batch
-    expected: int | None
-    """The source's own count of `window`; None when it would not count."""
+    checked: bool = True
+    """False when the source would not count, so that a loss could go unseen."""
+    differences: Sequence[Difference] = ()
 
 
 class Source(Protocol):
