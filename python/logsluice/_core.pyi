@@ -22,4 +22,22 @@ class Batch:
     def first_time(self) -> int | None: ...
     @property
     def last_time(self) -> int | None: ...
-    def part(self, start: int, stop: int) -> Batch: ...
+    @property
+    def line_bytes(self) -> int: ...
+    def time_at(self, index: int) -> int: ...
+    def count_within(self, start: int, end: int) -> int: ...
+    def part(self, start: int, stop: int) -> Batch:
+        """The entries at these positions, as in a slice."""
+    def as_written(self) -> Batch:
+        """The same entries, with those on one timestamp in the order that the source gave."""
+    def divider(self) -> tuple[str | None, str] | None:
+        """A label (None for the line) and a text that it contains in some entries only."""
+    @staticmethod
+    def merge(batches: Sequence[Batch], start: int, end: int) -> Batch:
+        """The entries in [start, end), ordered by time and then by content."""
+
+def parse_streams(body: bytes, *, newest_first: bool = False) -> tuple[Batch, list[str]]:
+    """The entries of a Loki reply, ordered as by `Batch.merge`, and its warnings."""
+
+def gunzip(body: bytes, limit: int) -> bytes:
+    """Stops one byte past `limit`."""

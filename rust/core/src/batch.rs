@@ -5,6 +5,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+mod order;
+
 /// A position in one of the batch's buffers. Unlike `Range`, it is `Copy`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Span {
@@ -110,6 +112,8 @@ pub(crate) struct Slot {
     pub(crate) labels: LabelsId,
     pub(crate) metadata: LabelsId,
     pub(crate) line: Span,
+    /// The place in which the source gave it, which outlives sorting.
+    pub(crate) arrival: usize,
 }
 
 /// A sequence of entries.
@@ -136,12 +140,32 @@ impl Batch {
 
     /// Makes a label set of the pairs from index `first` on.
     pub(crate) fn seal_labels(&mut self, first: usize) -> LabelsId {
+        if first == self.pairs.len() {
+            return LabelsId::NONE;
+        }
         let text = self.text.as_bytes();
         self.pairs[first..].sort_by_key(|(name, _)| &text[name.range()]);
         LabelsId(Span {
             start: first,
             end: self.pairs.len(),
         })
+    }
+
+    /// Makes a label set of `changes`, and of the pairs of `base` that they do not name.
+    pub(crate) fn override_labels(&mut self, base: LabelsId, changes: &[(Span, Span)]) -> LabelsId {
+        let first = self.pairs.len();
+        for index in base.0.range() {
+            let pair = self.pairs[index];
+            let name = &self.text[pair.0.range()];
+            if changes
+                .iter()
+                .all(|change| &self.text[change.0.range()] != name)
+            {
+                self.pairs.push(pair);
+            }
+        }
+        self.pairs.extend_from_slice(changes);
+        self.seal_labels(first)
     }
 
     #[inline]
@@ -162,6 +186,7 @@ impl Batch {
             labels,
             metadata,
             line,
+            arrival: self.slots.len(),
         });
     }
 
@@ -212,14 +237,14 @@ impl Batch {
         self.slots.is_empty()
     }
 
+    /// The size of the lines alone.
+    pub fn line_bytes(&self) -> usize {
+        self.slots.iter().map(|slot| slot.line.range().len()).sum()
+    }
+
     /// Roughly the heap memory in use, for callers that must stay within a bound.
     pub fn memory(&self) -> usize {
         self.text.len() + size_of_val(&*self.pairs) + size_of_val(&*self.slots)
-    }
-
-    /// Orders by time. Entries on one timestamp keep their order.
-    pub fn sort_by_time(&mut self) {
-        self.slots.sort_by_key(|slot| slot.ts);
     }
 }
 

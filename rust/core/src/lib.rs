@@ -4,6 +4,7 @@
 //! entries. The compact [`view`], the [`patterns`] miner and the [`export`] writers consume one.
 
 mod batch;
+pub mod divide;
 mod error;
 pub mod export;
 pub mod fields;

@@ -1,7 +1,10 @@
 use std::collections::BTreeMap;
 
-use logsluice_core::{Batch, Labels};
+use logsluice_core::{Batch, Labels, divide, reply};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::error::to_python;
 
 type LabelMap = BTreeMap<String, String>;
 type EntryTuple = (i64, LabelMap, String, LabelMap);
@@ -26,6 +29,15 @@ impl PyBatch {
             batch.push(*ts, labels, metadata, line);
         }
         Self(batch)
+    }
+
+    #[staticmethod]
+    fn merge(py: Python<'_>, batches: Vec<Py<Self>>, start: i64, end: i64) -> Self {
+        let batches = batches.iter().map(|batch| &batch.get().0);
+        let parts: Vec<_> = batches
+            .map(|batch| (batch, batch.positions(start, end)))
+            .collect();
+        py.detach(|| Self(Batch::merge(&parts)))
     }
 
     fn __len__(&self) -> usize {
@@ -56,11 +68,64 @@ impl PyBatch {
         self.0.iter().next_back().map(|entry| entry.ts)
     }
 
+    #[getter]
+    fn line_bytes(&self) -> usize {
+        self.0.line_bytes()
+    }
+
+    fn time_at(&self, index: usize) -> PyResult<i64> {
+        let entry = (index < self.0.len()).then(|| self.0.entry(index));
+        entry
+            .map(|entry| entry.ts)
+            .ok_or_else(|| pyo3::exceptions::PyIndexError::new_err(index))
+    }
+
+    fn count_within(&self, start: i64, end: i64) -> usize {
+        self.0.positions(start, end).len()
+    }
+
     fn part(&self, start: usize, stop: usize) -> Self {
-        Self(self.0.iter().take(stop).skip(start).collect())
+        Self(Batch::joined(&[(&self.0, start..stop)]))
+    }
+
+    fn as_written(&self) -> Self {
+        let mut batch = self.0.clone();
+        batch.sort_by_arrival();
+        Self(batch)
+    }
+
+    fn divider(&self, py: Python<'_>) -> Option<(Option<&str>, &str)> {
+        py.detach(|| divide::find(&self.0).map(|divider| (divider.label, divider.text)))
     }
 }
 
+#[pyfunction]
+#[pyo3(signature = (body, *, newest_first = false))]
+fn parse_streams(
+    py: Python<'_>,
+    body: &[u8],
+    newest_first: bool,
+) -> PyResult<(PyBatch, Vec<String>)> {
+    py.detach(|| {
+        let mut reply = reply::parse(body).map_err(to_python)?;
+        if newest_first {
+            reply.batch.reverse_arrival();
+        }
+        reply.batch.sort_by_content();
+        Ok((PyBatch(reply.batch), reply.warnings))
+    })
+}
+
+#[pyfunction]
+fn gunzip<'py>(py: Python<'py>, body: &[u8], limit: u64) -> PyResult<Bound<'py, PyBytes>> {
+    let plain = py
+        .detach(|| reply::gunzip(body, limit))
+        .map_err(to_python)?;
+    Ok(PyBytes::new(py, &plain))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyBatch>()
+    module.add_class::<PyBatch>()?;
+    module.add_function(wrap_pyfunction!(parse_streams, module)?)?;
+    module.add_function(wrap_pyfunction!(gunzip, module)?)
 }

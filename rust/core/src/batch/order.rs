@@ -1,0 +1,128 @@
+//! Ordering, cutting and merging batches.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::{Batch, LabelsId, Slot};
+
+impl Batch {
+    /// Orders by time. Entries on one timestamp keep their order.
+    pub fn sort_by_time(&mut self) {
+        self.slots.sort_by_key(|slot| slot.ts);
+    }
+
+    /// Orders by time, then by content. Loki's order within a timestamp can change between
+    /// requests; this one cannot, so a position in it means the same entry every time.
+    pub fn sort_by_content(&mut self) {
+        let mut keys: Vec<(i64, usize)> = self.slots.iter().map(|slot| slot.ts).zip(0..).collect();
+        keys.sort_by_key(|key| key.0);
+        for tied in keys.chunk_by_mut(|a, b| a.0 == b.0) {
+            tied.sort_by_key(|key| self.entry(key.1));
+        }
+        self.slots = keys.iter().map(|key| self.slots[key.1]).collect();
+    }
+
+    /// Puts entries on one timestamp back in the order in which the source gave them.
+    pub fn sort_by_arrival(&mut self) {
+        self.slots.sort_by_key(|slot| (slot.ts, slot.arrival));
+    }
+
+    /// Declares that the entries came newest first.
+    pub fn reverse_arrival(&mut self) {
+        let count = self.slots.len();
+        for slot in &mut self.slots {
+            slot.arrival = count - 1 - slot.arrival;
+        }
+    }
+
+    /// The positions of the entries in `[start, end)`. The batch must be in time order.
+    pub fn positions(&self, start: i64, end: i64) -> Range<usize> {
+        let first_from = |time| self.slots.partition_point(|slot| slot.ts < time);
+        first_from(start)..first_from(end.max(start))
+    }
+
+    /// Merges ranges of batches into one, ordered as by [`Batch::sort_by_content`].
+    pub fn merge(parts: &[(&Batch, Range<usize>)]) -> Self {
+        let mut merged = Self::joined(parts);
+        merged.sort_by_content();
+        merged
+    }
+
+    /// Copies ranges of batches, one after the other. A range may reach past its batch's end.
+    pub fn joined(parts: &[(&Batch, Range<usize>)]) -> Self {
+        let parts = parts.iter().map(|(batch, range)| {
+            let end = range.end.min(batch.len());
+            (*batch, &batch.slots[range.start.min(end)..end])
+        });
+        let share = |(batch, slots): (&Batch, &[Slot])| {
+            batch.text.len().div_ceil(batch.len().max(1)) * slots.len()
+        };
+        let mut joined = Self::default();
+        joined
+            .text
+            .reserve(parts.clone().map(share).sum::<usize>() / 8 * 9);
+        joined
+            .slots
+            .reserve(parts.clone().map(|part| part.1.len()).sum());
+        let mut arrived = 0;
+        for (batch, slots) in parts {
+            let mut copies = HashMap::default();
+            for slot in slots {
+                let [labels, metadata] = [slot.labels, slot.metadata].map(|id| match id {
+                    LabelsId::NONE => id,
+                    _ => *copies
+                        .entry(id)
+                        .or_insert_with(|| joined.add_labels(batch.labels(id).iter())),
+                });
+                let line = joined.add_text(&batch.text[slot.line.range()]);
+                joined.slots.push(Slot {
+                    ts: slot.ts,
+                    labels,
+                    metadata,
+                    line,
+                    arrival: arrived + slot.arrival,
+                });
+            }
+            arrived += slots.iter().map(|slot| slot.arrival + 1).max().unwrap_or(0);
+        }
+        joined
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn batch(entries: &[(i64, &str, &str)]) -> Batch {
+        let mut batch = Batch::default();
+        for (ts, pod, line) in entries {
+            let labels = batch.add_labels([("pod", *pod)]);
+            batch.push(*ts, labels, LabelsId::NONE, line);
+        }
+        batch
+    }
+
+    fn lines(batch: &Batch) -> Vec<&str> {
+        batch.iter().map(|entry| entry.line).collect()
+    }
+
+    #[test]
+    fn merging_orders_ties_by_content_and_keeps_twins() {
+        let left = batch(&[(1, "b", "x"), (2, "a", "z"), (2, "a", "y"), (9, "a", "cut")]);
+        let right = batch(&[(1, "a", "w"), (2, "a", "y")]);
+        let merged = Batch::merge(&[(&left, left.positions(0, 9)), (&right, 0..99)]);
+        assert_eq!(lines(&merged), ["w", "x", "y", "y", "z"]);
+    }
+
+    #[test]
+    fn arrival_order_survives_sorting_and_cutting() {
+        let mut newest_first = batch(&[(2, "a", "last"), (1, "a", "a frame"), (1, "a", "z head")]);
+        newest_first.reverse_arrival();
+        newest_first.sort_by_content();
+        let mut part = Batch::joined(&[(&newest_first, 0..2)]);
+        assert_eq!(lines(&part), ["a frame", "z head"]);
+        part.sort_by_arrival();
+        assert_eq!(lines(&part), ["z head", "a frame"]);
+    }
+}

@@ -1,0 +1,159 @@
+//! Finds a filter that divides entries which cannot be divided by time.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::{Batch, Entry};
+
+/// Values examined for each candidate, and bytes of each.
+const SAMPLE_VALUES: usize = 128;
+const SAMPLE_BYTES: usize = 4096;
+const LONGEST_GRAM: usize = 3;
+/// Loki 2.6.1 refuses queries of 5,120 bytes, and one query may need several dividers.
+const LONGEST_TEXT: usize = 512;
+
+/// A text that some entries contain and others do not.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Divider<'a> {
+    /// The label to test, or `None` for the line.
+    pub label: Option<&'a str>,
+    pub text: &'a str,
+}
+
+/// The divider that comes nearest to halving `batch`; `None` when its entries look alike.
+pub fn find(batch: &Batch) -> Option<Divider<'_>> {
+    let names: BTreeSet<&str> = batch
+        .iter()
+        .flat_map(|entry| entry.labels.iter().chain(entry.metadata.iter()))
+        .map(|(name, _)| name)
+        // Loki treats its own labels, such as __error__, apart in filters.
+        .filter(|name| !name.starts_with("__error"))
+        .collect();
+    let mut best = None;
+    let mut best_smaller_half = 0;
+    for label in [None].into_iter().chain(names.into_iter().map(Some)) {
+        let values: Vec<&str> = batch.iter().map(|entry| value(entry, label)).collect();
+        let Some(text) = common_gram(&values).or_else(|| distinguishing_text(&values)) else {
+            continue;
+        };
+        let holding = values.iter().filter(|value| value.contains(text)).count();
+        let smaller_half = holding.min(values.len() - holding);
+        if smaller_half > best_smaller_half {
+            (best, best_smaller_half) = (Some(Divider { label, text }), smaller_half);
+        }
+        if best_smaller_half * 3 >= values.len() {
+            break;
+        }
+    }
+    best
+}
+
+fn value<'a>(entry: Entry<'a>, label: Option<&str>) -> &'a str {
+    label.map_or(entry.line, |name| {
+        let found = entry.labels.get(name).or_else(|| entry.metadata.get(name));
+        found.unwrap_or_default()
+    })
+}
+
+/// U+FFFD stands for bytes that the server still holds as they were, so it would match nothing.
+fn is_searchable(text: &str) -> bool {
+    !text.contains(char::REPLACEMENT_CHARACTER)
+}
+
+/// The short text that about half of a sample of the values contain.
+fn common_gram<'a>(values: &[&'a str]) -> Option<&'a str> {
+    let sample = values
+        .iter()
+        .step_by(values.len().div_ceil(SAMPLE_VALUES).max(1));
+    let size = sample.len();
+    // For each gram: how many values hold it, and the last one that did.
+    let mut holders: HashMap<&str, (usize, usize)> = HashMap::default();
+    for (index, value) in sample.enumerate() {
+        let starts = 0..value.len().min(SAMPLE_BYTES);
+        let grams =
+            starts.flat_map(|at| (1..=LONGEST_GRAM).filter_map(move |n| value.get(at..at + n)));
+        for gram in grams {
+            let (count, last) = holders.entry(gram).or_insert((1, index));
+            *count += usize::from(*last != index);
+            *last = index;
+        }
+    }
+    holders
+        .into_iter()
+        .filter(|(gram, (count, _))| *count < size && is_searchable(gram))
+        .min_by_key(|(gram, (count, _))| ((2 * count).abs_diff(size), gram.len(), *gram))
+        .map(|(gram, _)| gram)
+}
+
+/// For values made of the same grams: text from where two neighbours first differ.
+fn distinguishing_text<'a>(values: &[&'a str]) -> Option<&'a str> {
+    let mut distinct = values.to_vec();
+    distinct.sort_unstable_by_key(|value| (value.len(), *value));
+    distinct.dedup();
+    let middle = distinct.len() / 2;
+    let (shorter, longer) = (distinct.get(middle.checked_sub(1)?)?, distinct[middle]);
+    let same = shorter
+        .bytes()
+        .zip(longer.bytes())
+        .take_while(|(a, b)| a == b)
+        .count();
+    (1..=LONGEST_TEXT / 2)
+        .filter_map(|reach| {
+            longer.get(same.saturating_sub(reach)..(same + reach).min(longer.len()))
+        })
+        .find(|text| is_searchable(text) && !shorter.contains(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::LabelsId;
+
+    fn batch(entries: impl Iterator<Item = (String, String)>) -> Batch {
+        let mut batch = Batch::default();
+        for (pod, line) in entries {
+            let labels = batch.add_labels([("pod", pod.as_str())]);
+            batch.push(0, labels, LabelsId::NONE, &line);
+        }
+        batch
+    }
+
+    fn holding(batch: &Batch) -> (Option<&str>, usize) {
+        let Divider { label, text } = find(batch).expect("a divider");
+        (
+            label,
+            batch
+                .iter()
+                .filter(|entry| value(*entry, label).contains(text))
+                .count(),
+        )
+    }
+
+    #[test]
+    fn numbered_lines_divide_near_the_middle() {
+        let numbered = batch((0..5000).map(|n| ("a".into(), format!("item {n}"))));
+        assert!(matches!(holding(&numbered), (None, 1700..3300)));
+    }
+
+    #[test]
+    fn equal_lines_divide_by_label() {
+        let heartbeats = batch((0..300).map(|n| (format!("p{n}"), "heartbeat".into())));
+        assert!(matches!(holding(&heartbeats), (Some("pod"), 100..200)));
+    }
+
+    #[test]
+    fn lines_that_differ_only_in_length_divide() {
+        let runs = batch((10..110).map(|n| ("a".into(), "x".repeat(n))));
+        assert_eq!(holding(&runs), (None, 50));
+    }
+
+    #[test]
+    fn twins_do_not_divide() {
+        assert_eq!(
+            find(&batch((0..9).map(|_| ("a".into(), "same".into())))),
+            None
+        );
+        assert_eq!(find(&Batch::default()), None);
+    }
+}
