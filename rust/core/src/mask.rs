@@ -17,6 +17,8 @@ use crate::{Error, Result};
 /// What stands in for a secret.
 pub const MASK: &str = "[masked]";
 
+const MAX_PASSES: usize = 4;
+
 /// A secret's place in the text.
 struct Secret {
     range: Range<usize>,
@@ -65,17 +67,31 @@ impl Masker {
 
     /// The text with each secret replaced by [`MASK`], and how many there were.
     pub fn mask<'a>(&self, text: &'a str) -> (Cow<'a, str>, usize) {
-        let mut secrets = Secrets::default();
-        self.find(text, &mut secrets);
-        replace(text, secrets)
+        self.mask_with(text, Secrets::default())
     }
 
     /// Masks the value of a label or field, whose name may be all that marks it as a secret.
     pub fn mask_value<'a>(&self, name: &str, value: &'a str) -> (Cow<'a, str>, usize) {
         let mut secrets = Secrets::default();
         pairs::find_in_value(name, value, &mut secrets);
-        self.find(value, &mut secrets);
-        replace(value, secrets)
+        self.mask_with(value, secrets)
+    }
+
+    fn mask_with<'a>(&self, text: &'a str, mut secrets: Secrets) -> (Cow<'a, str>, usize) {
+        let mut masked = Cow::Borrowed(text);
+        // A mask can bring the parts of another secret together, so look again after a change.
+        for _ in 0..MAX_PASSES {
+            self.find(&masked, &mut secrets);
+            match replace(&masked, std::mem::take(&mut secrets)) {
+                Some(changed) => masked = Cow::Owned(changed),
+                None => break,
+            }
+        }
+        let count = match &masked {
+            Cow::Borrowed(_) => 0,
+            Cow::Owned(masked) => count_masks(masked).saturating_sub(count_masks(text)).max(1),
+        };
+        (masked, count)
     }
 
     fn find(&self, text: &str, secrets: &mut Secrets) {
@@ -107,22 +123,23 @@ fn is_masked(text: &[u8], range: &Range<usize>) -> bool {
         .any(|start| text[start..].starts_with(MASK.as_bytes()))
 }
 
-fn replace(text: &str, Secrets(mut secrets): Secrets) -> (Cow<'_, str>, usize) {
+fn count_masks(text: &str) -> usize {
+    text.matches(MASK).count()
+}
+
+/// The text with masks in place of `secrets`, or `None` if that changes nothing.
+fn replace(text: &str, Secrets(mut secrets): Secrets) -> Option<String> {
     secrets.retain(|secret| !is_masked(text.as_bytes(), &secret.range));
-    if secrets.is_empty() {
-        return (Cow::Borrowed(text), 0);
-    }
     secrets.sort_by_key(|secret| secret.range.start);
-    let mut masked = String::with_capacity(text.len());
-    let (mut copied, mut count) = (0, 0);
-    for Secret { range, quote } in secrets {
-        if count == 0 || range.start > copied {
+    let mut copied = secrets.first()?.range.start;
+    let mut masked = text[..copied].to_owned();
+    for (index, Secret { range, quote }) in secrets.into_iter().enumerate() {
+        if index == 0 || range.start > copied {
             let quote = &text[quote];
             masked.extend([&text[copied..range.start], quote, MASK, quote]);
-            count += 1;
         }
         copied = copied.max(range.end);
     }
     masked.push_str(&text[copied..]);
-    (Cow::Owned(masked), count)
+    Some(masked)
 }

@@ -148,7 +148,7 @@ impl Pair<'_> {
         let text = self.text;
         if text[..name.start].ends_with(b"<") {
             let start = after(text, name.end, ">")?;
-            let end = run(&text[..line_end(text, start)], start, |byte| byte != b'<');
+            let end = line_end(&text[..run(text, start, |byte| byte != b'<')], start);
             self.hide(start..end);
             return Some(end);
         }
@@ -203,7 +203,7 @@ impl Pair<'_> {
             let inside = quote.inside(text, at);
             end = Some(inside.end);
             self.hide(inside.clone());
-            match list.and(after(text, inside.end + quote.width(), ",")) {
+            match list.and(after(text, quote.after_closing(text, inside.end), ",")) {
                 Some(next) => at = next,
                 None => break,
             }
@@ -291,7 +291,7 @@ impl Pair<'_> {
                 let value = match Quote::at(text, start) {
                     Some(quote) if !quote.closes_outer_string(text, start) => {
                         let inside = quote.inside(text, start);
-                        end = text.len().min(inside.end + quote.width());
+                        end = quote.after_closing(text, inside.end);
                         inside
                     }
                     _ => {
@@ -337,10 +337,7 @@ fn parameters_end(text: &[u8], mut at: usize) -> usize {
     while let Some(start) = after_equals(text, run(text, at, is_name_byte)) {
         end = match Quote::at(text, start) {
             Some(quote) if !quote.closes_outer_string(text, start) => {
-                let end = quote.inside(text, start).end;
-                end + Quote::at(text, end)
-                    .filter(|&q| q == quote)
-                    .map_or(0, Quote::width)
+                quote.after_closing(text, quote.inside(text, start).end)
             }
             _ => word_end(
                 &text[..run(text, start, |b| !matches!(b, b',' | b' '))],

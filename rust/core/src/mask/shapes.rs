@@ -38,7 +38,7 @@ const KEYS: &[&str] = &[
 /// Text that stays, and tells that a secret is next to it.
 const SIGNS: &[&str] = &[
     r"://",
-    r":\\/\\/",
+    r":\\+/\\+/",
     r"@tcp\(",
     r"-----(?:BEGIN|END)[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----",
     r"Basic ",
@@ -142,9 +142,9 @@ fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
     if digits_end > password && (ends_authority(next) || matches!(next, b'\\' | b';')) {
         return None;
     }
-    // People leave `/` and `@` in passwords unescaped, so the last `@` before the path ends it.
+    // People leave `/` and `@` in passwords unescaped, so the last `@` before a port ends it.
     let first = password + memchr::memchr(b'@', &url[password..])?;
-    let host_end = run(url, first, |byte| !ends_authority(byte));
+    let host_end = run(url, first, |byte| !matches!(byte, b'?' | b',' | b':'));
     Some(password..first + memchr::memrchr(b'@', &url[first..host_end])?)
 }
 

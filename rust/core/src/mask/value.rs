@@ -69,7 +69,8 @@ impl Quote {
     pub(super) fn at(text: &[u8], at: usize) -> Option<Self> {
         let backslashes = run(text, at, |byte| byte == b'\\') - at;
         let mark = *text.get(at + backslashes)?;
-        matches!(mark, b'"' | b'\'').then_some(Self { mark, backslashes })
+        let is_quote = matches!(mark, b'"' | b'\'') && (backslashes + 1).is_power_of_two();
+        is_quote.then_some(Self { mark, backslashes })
     }
 
     pub(super) fn width(self) -> usize {
@@ -82,23 +83,36 @@ impl Quote {
         if !matches!(next, None | Some(b',' | b'}' | b']' | b' ' | b'\n' | b':')) {
             return false;
         }
-        memchr::memrchr(self.mark, &text[..at]).is_some_and(|previous| {
-            let before = run_back(text, previous, |byte| byte == b'\\');
-            before == 0 || b":=[{(, ".contains(&text[before - 1])
-        })
+        let mut quotes = memchr::memrchr_iter(self.mark, &text[..at])
+            .map(|mark| run_back(text, mark, |byte| byte == b'\\')..mark);
+        let previous = quotes.find(|escape| !(escape.len() + 1).is_multiple_of(2 * self.width()));
+        previous
+            .is_some_and(|quote| quote.start == 0 || b":=[{(, ".contains(&text[quote.start - 1]))
+    }
+
+    /// Steps over the closing quote at `at`, unless the string was cut off there.
+    pub(super) fn after_closing(self, text: &[u8], at: usize) -> usize {
+        let is_closed = Self::at(text, at) == Some(self);
+        at + if is_closed { self.width() } else { 0 }
     }
 
     /// The inside of the string that opens at `at`. One that was cut off ends with its line.
     pub(super) fn inside(self, text: &[u8], at: usize) -> Range<usize> {
         let start = at + self.width();
-        for offset in memchr::memchr2_iter(self.mark, b'\n', &text[start..]) {
+        for offset in memchr::memchr3_iter(self.mark, b'"', b'\n', &text[start..]) {
             let end = start + offset;
             if text[end] == b'\n' {
                 return start..end;
             }
             // Each level of escaping doubles the backslashes, and adds one before a quote.
             let backslashes = offset - run_back(&text[start..], offset, |byte| byte == b'\\');
-            if !(backslashes + 1).is_multiple_of(2 * self.width()) {
+            if text[end] != self.mark {
+                let ends_json_string = backslashes.is_multiple_of(2)
+                    && matches!(text.get(end + 1), Some(b',' | b'}' | b']' | b':'));
+                if ends_json_string {
+                    return start..end;
+                }
+            } else if !(backslashes + 1).is_multiple_of(2 * self.width()) {
                 return start..end - backslashes % self.width();
             }
         }
@@ -116,8 +130,8 @@ fn end_where(text: &[u8], mut at: usize, stops: impl Fn(usize) -> bool) -> usize
             b'"' | b'\n' | b'\r' | 0x1b => break,
             b'\\' => {
                 let letter = run(text, at, |byte| byte == b'\\');
-                let breaks_line =
-                    (letter - at) % 2 == 1 && matches!(text.get(letter), Some(b'n' | b'r' | b't'));
+                let breaks_line = (letter - at).is_power_of_two()
+                    && matches!(text.get(letter), Some(b'n' | b'r' | b't'));
                 let is_quote = text.get(letter) == Some(&b'"');
                 if breaks_line || is_quote || after_colour(text, at).is_some() {
                     break;
@@ -148,7 +162,11 @@ pub(super) fn bare_end(text: &[u8], start: usize) -> usize {
             _ => None,
         };
         name.is_some_and(|name| {
-            let end = run(text, name, |byte| is_name_byte(byte) || byte == b' ');
+            // Connection strings have names such as `User Id`.
+            let is_spaced = text[at] == b';' && text.get(name).is_some_and(u8::is_ascii_uppercase);
+            let end = run(text, name, |byte| {
+                is_name_byte(byte) || is_spaced && byte == b' '
+            });
             end > name && (after_equals(text, end).is_some() || text.get(end) == Some(&b':'))
         })
     };
