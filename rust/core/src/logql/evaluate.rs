@@ -1,0 +1,293 @@
+//! Evaluating a metric query: aggregations and operators over whole series.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use super::metric::{Aggregation, Binary, Expr, Moments, Operator};
+use super::search::{Backend, Call};
+use super::tally::{Grouping, too_many_series};
+use super::{MAX_CELLS, MAX_POINTS, OwnedLabels, range};
+use crate::{Error, Result};
+
+/// One series of a result, without the steps at which it has no value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    pub labels: OwnedLabels,
+    pub points: Vec<(i64, f64)>,
+}
+
+/// The times at which a metric query is evaluated.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    first: i64,
+    step: i64,
+    pub(super) count: usize,
+}
+
+impl Steps {
+    /// At `first`, and every `step` up to and including `last`.
+    pub fn new(first: i64, last: i64, step: i64) -> Result<Self> {
+        if step <= 0 || last < first {
+            let problem = "The step must be positive, and the end not before the start.";
+            return Err(Error::Argument(problem.to_owned()));
+        }
+        let later = last.abs_diff(first) / step.unsigned_abs();
+        if later >= MAX_POINTS as u64 {
+            return Err(too_many_points());
+        }
+        let count = later as usize + 1;
+        Ok(Self { first, step, count })
+    }
+
+    pub(super) fn times(self) -> impl Iterator<Item = i64> {
+        std::iter::successors(Some(self.first), move |time| time.checked_add(self.step))
+            .take(self.count)
+    }
+}
+
+pub(super) fn too_many_points() -> Error {
+    Error::Argument(format!(
+        "The window has more than {MAX_POINTS} steps. Use a longer step or a shorter window."
+    ))
+}
+
+pub(super) fn check_size(series: usize, steps: usize) -> Result<()> {
+    if series.saturating_mul(steps) > MAX_CELLS {
+        return Err(too_many_series());
+    }
+    Ok(())
+}
+
+/// A value, or none, for each step.
+type Values = Vec<Option<f64>>;
+pub(super) type Matrix = Vec<(OwnedLabels, Values)>;
+
+pub(super) struct Evaluator<'a> {
+    pub backend: &'a dyn Backend,
+    pub call: &'a Call,
+    pub steps: Steps,
+}
+
+impl Evaluator<'_> {
+    pub fn series(&self, expr: &Expr) -> Result<Vec<Series>> {
+        let mut matrix = self.matrix(expr)?;
+        if !matches!(expr, Expr::Aggregate(Aggregation::Sort { .. }, ..)) {
+            matrix.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        let series = matrix.into_iter().map(|(labels, values)| {
+            let timed = self.steps.times().zip(values);
+            let points = timed
+                .filter_map(|(time, value)| Some((time, value?)))
+                .collect();
+            Series { labels, points }
+        });
+        Ok(series.filter(|series| !series.points.is_empty()).collect())
+    }
+
+    fn matrix(&self, expr: &Expr) -> Result<Matrix> {
+        self.call.check()?;
+        let steps = self.steps.count;
+        let matrix = match expr {
+            Expr::Number(value) | Expr::Vector(value) => {
+                vec![(Vec::new(), vec![Some(*value); steps])]
+            }
+            Expr::Range(query) => range::evaluate(self, query, None)?,
+            Expr::Aggregate(aggregation, grouping, inner) => match (aggregation, &**inner) {
+                (Aggregation::Sum, Expr::Range(query)) if query.function.is_additive() => {
+                    range::evaluate(self, query, Some(grouping))?
+                }
+                _ => aggregate(*aggregation, grouping, self.matrix(inner)?, steps),
+            },
+            Expr::Binary(binary, left, right) => match (&**left, &**right) {
+                (_, Expr::Number(number)) => map(self.matrix(left)?, |value| {
+                    binary.apply(value, *number, value)
+                }),
+                (Expr::Number(number), _) => map(self.matrix(right)?, |value| {
+                    binary.apply(*number, value, value)
+                }),
+                _ if binary.operator.is_set() => {
+                    combine_sets(binary, self.matrix(left)?, self.matrix(right)?)
+                }
+                _ => combine(binary, self.matrix(left)?, self.matrix(right)?)?,
+            },
+        };
+        check_size(matrix.len(), steps)?;
+        Ok(matrix)
+    }
+}
+
+impl Binary {
+    /// `kept` is what a comparison gives where it holds.
+    fn apply(&self, left: f64, right: f64, kept: f64) -> Option<f64> {
+        match self.operator {
+            Operator::Compare(comparison) if !self.as_bool => {
+                comparison.holds(left, right).then_some(kept)
+            }
+            operator => Some(operator.apply(left, right)),
+        }
+    }
+}
+
+fn map(mut matrix: Matrix, change: impl Fn(f64) -> Option<f64>) -> Matrix {
+    for value in matrix.iter_mut().flat_map(|(_, values)| values) {
+        *value = value.and_then(&change);
+    }
+    matrix
+}
+
+fn grouped(matrix: Matrix, grouping: &Grouping) -> BTreeMap<OwnedLabels, Matrix> {
+    let mut groups = BTreeMap::<_, Matrix>::new();
+    for series in matrix {
+        groups
+            .entry(grouping.apply(&series.0))
+            .or_default()
+            .push(series);
+    }
+    groups
+}
+
+fn aggregate(
+    aggregation: Aggregation,
+    grouping: &Grouping,
+    matrix: Matrix,
+    steps: usize,
+) -> Matrix {
+    let groups = grouped(matrix, grouping).into_iter();
+    let reduce = |members: Matrix, result: &dyn Fn(Moments) -> f64| -> Values {
+        let at = |step: usize| {
+            let mut moments = Moments::default();
+            let values = members.iter().filter_map(|(_, values)| values[step]);
+            values.for_each(|value| moments.join(Moments::of(value)));
+            (moments.count > 0.0).then(|| result(moments))
+        };
+        (0..steps).map(at).collect()
+    };
+    let each = groups.flat_map(|(labels, mut members)| match aggregation {
+        Aggregation::Sum => vec![(labels, reduce(members, &|all| all.sum))],
+        Aggregation::Count => vec![(labels, reduce(members, &|all| all.count))],
+        Aggregation::Statistic(kind) => vec![(labels, reduce(members, &|all| all.get(kind)))],
+        Aggregation::Top(count) => keep_first(members, count, true, steps),
+        Aggregation::Bottom(count) => keep_first(members, count, false, steps),
+        Aggregation::Sort { descending } => {
+            let last = |values: &Values| values.iter().rev().find_map(|&value| value);
+            members.sort_by(|a, b| order(last(&a.1), last(&b.1), descending));
+            members
+        }
+    });
+    each.collect()
+}
+
+/// Missing values and NaN come last in both directions.
+fn order(a: Option<f64>, b: Option<f64>, descending: bool) -> Ordering {
+    let sign = if descending { -1.0 } else { 1.0 };
+    let key = |value: Option<f64>| value.filter(|v| !v.is_nan()).map_or(f64::NAN, |v| v * sign);
+    (a.is_none().cmp(&b.is_none())).then(key(a).total_cmp(&key(b)))
+}
+
+fn keep_first(mut members: Matrix, count: usize, descending: bool, steps: usize) -> Matrix {
+    for step in 0..steps {
+        let mut values: Vec<_> = members
+            .iter_mut()
+            .map(|series| &mut series.1[step])
+            .collect();
+        values.sort_by(|a, b| order(**a, **b, descending));
+        values
+            .into_iter()
+            .skip(count)
+            .for_each(|value| *value = None);
+    }
+    members
+}
+
+/// Adds values to the series with these labels. False if it has one at any of their steps.
+fn fill(result: &mut BTreeMap<OwnedLabels, Values>, labels: OwnedLabels, values: Values) -> bool {
+    let held = result
+        .entry(labels)
+        .or_insert_with(|| vec![None; values.len()]);
+    let mut pairs = held.iter_mut().zip(values);
+    pairs.all(|(held, value)| value.is_none_or(|value| held.replace(value).is_none()))
+}
+
+/// `and`, `or` and `unless`.
+fn combine_sets(binary: &Binary, left: Matrix, right: Matrix) -> Matrix {
+    let (mut filtered, other) = match binary.operator {
+        Operator::Or => (right, left),
+        _ => (left, right),
+    };
+    let mut present = BTreeMap::new();
+    for (labels, values) in &other {
+        let seen = present.entry(binary.matching.apply(labels));
+        let seen = seen.or_insert_with(|| vec![false; values.len()]);
+        seen.iter_mut()
+            .zip(values)
+            .for_each(|(seen, value)| *seen |= value.is_some());
+    }
+    for (labels, values) in &mut filtered {
+        let seen = present.get(&binary.matching.apply(labels));
+        for (step, value) in values.iter_mut().enumerate() {
+            if seen.is_some_and(|seen| seen[step]) != (binary.operator == Operator::And) {
+                *value = None;
+            }
+        }
+    }
+    if binary.operator != Operator::Or {
+        return filtered;
+    }
+    let mut result = other.into_iter().collect();
+    for (labels, values) in filtered {
+        fill(&mut result, labels, values);
+    }
+    result.into_iter().collect()
+}
+
+/// Arithmetic and comparisons between the series that match.
+fn combine(binary: &Binary, left: Matrix, right: Matrix) -> Result<Matrix> {
+    let swapped = binary.many.as_ref().is_some_and(|many| !many.on_left);
+    let (many, one) = if swapped {
+        (right, left)
+    } else {
+        (left, right)
+    };
+    let partners = grouped(one, &binary.matching);
+    let mut result = BTreeMap::new();
+    for (labels, values) in many {
+        let shared = binary.matching.apply(&labels);
+        let mut paired = BTreeMap::new();
+        for (partner_labels, partner_values) in partners.get(&shared).into_iter().flatten() {
+            let pairs = values.iter().zip(partner_values);
+            let combined: Values = pairs
+                .map(|(&ours, &theirs)| {
+                    let (left, right) = if swapped {
+                        (theirs?, ours?)
+                    } else {
+                        (ours?, theirs?)
+                    };
+                    binary.apply(left, right, left)
+                })
+                .collect();
+            let labels = match &binary.many {
+                None => shared.clone(),
+                Some(many) => with_included(&labels, partner_labels, &many.include),
+            };
+            if !fill(&mut paired, Vec::new(), combined.clone())
+                || !fill(&mut result, labels, combined)
+            {
+                return Err(Error::Argument(
+                    "Several series on one side of an operator match the same series on the \
+                     other. Aggregate them, or add group_left or group_right."
+                        .to_owned(),
+                ));
+            }
+        }
+        check_size(result.len(), values.len())?;
+    }
+    Ok(result.into_iter().collect())
+}
+
+fn with_included(labels: &OwnedLabels, partner: &OwnedLabels, include: &[String]) -> OwnedLabels {
+    let own = labels.iter().filter(|(name, _)| !include.contains(name));
+    let taken = partner.iter().filter(|(name, _)| include.contains(name));
+    let mut labels: OwnedLabels = own.chain(taken).cloned().collect();
+    labels.sort();
+    labels
+}

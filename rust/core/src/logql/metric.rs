@@ -1,0 +1,183 @@
+//! The syntax tree of a metric query, and the arithmetic of its operators.
+
+use super::filter::{Comparison, LabelFilter};
+use super::pipeline::LogQuery;
+use super::tally::Grouping;
+use super::units::Unit;
+
+pub enum Expr {
+    Number(f64),
+    /// `vector(n)`: one series with no labels.
+    Vector(f64),
+    Range(Box<RangeQuery>),
+    Aggregate(Aggregation, Grouping, Box<Expr>),
+    Binary(Binary, Box<Expr>, Box<Expr>),
+}
+
+/// A function of the lines in the `length` nanoseconds up to each step.
+pub struct RangeQuery {
+    pub function: RangeFunction,
+    pub query: LogQuery,
+    pub unwrap: Option<Unwrap>,
+    pub length: i64,
+    pub offset: i64,
+    pub grouping: Option<Grouping>,
+}
+
+pub struct Unwrap {
+    pub label: String,
+    pub unit: Unit,
+    pub filters: Vec<LabelFilter>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RangeFunction {
+    Count,
+    Rate,
+    Bytes,
+    BytesRate,
+    Absent,
+    Sum,
+    Statistic(Statistic),
+    First,
+    Last,
+    Quantile(f64),
+}
+
+impl RangeFunction {
+    /// Whether its values for two sets of lines add up to its value for both.
+    pub fn is_additive(self) -> bool {
+        matches!(
+            self,
+            Self::Count | Self::Rate | Self::Bytes | Self::BytesRate | Self::Sum
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    Mean,
+    Min,
+    Max,
+    Variance,
+    Deviation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aggregation {
+    Sum,
+    Count,
+    Statistic(Statistic),
+    Top(usize),
+    Bottom(usize),
+    Sort { descending: bool },
+}
+
+pub struct Binary {
+    pub operator: Operator,
+    /// A comparison gives 0 or 1, instead of leaving values out.
+    pub as_bool: bool,
+    /// The labels on which the two sides' series are paired.
+    pub matching: Grouping,
+    pub many: Option<Many>,
+}
+
+/// `group_left` or `group_right`: one side has several series for each of the other's.
+pub struct Many {
+    pub on_left: bool,
+    /// Labels to take over from the other side.
+    pub include: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Or,
+    And,
+    Unless,
+    Compare(Comparison),
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+}
+
+impl Operator {
+    pub fn is_set(self) -> bool {
+        matches!(self, Self::Or | Self::And | Self::Unless)
+    }
+
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Or => 1,
+            Self::And | Self::Unless => 2,
+            Self::Compare(_) => 3,
+            Self::Add | Self::Subtract => 4,
+            Self::Multiply | Self::Divide | Self::Remainder => 5,
+            Self::Power => 6,
+        }
+    }
+
+    /// A comparison gives 0 or 1. Dividing by zero gives NaN, as it does in Loki.
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Compare(comparison) => f64::from(comparison.holds(left, right)),
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide if right == 0.0 => f64::NAN,
+            Self::Divide => left / right,
+            Self::Remainder => left % right,
+            Self::Power => left.powf(right),
+            Self::Or | Self::And | Self::Unless => left,
+        }
+    }
+}
+
+/// Enough about a set of numbers to give each [`Statistic`], and to join it with another.
+#[derive(Clone, Copy, Default)]
+pub struct Moments {
+    pub count: f64,
+    pub sum: f64,
+    /// The sum of squared distances from the mean.
+    spread: f64,
+    min: f64,
+    max: f64,
+}
+
+impl Moments {
+    pub fn of(value: f64) -> Self {
+        Self {
+            count: 1.0,
+            sum: value,
+            spread: 0.0,
+            min: value,
+            max: value,
+        }
+    }
+
+    pub fn join(&mut self, other: Self) {
+        if self.count == 0.0 {
+            *self = other;
+        } else if other.count > 0.0 {
+            let gap = other.sum / other.count - self.sum / self.count;
+            let count = self.count + other.count;
+            self.spread += other.spread + gap * gap * self.count * other.count / count;
+            self.count = count;
+            self.sum += other.sum;
+            self.min = self.min.min(other.min);
+            self.max = self.max.max(other.max);
+        }
+    }
+
+    pub fn get(self, statistic: Statistic) -> f64 {
+        match statistic {
+            Statistic::Mean => self.sum / self.count,
+            Statistic::Min => self.min,
+            Statistic::Max => self.max,
+            Statistic::Variance => self.spread / self.count,
+            Statistic::Deviation => (self.spread / self.count).sqrt(),
+        }
+    }
+}
