@@ -52,8 +52,7 @@ class LocalSource:
         while window.length > 0:
             batch, end = await self._first_slice(query, window)
             done, window = window.split_at(end)
-            # Counting would be the same pass over the same entries as reading was.
-            yield Slice(done, batch, expected=len(batch))
+            yield Slice(done, batch)
 
     async def extent(self) -> Window | None:
         ends = await self._run(self._engine.extent)
