@@ -1,0 +1,238 @@
+"""Loki's HTTP API: routes, limits and wording."""
+
+import gzip
+import re
+import time
+
+import orjson
+
+from logsluice._core import EngineCall, Store
+from logsluice._errors import LogsluiceError
+from logsluice._logs.time import HOUR, MINUTE, SECOND
+from tests.stand import dialect, params
+from tests.stand.log_query import LogQuery
+from tests.stand.messages import Refusal, Response
+from tests.stand.metric_query import MetricQuery
+from tests.stand.settings import OLD
+
+_INSTANT_LOOKBACK = 30 * SECOND
+_NO_LINES = Store().engine()
+
+
+class Exchange:
+    """One request to a stand, after its proxy and network have let it through."""
+
+    def __init__(self, stand, request):
+        self.stand = stand
+        self.request = request
+        self.params = request.params
+        self.limits, self.faults = stand.limits, stand.faults
+        self.old = stand.version == OLD
+        self.split_interval = self.limits.split_interval or (30 * MINUTE if self.old else HOUR)
+
+    def answer(self):
+        try:
+            return self._route()
+        except Refusal as refusal:
+            return refusal.response
+        except LogsluiceError as error:
+            return Response(400, error.message)
+
+    def _route(self):
+        endpoint = self.request.endpoint
+        if self.request.path == "/ready":
+            return Response(200, "ready\n")
+        if endpoint == "status/buildinfo":
+            blank = dict.fromkeys(["revision", "branch", "buildUser", "buildDate", "goVersion"], "")
+            return Response.json({"version": self.stand.version, **blank})
+        if label := re.fullmatch(r"label/([^/]+)/values", endpoint):
+            return self._labels(label[1])
+        routes = {
+            "query_range": self._query_range,
+            "query": self._query,
+            "labels": self._labels,
+            "label": self._labels,
+            "series": self._series,
+            "push": self._push,
+        }
+        return routes[endpoint]() if endpoint in routes else Response(404, "404 page not found\n")
+
+    def _tenant_name(self):
+        if self.stand.tenant is None:
+            return None
+        if name := self.request.headers.get("X-Scope-OrgID"):
+            return name
+        raise Refusal("no org id\n", 401)
+
+    def _tenant(self):
+        return self.stand.data_of(self._tenant_name())
+
+    def _push(self):
+        name, body = self._tenant_name(), self.request.body
+        if self.request.headers.get("Content-Encoding") == "gzip":
+            body = gzip.decompress(body)
+        try:
+            records = [
+                {"ts": int(ts), "labels": stream["stream"], "line": line, "metadata": dict(*more)}
+                for stream in orjson.loads(body.decode(errors="replace"))["streams"]
+                for ts, line, *more in stream["values"]
+            ]
+        except (ValueError, KeyError, TypeError):
+            raise Refusal("the stand takes pushes as JSON streams") from None
+        if self.old and any(record["metadata"] for record in records):
+            raise Refusal("this version has no structured metadata")
+        self.stand.add(records, tenant=name)
+        return Response(204)
+
+    def _labels(self, name=None):
+        tenant, window = self._tenant(), self._window()
+        selector = (not self.old and self.request.query) or f'{{{dialect.ORIGIN}=~".+"}}'
+        streams = self._streams(tenant, selector, window)
+        if name is None:
+            found = {label for stream in streams for label in stream}
+        else:
+            found = {stream[name] for stream in streams if name in stream}
+        return Response.json({"status": "success", **({"data": sorted(found)} if found else {})})
+
+    def _series(self):
+        tenant, window = self._tenant(), self._window()
+        selector = self.params.get("match[]") or self.params.get("match") or "{}"
+        if selector == "{}":
+            selector = f'{{{dialect.ORIGIN}=~".+"}}'
+        return Response.json({"status": "success", "data": self._streams(tenant, selector, window)})
+
+    def _streams(self, tenant, selector, window):
+        self._check_length(window[1] - window[0])
+        # The index includes the end of the window.
+        found = tenant.engine.series(EngineCall(), selector, (window[0], window[1] + 1))
+        return [tenant.streams[labels[dialect.ORIGIN]].labels for labels in found]
+
+    def _query_range(self):
+        tenant, (start, end) = self._tenant(), self._window()
+        step = params.read_step(self.params, end - start)
+        if (end - start) // step > self.limits.max_points:
+            advice = (
+                "timeseries. Try decreasing the query resolution (?step=XX)"
+                if self.old
+                else "time series. Try increasing the value of the step parameter"
+            )
+            most = self.limits.max_points
+            raise Refusal(f"exceeded maximum resolution of {most:,} points per {advice}")
+        query = self._checked_query(tenant, start, end)
+        if self.request.is_metric:
+            metric = MetricQuery(tenant, self.faults, query, self.split_interval)
+            return self._metric_reply("matrix", metric.matrix(start, end, step))
+        is_split = not self.old or dialect.has_filter(self.request.query)
+        if self.request.method == "POST" and not is_split:
+            raise Refusal("parse error : syntax error: unexpected $end\n")
+        return self._log_reply(tenant, query, start, max(end, start + 1), is_split)
+
+    def _query(self):
+        tenant, moment = self._tenant(), params.read_time(self.params, "time", time.time_ns())
+        lengths = [length for length, _ in dialect.ranges(self.request.query)]
+        query = self._checked_query(tenant, moment - max(lengths, default=0), moment)
+        if self.request.is_metric:
+            metric = MetricQuery(tenant, self.faults, query, self.split_interval)
+            return self._metric_reply("vector", metric.vector(moment))
+        if not self.old:
+            raise Refusal(
+                "log queries are not supported as an instant query type, "
+                "please change your query to a range query type"
+            )
+        return self._log_reply(tenant, query, moment - _INSTANT_LOOKBACK, moment, is_split=False)
+
+    def _window(self):
+        end = params.read_time(self.params, "end", time.time_ns())
+        start = params.read_time(self.params, "start", end - HOUR)
+        if end < start:
+            raise Refusal("end timestamp must not be before or equal to start time")
+        if self.limits.max_lookback is not None:
+            start = min(max(start, time.time_ns() - self.limits.max_lookback), end)
+        return start, end
+
+    def _checked_query(self, tenant, start, end):
+        """The query in the engine's terms, once every limit on it is met."""
+        text, is_metric = self.request.query, self.request.is_metric
+        most = self.limits.max_query_bytes or (5120 if self.old else 131_072)
+        if (size := len(text.encode())) >= most:
+            raise Refusal(f"parse error : input size too long ({size} > {most})")
+        bugs = self.faults.evaluation_bugs
+        query = dialect.for_engine(text, old=self.old, bugs=bugs, metric=is_metric)
+        _check_syntax(text, is_metric)
+        self._check_ranges(dialect.ranges(text))
+        self._check_length(end - start)
+        self._check_bytes(tenant, start, end)
+        if is_metric and self.faults.refuse_counts:
+            raise Refusal("query blocked by policy")
+        if end - start > (self.faults.timeout_above_window or end - start):
+            raise Refusal("request timed out, decrease the duration of the request", 504)
+        return query
+
+    def _check_ranges(self, ranges):
+        most = self.limits.max_range
+        for length, _ in ranges:
+            if most and length > most:
+                asked, allowed = map(params.short_duration, (length, most))
+                raise Refusal(f"[interval] value exceeds limit: [{asked}] > [{allowed}]", 500)
+
+    def _check_length(self, length):
+        if length > (most := self.limits.max_query_length):
+            allowed = params.go_duration(most) if self.old else params.short_duration(most)
+            raise Refusal(
+                "the query time range exceeds the limit "
+                f"(query length: {params.go_duration(length)}, limit: {allowed})"
+            )
+
+    def _check_bytes(self, tenant, start, end):
+        if (most := self.limits.max_bytes_read) is None:
+            return
+        for selector in dialect.selectors(self.request.query):
+            query = f"sum(bytes_over_time({selector}[{end - start + 1}ns]))"
+            for _, [(_, size)] in tenant.engine.metrics(EngineCall(), query, (end, end), 1):
+                if size > most:
+                    raise Refusal(
+                        f"the query would read too many bytes (query: {size:.0f}, limit: {most})"
+                    )
+
+    def _log_reply(self, tenant, query, start, end, is_split):
+        limit, most = params.read_limit(self.params), self.limits.max_entries
+        if limit > most:
+            setting = "max_entries_limit" if self.old else "max_entries_limit_per_query"
+            raise Refusal(
+                f"max entries limit per query exceeded, limit > {setting} ({limit} > {most})"
+            )
+        flags = self.request.headers.get("X-Loki-Response-Encoding-Flags", "")
+        categorize = not self.old and "categorize-labels" in flags
+        result = LogQuery(
+            tenant=tenant,
+            faults=self.faults,
+            query=query,
+            start=start,
+            end=end,
+            limit=limit,
+            backward=params.is_backward(self.params),
+            split_interval=self.split_interval if is_split else None,
+            shuffler=self.stand.shuffler,
+        ).streams(categorize=categorize)
+        echo = {"encodingFlags": ["categorize-labels"]} if categorize else {}
+        returned = sum(len(stream["values"]) for stream in result)
+        return self._reply({"resultType": "streams", **echo, "result": result}, returned)
+
+    def _metric_reply(self, kind, result):
+        if len(result) > (most := self.limits.max_series):
+            text = f"maximum of series ({most}) reached for a single query"
+            raise Refusal(text, 500 if self.old else 400)
+        return self._reply({"resultType": kind, "result": result}, len(result))
+
+    def _reply(self, data, returned):
+        stats = {"summary": {"execTime": 0.001, "totalEntriesReturned": returned}}
+        warnings = {"warnings": self.faults.warnings} if self.faults.warnings else {}
+        return Response.json({"status": "success", **warnings, "data": {**data, "stats": stats}})
+
+
+def _check_syntax(query, is_metric):
+    """Parses the query as it was sent, so that an error points at the right column."""
+    if is_metric:
+        _NO_LINES.metrics(EngineCall(), query, (0, 0), 1)
+    else:
+        _NO_LINES.page(EngineCall(), query, (0, 0), limit=1, newest=False)

@@ -1,0 +1,114 @@
+"""Answering a log query, faults included."""
+
+import itertools
+import random
+from collections import Counter
+from dataclasses import dataclass
+
+from logsluice._core import EngineCall
+from logsluice._logs.time import MILLISECOND
+from tests.stand.dialect import ORIGIN
+from tests.stand.settings import Faults
+from tests.stand.tenant import Tenant
+
+_SHARD_SURVIVORS = slice(None, None, 8)
+
+
+@dataclass
+class LogQuery:
+    tenant: Tenant
+    faults: Faults
+    query: str
+    start: int
+    end: int
+    limit: int
+    backward: bool
+    split_interval: int | None
+    """None for a request that Loki does not split."""
+    shuffler: random.Random
+
+    def entries(self):
+        """The reply's entries, in its direction."""
+        if self.faults.shard_merge:
+            found = self._read(self.start, self.end, self.limit + 1)
+            return found[: self.limit][_SHARD_SURVIVORS] if len(found) > self.limit else found
+        if self.faults.split_merge and self.split_interval:
+            return self._merge_splits()
+        return self._read(self.start, self.end, self.limit)
+
+    def _merge_splits(self):
+        size = self.split_interval
+        edges = [self.start, *range(self.start // size * size + size, self.end, size), self.end]
+        found = []
+        for start, end in sorted(itertools.pairwise(edges), reverse=self.backward):
+            found += self._read(start, end, self.limit)
+            if len(found) >= self.limit:
+                break
+        taken, turns = Counter(), []
+        for index, (_, labels, _, metadata) in enumerate(found):
+            stream = (*labels.items(), *metadata.items())
+            taken[stream] += 1
+            turns.append((taken[stream], index))
+        return [found[index] for index in sorted(i for _, i in sorted(turns)[: self.limit])]
+
+    def _read(self, start, end, limit):
+        """The first `limit` entries that Loki does not merge or lose."""
+        asked = limit + 1
+        while True:
+            stored = self.tenant.engine.page(
+                EngineCall(), self.query, (start, end), limit=asked, newest=self.backward
+            ).entries()
+            found = self._visible(stored[::-1] if self.backward else stored)
+            # A shuffle chooses among all the lines on the last timestamp.
+            enough = len(found) > limit and not (
+                self.faults.shuffled_ties and found[limit - 1][0] == found[-1][0]
+            )
+            if enough or len(stored) < asked:
+                break
+            asked *= 2
+        if self.faults.shuffled_ties:
+            self.shuffler.shuffle(found)
+            found.sort(key=lambda entry: entry[0], reverse=self.backward)
+        return found[:limit]
+
+    def _visible(self, entries):
+        if self.faults.start_loss or self.faults.split_loss:
+            entries = [entry for entry in entries if not self._is_lost(entry)]
+        if self.tenant.old:
+            return entries
+        distinct = {}
+        for entry in entries:
+            distinct.setdefault((entry[0], entry[1][ORIGIN], entry[2]), entry)
+        return list(distinct.values())
+
+    def _is_lost(self, entry):
+        ts, faults = entry[0], self.faults
+        at_start = faults.start_loss and ts == self.start and ts % MILLISECOND == 0
+        at_split = faults.split_loss and self.split_interval and ts % self.split_interval == 0
+        if not (at_start or at_split):
+            return False
+        stream = self.tenant.streams[entry[1][ORIGIN]]
+        return stream.first < ts and (faults.short_chunks or ts == stream.last)
+
+    def streams(self, *, categorize):
+        """The `result` of the reply."""
+        grouped = {}
+        for ts, labels, line, metadata in self.entries():
+            own = self.tenant.streams[labels.pop(ORIGIN)].labels
+            value = [str(ts), line]
+            if self.tenant.old:
+                labels.pop("__error_details__", None)
+            if categorize:
+                parsed = {name: text for name, text in labels.items() if own.get(name) != text}
+                labels = {name: text for name, text in labels.items() if name not in parsed}
+                kinds = {"structuredMetadata": metadata, "parsed": parsed}
+                value.append({kind: found for kind, found in kinds.items() if found})
+            else:
+                labels |= metadata
+            grouped.setdefault(tuple(labels.items()), []).append(value)
+        ordered = sorted(
+            ((sorted(labels), values) for labels, values in grouped.items()),
+            key=lambda stream: stream[0],
+            reverse=self.backward,
+        )
+        return [{"stream": dict(labels), "values": values} for labels, values in ordered]
