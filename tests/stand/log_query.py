@@ -1,8 +1,9 @@
 """Answering a log query, faults included."""
 
+import heapq
 import itertools
 import random
-from collections import Counter
+from collections import deque
 from dataclasses import dataclass
 
 from logsluice._core import EngineCall
@@ -44,12 +45,7 @@ class LogQuery:
             found += self._read(start, end, self.limit)
             if len(found) >= self.limit:
                 break
-        taken, turns = Counter(), []
-        for index, (_, labels, _, metadata) in enumerate(found):
-            stream = (*labels.items(), *metadata.items())
-            taken[stream] += 1
-            turns.append((taken[stream], index))
-        return [found[index] for index in sorted(i for _, i in sorted(turns)[: self.limit])]
+        return found if len(found) <= self.limit else _taking_turns(found, self.limit)
 
     def _read(self, start, end, limit):
         """The first `limit` entries that Loki does not merge or lose."""
@@ -112,3 +108,16 @@ class LogQuery:
             reverse=self.backward,
         )
         return [{"stream": dict(labels), "values": values} for labels, values in ordered]
+
+
+def _taking_turns(entries, limit):
+    """Merges in order, except that no stream gives two lines running while another has any."""
+    streams = {}
+    for index, (_, labels, _, metadata) in enumerate(entries):
+        streams.setdefault((*labels.items(), *metadata.items()), deque()).append(index)
+    waiting, resting, taken = list(streams.values()), None, []
+    while len(taken) < limit:
+        if waiting:
+            resting = heapq.heapreplace(waiting, resting) if resting else heapq.heappop(waiting)
+        taken.append(resting.popleft())
+    return [entries[index] for index in sorted(taken)]

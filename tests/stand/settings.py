@@ -31,7 +31,7 @@ class Limits:
 class Faults:
     # Wrong answers with status 200.
     split_merge: bool = False
-    """A full page that crosses a split boundary takes its lines from each stream in turn."""
+    """A full page that crosses a split boundary cuts a busy stream short."""
     shard_merge: bool = False
     """A window with more lines than `limit` gives a short page with gaps."""
     start_loss: bool = False
