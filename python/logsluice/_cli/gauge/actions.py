@@ -1,0 +1,198 @@
+"""What each `logsluice gauge` command does."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+from pydantic import ValidationError
+
+from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.gauge import junit, text
+from logsluice._errors import LogsluiceError, invalid_argument, quoted
+from logsluice._gauge.client.target import Target
+from logsluice._gauge.engines import replay as replaying
+from logsluice._gauge.engines import report as reporting
+from logsluice._gauge.engines.compare import compare
+from logsluice._gauge.engines.evaluate import Criteria, evaluate
+from logsluice._gauge.engines.lint import lint_server
+from logsluice._gauge.engines.lint.issue import SEVERITIES
+from logsluice._gauge.engines.proxy import Proxy, Streams
+from logsluice._gauge.engines.recorder import Recorder
+from logsluice._gauge.engines.recording import Recording, export_trace
+from logsluice._gauge.engines.traces import list_traces
+from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.settings import Settings
+from logsluice._gauge.store.database import Store
+from logsluice._gauge.wire import Json, loads
+
+_WORST_FIRST = ["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Server:
+    command: Sequence[str]
+    url: str | None
+    transport: str | None
+    headers: Sequence[str]
+
+    def target(self, recording: Recording | None = None) -> Target:
+        if any(":" not in header for header in self.headers):
+            raise invalid_argument("Write --header as 'Name: value'.")
+        headers = dict(header.split(":", 1) for header in self.headers)
+        program, *arguments = self.command or [""]
+        try:
+            if recording and not program and not self.url:
+                return recording.own_target(self.transport, headers)
+            return Target.choose(
+                command=program,
+                arguments=arguments,
+                url=self.url,
+                transport=self.transport,
+                headers=headers,
+            )
+        except GaugeError as error:
+            usage = "Name the server with `-- COMMAND`, or with --url http(s)://host/path."
+            raise invalid_argument(f"{error.message} {usage}") from None
+
+
+@dataclass(frozen=True)
+class Output:
+    as_json: bool
+    junit_path: Path | None = None
+
+    def show(self, data: Json, as_text: Callable[[Json], Iterable[str]]) -> None:
+        if self.as_json:
+            # As bytes, so that a file is UTF-8 whatever the console's encoding.
+            typer.echo(json.dumps(data, ensure_ascii=False, indent=2).encode())
+        else:
+            typer.echo("\n".join(map(text.printable, as_text(data))))
+
+    def conclude(self, suite: str, cases: Sequence[junit.Case]) -> None:
+        """The exit code comes from the same cases as the JUnit file, so the two always agree."""
+        if self.junit_path:
+            try:
+                self.junit_path.parent.mkdir(parents=True, exist_ok=True)
+                self.junit_path.write_bytes(junit.render(f"gauge.{suite}", cases))
+            except OSError as error:
+                problem = f"{self.junit_path} cannot be written: {error.strerror}."
+                raise LogsluiceError("gauge_error", problem) from None
+        if any(case.failure for case in cases):
+            raise typer.Exit(ExitCode.FAILED)
+        if any(case.skipped for case in cases):
+            raise typer.Exit(ExitCode.INCOMPLETE)
+
+
+def lint(server: Server, fail_on: str, ignored: Sequence[str], output: Output) -> None:
+    if unknown := [rule for rule in ignored if rule not in SEVERITIES]:
+        raise invalid_argument(f"Unknown rule {quoted(unknown[0])}. Use: {', '.join(SEVERITIES)}.")
+    found = asyncio.run(lint_server(server.target(), Settings.from_environment()))
+    issues = [issue for issue in found["issues"] if issue["rule"] not in ignored]
+    output.show(found | {"total_issues": len(issues), "issues": issues}, text.lint)
+    failing = _WORST_FIRST[: _WORST_FIRST.index(fail_on) + 1]
+    rules = [rule for rule in SEVERITIES if rule not in ignored]
+    output.conclude("lint", junit.lint_cases(rules, issues, failing))
+
+
+def list_(scenario: str | None, limit: int, output: Output) -> None:
+    with _store() as store:
+        output.show(list_traces(store, scenario, 0, limit), text.traces)
+
+
+def show(trace: str, output: Output) -> None:
+    with _store() as store:
+        output.show(export_trace(store, _trace_id(store, trace)), text.trace)
+
+
+def report(traces: Sequence[str], limits: str | None, baseline: str | None, output: Output) -> None:
+    criteria = _criteria(limits)
+    with _store() as store:
+        ids = [_trace_id(store, trace) for trace in traces]
+        found = reporting.report(store, ids)
+        if criteria:
+            found["evaluations"] = [_evaluation(store, each, criteria) for each in ids]
+        if baseline:
+            found["comparisons"] = [compare(store, _trace_id(store, baseline), i) for i in ids]
+    output.show(found, text.report)
+    output.conclude("report", junit.report_cases(found))
+
+
+def replay(
+    trace: str,
+    server: Server,
+    allow_tools: Sequence[str],
+    ignore_results: bool,
+    limits: str | None,
+    output: Output,
+) -> None:
+    criteria = _criteria(limits)
+    with _store() as store:
+        if Path(trace).suffix or (trace != "latest" and os.path.exists(trace)):  # noqa: PTH110
+            recording = Recording.from_file(Path(trace))
+        else:
+            recording = Recording.from_store(store, _trace_id(store, trace))
+        found = asyncio.run(
+            replaying.replay(
+                store,
+                Settings.from_environment(),
+                recording,
+                server.target(recording),
+                allow_tools=allow_tools,
+                ignore_results=ignore_results,
+            )
+        )
+        if criteria:
+            found["evaluation"] = _evaluation(store, found["trace_id"], criteria)
+            found["passed"] &= found["evaluation"]["passed"]
+    output.show(found, text.replay)
+    output.conclude("replay", junit.replay_cases(found))
+
+
+def proxy(server: Server, scenario: str | None) -> None:
+    target = server.target()
+    with _store() as store:
+        recorder = Recorder(store, target, scenario)
+        print(f"logsluice: recording trace {recorder.trace_id}", file=sys.stderr, flush=True)
+        # Not sys.stdin itself, which Python cannot shut down while a thread reads it.
+        client = Streams(*(os.fdopen(os.dup(n), mode) for n, mode in enumerate(["rb", "wb", "wb"])))
+        relay = Proxy(recorder, target, client)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: relay.stop())
+        exit_code = relay.run()
+    for gap in dict.fromkeys(relay.gaps):
+        print(f"logsluice: the trace is incomplete. {gap}", file=sys.stderr)
+    raise typer.Exit(exit_code or (ExitCode.INCOMPLETE if relay.gaps else 0))
+
+
+def _store() -> closing[Store]:
+    return closing(Store(Settings.from_environment().database))
+
+
+def _trace_id(store: Store, given: str) -> str:
+    newest = store.traces(None, 0, 1) if given == "latest" else []
+    return newest[0].id if newest else given
+
+
+def _criteria(given: str | None) -> Criteria | None:
+    if given is None:
+        return None
+    try:
+        # Nobody states task_success for a proxy's trace, so here it counts only when asked for.
+        return Criteria.model_validate({"must_succeed": False} | loads(given))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        problem = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+    except (ValueError, TypeError):
+        problem = 'give a JSON object, such as {"max_steps": 8}, quoted for your shell'
+    raise invalid_argument(f"--criteria: {problem}.")
+
+
+def _evaluation(store: Store, trace_id: str, criteria: Criteria) -> Json:
+    found = evaluate(store, trace_id, criteria, None)
+    return {key: value for key, value in found.items() if key != "summary"}

@@ -1,0 +1,1 @@
+"""An MCP client that keeps messages as plain JSON, so that it can talk to broken servers."""

@@ -1,0 +1,38 @@
+"""What a connection needs from a transport."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Protocol
+
+from logsluice._gauge.client.failure import RequestError
+from logsluice._gauge.wire import Json
+
+
+class Receiver(Protocol):
+    def receive(self, text: str) -> None:
+        """Takes one line, body or event."""
+
+    def awaits(self, request_id: int) -> bool: ...
+
+    def fail(self, request_id: int, error: RequestError) -> None: ...
+
+    def lose(self, error: RequestError) -> None:
+        """Fails every request, present and future."""
+
+
+class Transport(ABC):
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    @abstractmethod
+    async def send(self, message: Json, headers: Mapping[str, str]) -> None:
+        """Does not wait for a request's answer, which goes to the receiver."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def abandon(self, request_id: int) -> None:  # noqa: B027
+        """Frees what waits for an answer that is no longer wanted."""
+
+    def stderr(self) -> str:
+        return ""

@@ -1,0 +1,1 @@
+"""The operations behind the tools and commands. Each returns plain data."""

@@ -1,0 +1,100 @@
+"""Writes one trace. Everything that is stored passes through here, and is masked on the way."""
+
+from dataclasses import replace
+from typing import Any
+
+from logsluice._gauge.client.failure import Kind, RequestError
+from logsluice._gauge.client.target import Target
+from logsluice._gauge.engines.metrics import Attempt, is_redundant, summarize
+from logsluice._gauge.engines.results import (
+    ResultChecker,
+    as_strings,
+    response_size,
+    shortened,
+    size_of,
+)
+from logsluice._gauge.engines.traces import find_trace
+from logsluice._gauge.masking import Secrets
+from logsluice._gauge.store.database import Store, now
+from logsluice._gauge.store.rows import Call, Size
+from logsluice._gauge.wire import Json, dumps
+
+_SHOWN_CHARACTERS = 2_000
+
+
+def describe_failure(error: RequestError, secrets: Secrets) -> Json:
+    details = {
+        "kind": error.kind.value,
+        "message": secrets.text(error.message)[:_SHOWN_CHARACTERS],
+        "rpc_code": error.rpc_code,
+        "exit_code": error.exit_code,
+        "stderr": secrets.text(error.stderr).strip()[-_SHOWN_CHARACTERS:] or None,
+    }
+    return {key: value for key, value in details.items() if value is not None}
+
+
+class Recorder:
+    """Use it from one thread at a time."""
+
+    def __init__(self, store: Store, target: Target, scenario_id: str | None) -> None:
+        self._store = store
+        self._secrets = Secrets(target)
+        self._checker = ResultChecker()
+        self._previous: Attempt | None = None
+        self._recorded = 0
+        label = scenario_id and self._secrets.text(scenario_id)
+        self.trace_id = store.begin(self._secrets.target(target), label)
+
+    def note_server(self, info: Json) -> None:
+        name = " ".join(str(info[key]) for key in ("name", "version") if info.get(key))
+        self._store.set_server_name(self.trace_id, self._secrets.text(name)[:200])
+
+    def note_tools(self, tools: list[Any]) -> None:
+        self._checker = ResultChecker(tools)
+        self._store.set_tools(self.trace_id, self._secrets.listing(tools), size_of(dumps(tools)))
+
+    def record(
+        self, tool_name: str, arguments: Any, outcome: Json | RequestError, duration_ms: float
+    ) -> tuple[Call, Size]:
+        """Commits the call. If Gauge judged it failed, its result holds a `failure`."""
+        result, size = self._result_to_store(tool_name, outcome)
+        masked = self._secrets.value(arguments)
+        call = Call(
+            sequence=self._recorded + 1,
+            tool_name=self._secrets.text(tool_name),
+            arguments=masked,
+            arguments_masked=masked != arguments,
+            result=result,
+            is_error=result["is_error"],
+            duration_ms=duration_ms,
+            timestamp=now(),
+        )
+        # Judged on the real arguments: two different passwords look alike once masked.
+        attempt = Attempt(tool_name, arguments, call.is_error)
+        redundant = is_redundant(self._previous, attempt)
+        self._store.add_call(self.trace_id, call, size, redundant=redundant)
+        self._previous, self._recorded = attempt, call.sequence
+        return call, size
+
+    def finish(self, *, completed: bool, task_success: bool | None = None) -> Json:
+        trace = replace(
+            find_trace(self._store, self.trace_id),
+            status="completed" if completed else "failed",
+            finished_at=now(),
+            task_success=task_success,
+        )
+        summary = summarize(trace, self._store.steps(self.trace_id) or [])
+        self._store.finish(trace, summary)
+        return summary
+
+    def _result_to_store(self, tool_name: str, outcome: Json | RequestError) -> tuple[Json, Size]:
+        if isinstance(outcome, RequestError):
+            failure = describe_failure(outcome, self._secrets)
+            # Only a JSON-RPC error is something that the server sent.
+            size = size_of(outcome.message if outcome.kind is Kind.PROTOCOL_ERROR else "")
+            return {"content": [], "is_error": True, "failure": failure}, size
+        # Masked before it is cut, so that no cut leaves half a secret.
+        result = shortened(self._secrets.value(as_strings(outcome)))
+        if fault := self._checker.fault_in(tool_name, outcome):
+            result |= {"is_error": True, "failure": describe_failure(fault, self._secrets)}
+        return result, response_size(outcome)
