@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from logsluice._cli import gauge, investigate, serve
+from logsluice._cli import gauge, investigate, logs, serve
 from logsluice._cli.exit_codes import ExitCode
 from logsluice._errors import LogsluiceError
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(serve.commands)
+app.add_typer(logs.commands)
 app.add_typer(investigate.commands)
 app.add_typer(gauge.commands, name="gauge")
 

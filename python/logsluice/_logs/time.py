@@ -16,7 +16,7 @@ DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A little inside the signed 64-bit range, so that a window can be widened without overflow.
-_LATEST = 2**63 - 2 * DAY
+LATEST = 2**63 - 2 * DAY
 _LONGEST_TEXT = 100
 _UNITS = {
     name: size
@@ -64,6 +64,10 @@ class Window:
         return [Window(max(edge, self.start), min(edge + step, self.end)) for edge in edges]
 
 
+ALL_TIME = Window(-(2**61), 2**62)
+"""The years 1897 to 2116: wide enough for any log, with a length that fits in 64 bits."""
+
+
 def now() -> int:
     """The clock, rounded up to a millisecond: the finest range that Loki can count."""
     return -(-time.time_ns() // MILLISECOND) * MILLISECOND
@@ -89,7 +93,7 @@ def parse_time(text: str, zone: tzinfo, clock: int, argument: str) -> int:
             f"{argument} {quoted(text)} is not a time. Use now, now-1h30m, '2 hours ago', "
             "2027-03-02, 2027-03-02T08:30:00 (local, or with Z or +09:00), or an epoch number."
         )
-    if abs(moment) > _LATEST:
+    if abs(moment) > LATEST:
         raise invalid_argument(f"{argument} {quoted(text)} is outside the years 1678 to 2261.")
     return moment
 
@@ -162,4 +166,6 @@ def format_time(moment: int, zone: tzinfo, *, digits: int | None = None) -> str:
 
 
 def format_window(window: Window, zone: tzinfo) -> str:
-    return f"{format_time(window.start, zone)} to {format_time(window.end, zone)}"
+    start = "the first line" if window.start == ALL_TIME.start else format_time(window.start, zone)
+    end = "the last line" if window.end == ALL_TIME.end else format_time(window.end, zone)
+    return f"{start} to {end}"

@@ -3,25 +3,30 @@
 import asyncio
 import importlib
 import logging
+import os
+import signal
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
 from logsluice._core import VERSION
+from logsluice._diagnostics import start_diagnostics
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._mcp.toolset import Prompt, Reply, Tool, Toolset
 
 _log = logging.getLogger(__name__)
+_SECONDS_TO_STOP_CALLS = 0.5
 _Context = ServerRequestContext[Any]
 
 
 async def serve(names: Sequence[str]) -> None:
-    """Runs until stdin closes. Each name is a module here that has `open_toolset`."""
+    """Runs until stdin closes or a signal comes. Each name is a module with `open_toolset`."""
+    start_diagnostics()
     async with AsyncExitStack() as stack:
         toolsets = [
             await stack.enter_async_context(
@@ -29,9 +34,29 @@ async def serve(names: Sequence[str]) -> None:
             )
             for name in names
         ]
-        server = _Handlers(toolsets).server()
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        serving = asyncio.create_task(_answer_on_stdio(_Handlers(toolsets).server()))
+        await asyncio.wait([serving, _stop_signal()], return_when=asyncio.FIRST_COMPLETED)
+        if serving.done():
+            return serving.result()
+        serving.cancel()
+        await asyncio.wait([serving], timeout=_SECONDS_TO_STOP_CALLS)
+    # A thread is still blocked on stdin, and a normal exit would wait for it.
+    logging.shutdown()
+    os._exit(0)
+
+
+async def _answer_on_stdio(server: Server[Any]) -> None:
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _stop_signal() -> asyncio.Future[Any]:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Windows has no such handlers; there, Ctrl-C cancels the main task.
+        with suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return asyncio.ensure_future(stop.wait())
 
 
 class _Handlers:

@@ -19,9 +19,10 @@ class Series:
 
 @dataclass(frozen=True)
 class Difference:
-    """A window whose lines do not match the source's own count."""
+    """A window whose lines do not match Loki's own count. Times are epoch nanoseconds."""
 
-    window: Window
+    start: int
+    end: int
     counted: int | None
     """None when lines are known to be missing, but not how many."""
     received: int
@@ -30,6 +31,12 @@ class Difference:
     @property
     def is_shortfall(self) -> bool:
         return self.counted is None or self.counted > self.received
+
+    def describe(self) -> str:
+        if self.counted is None:
+            return f"{self.received} read, and more may exist (likely cause: {self.cause})"
+        gap = f"{abs(self.counted - self.received)} {'missing' if self.is_shortfall else 'extra'}"
+        return f"{self.counted} counted, {self.received} read, {gap} (likely cause: {self.cause})"
 
 
 @dataclass(frozen=True)

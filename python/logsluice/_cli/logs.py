@@ -1,0 +1,97 @@
+"""`logsluice connections`, `discover`, `count` and `query`."""
+
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
+
+commands = typer.Typer()
+
+
+@commands.command()
+def connections() -> None:
+    """List the connections and their limits."""
+    from logsluice._config.settings import load_settings
+    from logsluice._logs.catalog import Catalog
+    from logsluice._logs.replies.connections import render_connections
+
+    print(render_connections(list(Catalog(load_settings()))))
+
+
+@commands.command()
+def discover(
+    connection: ConnectionName,
+    start: Start = None,
+    end: End = None,
+    label: Annotated[str | None, typer.Option(help="List this label's values.")] = None,
+    match: Annotated[str | None, typer.Option(help="Only the streams of this selector.")] = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
+) -> None:
+    """List labels, values, streams or fields."""
+    from logsluice._logs.discover import discover
+    from logsluice._logs.replies.discovery import render_discovery
+
+    operation = partial(discover, start=start, end=end, label=label, match=match)
+    print(
+        render_discovery(run_on(connection, operation, timezone=timezone, time_format=time_format))
+    )
+
+
+@commands.command()
+def count(
+    connection: ConnectionName,
+    query: Query,
+    start: Start = None,
+    end: End = None,
+    group_by: Annotated[str | None, typer.Option(help="Labels and time, such as app,time.")] = None,
+    step: Annotated[str | None, typer.Option(help="Time bucket, from 1s to 1d.")] = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
+) -> None:
+    """Count lines, in total or by labels and time."""
+    from logsluice._logs.count import count
+    from logsluice._logs.replies.counts import CountTable
+    from logsluice._logs.replies.frame import own_lines
+
+    operation = partial(count, query=query, start=start, end=end, group_by=group_by, step=step)
+    table = CountTable(run_on(connection, operation, timezone=timezone, time_format=time_format))
+    if sys.stdout.isatty() and (bars := table.bars()):
+        from logsluice._cli.charts import draw_counts
+
+        print(*table.header(), sep="\n")
+        draw_counts(bars)
+        for line in [*own_lines(table.footer(len(bars))), *table.remarks()]:
+            print(line)
+    else:
+        print(table.text())
+
+
+@commands.command()
+def query(
+    connection: ConnectionName,
+    query: Query,
+    start: Start = None,
+    end: End = None,
+    limit: Annotated[int | None, typer.Option(help="Lines in this page. Default: 50.")] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Show lines unparsed, with labels.")] = False,
+    order: Annotated[str | None, typer.Option(help="Read from the newest or the oldest.")] = None,
+    cursor: Annotated[str | None, typer.Option(help="From the page before.")] = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
+) -> None:
+    """Show a page of lines."""
+    from logsluice._logs.query import query_logs
+    from logsluice._logs.replies.lines import render_lines
+
+    operation = partial(
+        query_logs, query=query, start=start, end=end, limit=limit, order=order, cursor=cursor
+    )
+    print(
+        render_lines(
+            run_on(connection, operation, timezone=timezone, time_format=time_format), raw=raw
+        )
+    )

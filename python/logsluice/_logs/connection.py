@@ -1,0 +1,135 @@
+"""A named place where logs are kept, with its settings ready for use."""
+
+from collections.abc import Callable
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Literal
+
+from pydantic.alias_generators import to_camel
+
+from logsluice._config.connection import ConnectionSettings
+from logsluice._config.document import configuration_error
+from logsluice._config.formats import load_formats
+from logsluice._config.zones import load_zone
+from logsluice._core import Engine, Masker, Template
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.sources.base import Source
+from logsluice._logs.sources.local import LocalSource
+from logsluice._logs.time import (
+    ALL_TIME,
+    SECOND,
+    Window,
+    format_duration,
+    now,
+    parse_time,
+    parse_window,
+)
+
+if TYPE_CHECKING:
+    from logsluice._logs.sources.loki.client import LokiClient
+
+WindowLimit = Literal[
+    "max_interval_seconds",
+    "max_count_interval_seconds",
+    "max_time_count_interval_seconds",
+    "max_discovery_interval_seconds",
+    "max_series_interval_seconds",
+]
+
+
+class Connection:
+    """Reaches Loki at `settings.url`, or else the entries of `engine`.
+
+    With `whole_by_default`, a missing `start` or `end` means the first or last line there is.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        settings: ConnectionSettings,
+        *,
+        origin: str,
+        engine: Callable[[], Engine] | None = None,
+        whole_by_default: bool = False,
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.limits = settings.limits
+        self.zone: tzinfo = load_zone(settings.timezone)
+        self.formats = load_formats(settings.format_file, settings.service_labels)
+        self.whole_by_default = whole_by_default
+        self.masker: Masker | None = None
+        self._backend: Callable[[], Engine] | LokiClient
+        key = "masking.patterns: "
+        try:
+            if settings.masking.enabled:
+                self.masker = Masker(settings.masking.patterns)
+            key = "exportFormat: "
+            if (text := (settings.export_format or "").strip()) not in {"", "raw"}:
+                self.template(text)
+            key = ""
+            self._backend = engine or self._open_loki()
+        except LogsluiceError as error:
+            raise configuration_error(origin, f"connections.{name}.{key}{error.message}") from None
+
+    def _open_loki(self) -> "LokiClient":
+        # A command that reads only files should not wait for httpx to load.
+        from logsluice._logs.sources.loki.client import LokiClient
+
+        return LokiClient(self.name, self.settings, self.masker)
+
+    def source(self, *, metadata_apart: bool = True) -> Source:
+        """A source for one call. Telling metadata from labels costs Loki a third more CPU."""
+        if callable(self._backend):
+            return LocalSource(self._backend())
+        from logsluice._logs.sources.loki.source import LokiSource
+
+        return LokiSource(self._backend, metadata_apart=metadata_apart)
+
+    def template(self, text: str) -> Template:
+        return Template(text, self.formats, self.settings.timezone)
+
+    async def close(self) -> None:
+        if not callable(self._backend):
+            await self._backend.close()
+
+    def longest_window(self, limit: WindowLimit) -> int | None:
+        """Window limits protect a Loki, so local logs have only those that the operator set."""
+        if self.settings.url is None and limit not in self.limits.model_fields_set:
+            return None
+        return int(getattr(self.limits, limit)) * SECOND
+
+    def check_window(self, window: Window, limit: WindowLimit) -> None:
+        longest = self.longest_window(limit)
+        if longest is not None and window.length > longest:
+            raise invalid_argument(
+                f"The window is longer than the {format_duration(longest)} that this connection "
+                f"allows here (limits.{to_camel(limit)}). Ask for a shorter one."
+            )
+
+    async def window(
+        self,
+        start: str | None,
+        end: str | None,
+        limit: WindowLimit | None,
+        *,
+        open_ended: bool = False,
+    ) -> Window:
+        """Reads a call's window. `open_ended` accepts `ALL_TIME`, which saves a pass over files."""
+        start, end = (start or "").strip(), (end or "").strip()
+        if self.whole_by_default and not (start and end):
+            whole = ALL_TIME if open_ended else await self.source().extent()
+            window = self._within(whole or parse_window(None, None, self.zone), start, end)
+        else:
+            window = parse_window(start, end, self.zone)
+        if limit:
+            self.check_window(window, limit)
+        return window
+
+    def _within(self, whole: Window, start: str, end: str) -> Window:
+        if start:
+            first = parse_time(start, self.zone, now(), "start")
+            return Window(first, max(whole.end, first + SECOND))
+        if end:
+            last = parse_time(end, self.zone, now(), "end")
+            return Window(min(whole.start, last - SECOND), last)
+        return whole

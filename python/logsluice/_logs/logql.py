@@ -1,0 +1,90 @@
+"""The little that Python needs to know about LogQL text. Loki or the engine checks the rest."""
+
+import json
+import re
+
+from logsluice._config.document import LABEL_NAME
+from logsluice._errors import invalid_argument, quoted
+
+MAX_QUERY_BYTES = 131_072
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|`[^`]*+`|#[^\n]*+', re.DOTALL)
+_MATCHED_LABEL = re.compile(rf"\b({LABEL_NAME.pattern})\s*+=")
+
+
+def check_log_query(query: str) -> str:
+    query = check_size(query)
+    if not query.startswith("{"):
+        raise invalid_argument(
+            'query must open with a stream selector, as in {app="api"} |= "error". '
+            "discoverLogs lists the labels; metric queries belong in queryMetrics."
+        )
+    return query
+
+
+def check_selector(selector: str, argument: str) -> str:
+    selector = check_size(selector)
+    if (
+        not selector.startswith("{")
+        or selector_of(selector) != selector
+        or not selector[1:-1].strip()
+    ):
+        raise invalid_argument(
+            f'{argument} must be one stream selector with no pipeline, such as {{app="api"}}.'
+        )
+    return selector
+
+
+def check_label(name: str, argument: str) -> str:
+    if not LABEL_NAME.fullmatch(name):
+        raise invalid_argument(
+            f"{argument}: {quoted(name)} is not a label name. "
+            "Use ASCII letters, digits and _, with no digit first."
+        )
+    return name
+
+
+def check_size(query: str) -> str:
+    try:
+        size = len(query.encode())
+    except UnicodeEncodeError:
+        raise invalid_argument("The query is not valid Unicode text.") from None
+    if size >= MAX_QUERY_BYTES:
+        raise invalid_argument(f"The query must be shorter than {MAX_QUERY_BYTES} bytes.")
+    return query.strip()
+
+
+def selector_of(query: str) -> str:
+    """The query up to its selector's closing brace; empty when there is none."""
+    return query[: _syntax(query).find("}") + 1]
+
+
+def required_labels(query: str) -> list[str]:
+    """The labels that the selector tests with `=` or `=~`."""
+    return _MATCHED_LABEL.findall(_syntax(selector_of(query)))
+
+
+def has_stage(query: str, *names: str) -> bool:
+    return re.search(rf"\|\s*+(?:{'|'.join(names)})\b", _syntax(query)) is not None
+
+
+def with_matcher(query: str, matcher: str) -> str:
+    return f"{{{matcher}, {query[1:]}"
+
+
+def with_stage(query: str, stage: str) -> str:
+    """A new line comes first, because the query may end in a comment."""
+    return f"{query}\n{stage}"
+
+
+def literal(text: str) -> str:
+    """Go reads every escape that JSON writes."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def regex_escape(text: str) -> str:
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
+
+
+def _syntax(query: str) -> str:
+    """The query with its strings and comments blanked, and every position kept."""
+    return _STRING_OR_COMMENT.sub(lambda found: " " * len(found[0]), query)

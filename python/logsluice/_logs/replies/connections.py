@@ -1,0 +1,47 @@
+"""The reply of listConnections."""
+
+from collections.abc import Sequence
+
+from logsluice._logs.connection import Connection, WindowLimit
+from logsluice._logs.replies.frame import cut, fit_rows, plural, visible
+from logsluice._logs.time import format_duration
+
+
+def render_connections(connections: Sequence[Connection]) -> str:
+    budget = max(connection.limits.text_budget for connection in connections)
+
+    def footer(shown: int) -> list[str]:
+        hidden = ", ".join(connection.name for connection in connections[shown:])
+        return (
+            [cut(f"# Shortened; {len(connections) - shown} more: {hidden}", budget // 4)]
+            if hidden
+            else []
+        )
+
+    header = [f"# {plural(len(connections), 'connection')}"]
+    return fit_rows(header, [_describe(each, budget) for each in connections], footer, budget)
+
+
+def _describe(connection: Connection, budget: int) -> str:
+    def longest(limit: WindowLimit) -> str:
+        length = connection.longest_window(limit)
+        return format_duration(length) if length else "any"
+
+    def prose(text: str) -> str:
+        return cut(visible(" ".join(text.split())), budget // 8)
+
+    settings, limits = connection.settings, connection.limits
+    seconds, rest = divmod(limits.request_timeout_ms, 1000)
+    lines = [connection.name + (f": {prose(settings.description)}" if settings.description else "")]
+    if settings.hint:
+        lines.append(f"  hint: {prose(settings.hint)}")
+    lines.append(
+        f"  longest windows: discover {longest('max_discovery_interval_seconds')} "
+        f"({longest('max_series_interval_seconds')} with match), "
+        f"query {longest('max_interval_seconds')} ({limits.max_entries} lines), "
+        f"count {longest('max_count_interval_seconds')} "
+        f"({longest('max_time_count_interval_seconds')} by time alone), "
+        f"export {longest('max_interval_seconds')}; "
+        f"timeout {f'{limits.request_timeout_ms}ms' if rest else f'{seconds}s'}"
+    )
+    return "\n".join(lines)

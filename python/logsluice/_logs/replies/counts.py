@@ -1,0 +1,112 @@
+"""The reply of countLogs."""
+
+from collections import Counter
+
+from logsluice._logs.count import CountResult
+from logsluice._logs.replies.frame import Frame, cut, plural, word
+from logsluice._logs.time import MINUTE, Window, format_duration, format_time, local_time
+
+_MOST_GROUPS = 50
+_MOST_ROWS = 200
+_LONGEST_VALUE = 200
+
+
+class CountTable:
+    """The rows of a count: each a name, a number of lines, and the bucket that it belongs to."""
+
+    def __init__(self, result: CountResult) -> None:
+        self._result = result
+        self._frame = Frame(result.connection, result.notes)
+        totals = Counter[tuple[str, ...]]()
+        for _, counts in result.buckets:
+            totals.update(counts)
+        ranked = sorted(totals, key=lambda group: (-totals[group], group))
+        names = {group: self._name(group) for group in ranked[:_MOST_GROUPS]}
+        self._hidden_groups = len(ranked) - len(names)
+        self._rows: list[tuple[Window, str, int]] = []
+        for bucket, counts in result.buckets:
+            if not result.step:
+                self._rows += [
+                    (bucket, names[group], counts[group]) for group in names if result.by
+                ]
+            elif result.by:
+                groups = sorted(counts.keys() & names.keys())
+                self._rows += [(bucket, names[group], counts[group]) for group in groups]
+            else:
+                self._rows.append((bucket, "", sum(counts.values())))
+
+    def _name(self, group: tuple[str, ...]) -> str:
+        values = (
+            self._frame.mask(value, name)
+            for name, value in zip(self._result.by, group, strict=True)
+        )
+        return "  ".join(
+            word(cut(value, _LONGEST_VALUE)) if value else "(none)" for value in values
+        )
+
+    def bars(self) -> list[tuple[str, int]]:
+        """The rows, for a chart."""
+        zone = self._result.connection.zone
+        dated = len({local_time(bucket.start, zone).date() for bucket, _, _ in self._rows}) > 1
+        return [
+            (self._label(bucket, name, dated=dated) + self._clipping(bucket), lines)
+            for bucket, name, lines in self._rows[:_MOST_ROWS]
+        ]
+
+    def header(self) -> list[str]:
+        result = self._result
+        columns = [f"time (step {format_duration(result.step)})"] if result.step else []
+        grouping = ", ".join([*columns, *result.by])
+        total = f"# total: {plural(result.total, 'line')}" + (
+            f", by {grouping}" if grouping else ""
+        )
+        return [*self._frame.scope(result.window, result.query), total]
+
+    def footer(self, shown: int) -> list[str]:
+        hidden = [f"{self._hidden_groups} more values"] if self._hidden_groups else []
+        if shown < len(self._rows):
+            hidden.append(f"{len(self._rows) - shown} more rows")
+        if not hidden:
+            return []
+        lines = self._result.total - sum(lines for _, _, lines in self._rows[:shown])
+        return [
+            f"Shortened: {' and '.join(hidden)} are hidden. The total includes their {lines} lines."
+        ]
+
+    def remarks(self) -> list[str]:
+        return self._frame.remarks()
+
+    def text(self) -> str:
+        rows, previous = [], None
+        for bucket, name, lines in self._rows[:_MOST_ROWS]:
+            row = f"{self._label(bucket, name, dated=False)}  {lines}{self._clipping(bucket)}"
+            moment = local_time(bucket.start, self._result.connection.zone)
+            if previous and previous.utcoffset() != moment.utcoffset():
+                row = f"--- {moment:%Y-%m-%d %z} ---\n{row}"
+            elif previous and previous.date() != moment.date():
+                row = f"--- {moment:%Y-%m-%d} ---\n{row}"
+            rows.append(row)
+            previous = moment
+        return self._frame.fit(self.header(), rows, self.footer)
+
+    def _label(self, bucket: Window, name: str, *, dated: bool) -> str:
+        if not (step := self._result.step):
+            return name
+        # A clipped bucket keeps its name, unless that would put it on the day before the window.
+        zone = self._result.connection.zone
+        edge, start = (
+            local_time(bucket.start - bucket.start % step, zone),
+            local_time(bucket.start, zone),
+        )
+        layout = ("%m-%d " if dated else "") + ("%H:%M:%S" if step % MINUTE else "%H:%M")
+        return f"{edge if edge.date() == start.date() else start:{layout}}  {name}".rstrip()
+
+    def _clipping(self, bucket: Window) -> str:
+        step, zone = self._result.step, self._result.connection.zone
+        if not step or bucket.length == step:
+            return ""
+        cuts = [
+            (side, at) for side, at in (("from", bucket.start), ("until", bucket.end)) if at % step
+        ]
+        times = (f"{side} {format_time(at, zone, digits=0)[11:19]}" for side, at in cuts)
+        return f"  (clipped {' '.join(times)})"

@@ -1,0 +1,117 @@
+"""The lines around a reply's rows, and the budget that they share.
+
+A reply's own lines begin with `# `. Text from logs never begins a line unquoted with it.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from logsluice._errors import LogsluiceError
+from logsluice._logs.connection import Connection
+from logsluice._logs.time import Window, format_window
+
+_BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
+_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_LONGEST_QUERY_ECHO = 1000
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def cut(text: str, most_bytes: int) -> str:
+    if size(text) <= most_bytes:
+        return text
+    return text.encode()[: max(most_bytes - size("…"), 0)].decode(errors="ignore") + "…"
+
+
+def visible(text: str) -> str:
+    """Escapes line breaks, control characters and invisible formatting."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def _escape(char: str) -> str:
+    code = ord(char)
+    return _SHORT_ESCAPES.get(char) or (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
+
+
+def quote(text: str) -> str:
+    """A LogQL string that can be pasted into a query."""
+    return '"' + visible(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def word(text: str) -> str:
+    """`text` as it is where that cannot be misread, and quoted otherwise."""
+    return text if text.isprintable() and _BARE_WORD.fullmatch(text) else quote(text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def budget_exceeded() -> LogsluiceError:
+    advice = "No useful reply fits. Raise limits.maxResponseBytes for this connection."
+    return LogsluiceError("RESPONSE_BUDGET_EXCEEDED", advice)
+
+
+def own_lines(texts: Iterable[str]) -> list[str]:
+    return [f"# {visible(text)}" for text in texts]
+
+
+def fit_rows(
+    header: Sequence[str], rows: Sequence[str], footer: Callable[[int], Sequence[str]], budget: int
+) -> str:
+    """Joins as many leading rows as fit. `footer` gets their number, to say what is hidden."""
+    used = sum(size(line) + 1 for line in (*header, *rows))
+    for shown in range(len(rows), -1, -1):
+        if used <= budget + 1:
+            closing = footer(shown)
+            if used + sum(size(line) + 1 for line in closing) <= budget + 1:
+                return "\n".join([*header, *rows[:shown], *closing])
+        if shown <= 1:
+            break
+        used -= size(rows[shown - 1]) + 1
+    raise budget_exceeded()
+
+
+class Frame:
+    """Builds one reply about one connection, and counts the secrets masked in it."""
+
+    def __init__(self, connection: Connection, notes: Sequence[str] = ()) -> None:
+        self.budget = connection.limits.text_budget
+        self.masked = 0
+        self._connection = connection
+        self._notes = notes
+
+    def mask(self, text: str, name: str = "") -> str:
+        """`name` is the label or field that holds `text`, which may be all that marks a secret."""
+        if masker := self._connection.masker:
+            text, found = masker.mask_value(name, text) if name else masker.mask(text)
+            self.masked += found
+        return text
+
+    def scope(self, window: Window, query: str | None = None) -> list[str]:
+        """The opening lines: connection, window, and the query, cut if it is very long."""
+        lines = [f"{self._connection.name}, {format_window(window, self._connection.zone)}"]
+        if query:
+            masker = self._connection.masker
+            echo = visible(masker.mask(query)[0] if masker else query)
+            lines.append(cut(echo, min(_LONGEST_QUERY_ECHO, self.budget // 8)))
+        return own_lines(lines)
+
+    def remarks(self) -> list[str]:
+        """The notes, in at most a quarter of the budget, and how many secrets were masked."""
+        room = self.budget // 4 // max(len(self._notes), 1)
+        whole = sum(size(note) + 3 for note in self._notes) <= self.budget // 4
+        lines = [line if whole else cut(line, room) for line in own_lines(self._notes)]
+        return [*lines, f"# {plural(self.masked, 'secret')} masked."] if self.masked else lines
+
+    def fit(
+        self, header: Sequence[str], rows: Sequence[str], footer: Callable[[int], Sequence[str]]
+    ) -> str:
+        """`footer` gives plain sentences; they and the remarks close the reply."""
+        return fit_rows(
+            header, rows, lambda shown: [*own_lines(footer(shown)), *self.remarks()], self.budget
+        )

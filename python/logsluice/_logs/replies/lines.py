@@ -1,0 +1,69 @@
+"""The reply of queryLogs."""
+
+from logsluice._core import RenderedPage, render_page
+from logsluice._logs.query import LogPage
+from logsluice._logs.replies.frame import Frame, budget_exceeded, own_lines, plural, size
+
+_NOTHING_MATCHED = "No lines matched. Try a wider window or a looser filter, or see discoverLogs."
+# The note on masking, which is not known until the rows are made.
+_MASKING_NOTE_BYTES = 26
+
+
+def render_lines(page: LogPage, *, raw: bool) -> str:
+    frame = Frame(page.connection, page.notes)
+    scope = frame.scope(page.position.window, page.query)
+    fetched = len(page.batch)
+    if not fetched:
+        return frame.fit(scope, [], lambda _: [_NOTHING_MATCHED])
+    # The longest that the other lines can be, whatever number of rows fits.
+    around = [
+        *scope,
+        *frame.remarks(),
+        _state(page, fetched, shortened=True),
+        _cursor_line(page, fetched),
+    ]
+    room = frame.budget - sum(size(line) + 1 for line in around) - _MASKING_NOTE_BYTES
+    rows = _rows(page, room, raw=raw)
+    frame.masked += rows.masked
+    is_cut = rows.shown < fetched
+    closing = [_cursor_line(page, rows.shown)] if is_cut or page.has_more else []
+    state = _state(page, rows.shown, shortened=is_cut)
+    return "\n".join([*scope, state, rows.text.rstrip("\n"), *frame.remarks(), *closing])
+
+
+def _rows(page: LogPage, room: int, *, raw: bool) -> RenderedPage:
+    """Lines on one timestamp are shown as they were written, but paged in the order of their
+    content. So when the budget ends among them, the page is cut in that order and made again."""
+    connection, newest = page.connection, page.position.newest
+    batch = page.batch
+    while True:
+        rows = render_page(
+            batch.as_written(),
+            formats=connection.formats,
+            masker=connection.masker,
+            timezone=connection.settings.timezone,
+            budget=max(room, 0),
+            raw=raw,
+            keep_newest=newest,
+        )
+        if not rows.shown:
+            raise budget_exceeded()
+        boundary = len(batch) - rows.shown if newest else rows.shown
+        if rows.shown == len(batch) or batch.time_at(boundary - 1) != batch.time_at(boundary):
+            return rows
+        batch = page.nearest(rows.shown)
+
+
+def _state(page: LogPage, shown: int, *, shortened: bool) -> str:
+    near, far = ("newest", "older") if page.position.newest else ("oldest", "newer")
+    if shortened:
+        lines = f"{shown} of {len(page.batch)} lines fetched, shortened to fit"
+    elif page.has_more:
+        lines = plural(shown, "line")
+    else:
+        return f"# {plural(shown, 'line')}, complete"
+    return own_lines([f"{near} {lines}; more {far} lines exist: repeat with the cursor"])[0]
+
+
+def _cursor_line(page: LogPage, shown: int) -> str:
+    return f'cursor="{page.cursor_after(shown)}"'

@@ -1,0 +1,184 @@
+"""One connection's HTTP pool, and what it has learned about its Loki."""
+
+import asyncio
+import logging
+import re
+import ssl
+import time
+from collections.abc import Mapping
+
+import certifi
+import httpx
+
+from logsluice._config.connection import ConnectionSettings, Tls
+from logsluice._core import VERSION, Masker, gunzip
+from logsluice._errors import LogsluiceError
+from logsluice._logs.sources.loki import failures
+from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._logs.sources.loki.redaction import Scrubber, authorization
+from logsluice._logs.time import DAY, MILLISECOND, parse_duration
+
+_log = logging.getLogger(__name__)
+
+DEFAULT_ENTRY_CAP = 5000
+_LONGEST_URL_QUERY = 60_000
+_LARGEST_ERROR_BODY = 64 * 1024
+_ENTRY_CAP = re.compile(rb"max entries limit[^(]*(?:\([0-9]+ (?:>|\\u003e) ([0-9]{1,9})\))?")
+_QUERY_LENGTH = re.compile(rb"time range exceeds the limit.*?limit: ([0-9.a-z]+)")
+
+
+class LokiClient:
+    def __init__(self, name: str, settings: ConnectionSettings, masker: Masker | None) -> None:
+        self.limits = settings.limits
+        self.scrub = Scrubber(settings, masker)
+        self.cap_is_known = "max_entries" in self.limits.model_fields_set
+        self.entry_cap = self.limits.max_entries if self.cap_is_known else DEFAULT_ENTRY_CAP
+        self.longest_window = 30 * DAY
+        self.counts_last_instant: bool | None = None
+        self._name = name
+        self._base = f"{settings.url}/loki/api/v1/"
+        self._slots = asyncio.Semaphore(self.limits.max_concurrent_requests)
+        self._http = _open_pool(settings)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def request(
+        self, path: str, params: Mapping[str, str], headers: Mapping[str, str]
+    ) -> bytes:
+        """One attempt. Returns the body of a 200, and raises `LokiError` for anything else."""
+        async with self._slots:
+            started = time.perf_counter()
+            outcome, body = "OPERATION_CANCELLED", b""
+            try:
+                response, body = await self._exchange(path, params, headers)
+                if response.status_code != 200:
+                    raise self._refusal(response, body, params)
+                outcome = "ok"
+                return body
+            except LokiError as error:
+                outcome = error.code
+                raise
+            finally:
+                elapsed = (time.perf_counter() - started) * 1000
+                line = "connection=%s path=%s outcome=%s bytes=%d ms=%.0f"
+                _log.info(line, self._name, path, outcome, len(body), elapsed)
+
+    async def _exchange(
+        self, path: str, params: Mapping[str, str], headers: Mapping[str, str]
+    ) -> tuple[httpx.Response, bytes]:
+        url = self._base + path
+        try:
+            async with asyncio.timeout(self.limits.request_timeout_ms / 1000):
+                # GET comes first, because Loki 2.6.1 loses the form of a POST.
+                if len(str(httpx.QueryParams(params))) < _LONGEST_URL_QUERY:
+                    async with self._http.stream(
+                        "GET", url, params=params, headers=headers
+                    ) as reply:
+                        if reply.status_code != 414:
+                            return reply, await self._read(reply)
+                async with self._http.stream("POST", url, data=params, headers=headers) as reply:
+                    return reply, await self._read(reply)
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            # The cause is dropped: its text may hold the URL.
+            raise _transport_failure(error) from None
+
+    async def _read(self, response: httpx.Response) -> bytes:
+        is_result = response.status_code == 200
+        limit = self.limits.max_http_response_bytes if is_result else _LARGEST_ERROR_BODY
+        chunks, size = [], 0
+        async for chunk in response.aiter_raw():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > limit:
+                break
+        body = b"".join(chunks)
+        if size <= limit and response.headers.get("content-encoding", "").lower() == "gzip":
+            try:
+                body = await asyncio.to_thread(gunzip, body, limit)
+            except LogsluiceError:
+                raise failures.cut_off() from None
+        if is_result and len(body) > limit:
+            raise failures.too_large()
+        return body
+
+    def _refusal(
+        self, response: httpx.Response, body: bytes, params: Mapping[str, str]
+    ) -> LokiError:
+        error = failures.for_status(response.status_code, body, self.scrub)
+        if (wait := response.headers.get("retry-after", "")).isdecimal():
+            error.retry_after = float(wait)
+        if "limit" in params and (cap := _ENTRY_CAP.search(body)):
+            self.entry_cap = max(1, int(cap[1] or int(params["limit"]) // 2))
+            self.cap_is_known = True
+        if length := _QUERY_LENGTH.search(body):
+            longest = parse_duration(length[1].decode()) or self.longest_window
+            self.longest_window = max(longest, 2 * MILLISECOND)
+        return error
+
+
+def _transport_failure(error: Exception) -> LokiError:
+    if isinstance(error, httpx.ConnectTimeout):
+        return LokiError(
+            "UPSTREAM_TIMEOUT", "Connecting timed out. Check url, the network and any proxy."
+        )
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        return failures.timed_out()
+    cause: BaseException | None = error
+    while cause is not None and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        advice = "The server's certificate is not trusted or names another host. Set tls.caFile."
+        return LokiError("UPSTREAM_CONNECTION_ERROR", advice)
+    if cause is not None and not isinstance(cause, ssl.SSLEOFError | ssl.SSLWantReadError):
+        advice = "TLS failed. Check http against https in url, and tls.certFile and tls.keyFile."
+        return LokiError("UPSTREAM_CONNECTION_ERROR", advice)
+    advice = (
+        "Loki could not be reached, or the connection broke. Check url, the network, "
+        "HTTP_PROXY and NO_PROXY, and whether the server wants a client certificate (tls)."
+    )
+    return LokiError("UPSTREAM_CONNECTION_ERROR", advice, Remedy.RETRY)
+
+
+def _open_pool(settings: ConnectionSettings) -> httpx.AsyncClient:
+    headers = httpx.Headers(
+        {"Accept-Encoding": "gzip", "User-Agent": f"logsluice/{VERSION}"}, "utf-8"
+    )
+    given = {"X-Scope-OrgID": settings.tenant, "Authorization": authorization(settings)}
+    for name, value in [*settings.headers.items(), *given.items()]:
+        if value is not None:
+            headers[name] = value.strip()
+    limits = settings.limits
+    secure = (settings.url or "").lower().startswith("https")
+    # Loading the trusted certificates is slow, and plain HTTP needs none.
+    context = (
+        _tls_context(settings.tls or Tls()) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
+    try:
+        return httpx.AsyncClient(
+            headers=headers,
+            verify=context,
+            timeout=httpx.Timeout(None, connect=limits.connect_timeout_ms / 1000),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+        )
+    except (ValueError, ImportError, httpx.InvalidURL):
+        advice = (
+            "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY is malformed, or names a SOCKS proxy."
+        )
+        raise LogsluiceError("CONFIGURATION_ERROR", f"{advice} Give an HTTP proxy.") from None
+
+
+def _tls_context(tls: Tls) -> ssl.SSLContext:
+    key = "caFile"
+    try:
+        context = ssl.create_default_context(cafile=tls.ca_file)
+        if tls.ca_file is None:
+            context.load_verify_locations(certifi.where())
+        key = "certFile and tls.keyFile"
+        if tls.cert_file:
+            # Without a password, OpenSSL would ask for one on the protocol's own stdin.
+            context.load_cert_chain(tls.cert_file, tls.key_file, password="")
+    except OSError:
+        advice = f"tls.{key}: name readable PEM files; a key must not be encrypted"
+        raise LogsluiceError("CONFIGURATION_ERROR", advice) from None
+    return context

@@ -1,0 +1,136 @@
+"""What a failed request means: its code, the advice, and whether asking again can help."""
+
+import re
+from collections.abc import Callable
+from enum import Enum, auto
+
+import orjson
+
+from logsluice._errors import LogsluiceError
+
+
+class Remedy(Enum):
+    NONE = auto()
+    RETRY = auto()
+    ASK_FOR_LESS = auto()
+
+
+class LokiError(LogsluiceError):
+    def __init__(self, code: str, message: str, remedy: Remedy = Remedy.NONE) -> None:
+        super().__init__(code, message)
+        self.remedy = remedy
+        self.retry_after = 0.0
+
+
+_NARROW = "Use a shorter window or a tighter query."
+_NOT_LOKI = (
+    "url must be Loki's base address, without /loki/api/v1. Through Grafana, add the prefix "
+    "/api/datasources/proxy/uid/<uid>, and a service account token as BEARER auth."
+)
+_TOO_HEAVY = re.compile(
+    "too many bytes|too large to execute|larger than (the )?max|ResourceExhausted"
+    "|value exceeds limit|time range exceeds the limit"
+)
+_SERIES_CAP = re.compile(r"maximum (?:number )?of series(?: \([0-9]{1,9}\))?")
+_ADVICE_FOR_BAD_REQUESTS = {
+    "input size too long": "Shorten the query: Loki takes 5,120 bytes before 3.0.",
+    "pipeline error": 'Add | __error__="" to leave out the lines that a stage could not read.',
+}
+_FEWER_SERIES = "Group by a label with fewer values, or narrow the query or the window."
+
+
+def timed_out() -> LokiError:
+    return LokiError(
+        "UPSTREAM_TIMEOUT", f"Loki did not answer in time. {_NARROW}", Remedy.ASK_FOR_LESS
+    )
+
+
+def too_large() -> LokiError:
+    advice = f"Loki's reply is above limits.maxHttpResponseBytes. {_NARROW}"
+    return LokiError("UPSTREAM_RESPONSE_TOO_LARGE", advice, Remedy.ASK_FOR_LESS)
+
+
+def cut_off() -> LokiError:
+    advice = f"Loki's reply was cut off or malformed. Try again. If it persists: {_NARROW}"
+    return LokiError("UPSTREAM_INVALID_RESPONSE", advice, Remedy.RETRY)
+
+
+def for_unreadable_body(
+    body: bytes, scrub: Callable[[str], str], *, wanted_logs: bool
+) -> LokiError:
+    """Explains a 200 that did not hold what was asked for."""
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        if body.lstrip()[:1] in {b"", b"{"}:
+            return cut_off()
+        document = None
+    if isinstance(document, dict) and document.get("status") == "error":
+        return LokiError("UPSTREAM_QUERY_ERROR", f"Loki reports: {scrub(_error_text(body))}")
+    match document:
+        case {"data": {"resultType": "streams" | "vector" | "matrix" | "scalar" as kind}}:
+            if (kind == "streams") != wanted_logs:
+                return LokiError(
+                    "INVALID_ARGUMENT", f"The query gives {kind}, which this tool does not read."
+                )
+            return LokiError("UPSTREAM_INVALID_RESPONSE", "Loki's result has an unknown shape.")
+    advice = f"The reply is not from Loki's API; it may be a login page. {_NOT_LOKI}"
+    return LokiError("UPSTREAM_INVALID_RESPONSE", advice)
+
+
+def for_status(status: int, body: bytes, scrub: Callable[[str], str]) -> LokiError:
+    """Loki's own words pass through for a 400 only: other bodies may come from any proxy."""
+    text = _error_text(body)
+    remedy = Remedy.ASK_FOR_LESS if _TOO_HEAVY.search(text) or status == 413 else Remedy.NONE
+    if series_cap := _SERIES_CAP.search(text):
+        return LokiError(
+            "UPSTREAM_BAD_REQUEST", f"Loki reached its {series_cap[0]}. {_FEWER_SERIES}"
+        )
+    if status == 400:
+        fixes = [fix for cause, fix in _ADVICE_FOR_BAD_REQUESTS.items() if cause in text]
+        message = " ".join([f"Loki refused the query: {scrub(text)}", *fixes])
+        return LokiError("UPSTREAM_BAD_REQUEST", message, remedy)
+    if status in {408, 504}:
+        return timed_out()
+    if status == 429:
+        advice = "Loki is overloaded. Wait and try again, or lower limits.maxConcurrentRequests."
+        return LokiError("UPSTREAM_RATE_LIMITED", advice, Remedy.RETRY)
+    if status >= 500:
+        advice = f"Loki failed with HTTP {status}. Try again later. {_NARROW}"
+        return LokiError(
+            "UPSTREAM_UNAVAILABLE", advice, Remedy.RETRY if remedy is Remedy.NONE else remedy
+        )
+    return LokiError(*_client_error(status, text), remedy)
+
+
+def _client_error(status: int, text: str) -> tuple[str, str]:
+    if status == 401 and "no org id" in text:
+        return "UPSTREAM_UNAUTHORIZED", "Loki needs a tenant. Set tenant in this connection."
+    if status == 401:
+        return "UPSTREAM_UNAUTHORIZED", (
+            "The credentials were refused. Check auth and tenant in this connection. Grafana Cloud "
+            "takes BASIC auth: the stack's numeric Loki user id, and an access token as password."
+        )
+    if status == 403:
+        return "UPSTREAM_FORBIDDEN", (
+            "Access was denied. Check what the token and the tenant may read. Some managed "
+            "Grafanas refuse the /proxy/uid/<uid> route: use /proxy/<numeric id> in url."
+        )
+    if status == 404:
+        return "ENDPOINT_UNAVAILABLE", f"This endpoint is missing; others may work. {_NOT_LOKI}"
+    if 300 <= status < 400:
+        return "UPSTREAM_HTTP_ERROR", (
+            f"HTTP {status} is a redirect, often to a login page, and is not followed. {_NOT_LOKI}"
+        )
+    advice = _NARROW if status in {413, 414} else "Check url, and any proxy in front of Loki."
+    return "UPSTREAM_HTTP_ERROR", f"The server answered HTTP {status}. {advice}"
+
+
+def _error_text(body: bytes) -> str:
+    try:
+        match orjson.loads(body):
+            case {"error": str(text)}:
+                return text
+    except orjson.JSONDecodeError:
+        pass
+    return body.decode(errors="replace")

@@ -1,0 +1,67 @@
+"""How much one request may ask for, learned from the replies so far."""
+
+from logsluice._logs.sources.loki.api import Page
+from logsluice._logs.sources.loki.client import LokiClient
+from logsluice._logs.sources.loki.pacing import Allowance
+from logsluice._logs.time import DAY, MILLISECOND, SECOND, Window
+
+# A reply above 4 MiB never arrives: the request hangs.
+_SAFE_REPLY_BYTES = 3584 * 1024
+_SMALLEST_REPLY_BYTES = 16 * 1024
+# Until a reply shows how much labels add to each line. Parser stages can add several times it.
+_FIRST_PAGE_LINES = 1000
+_FIRST_OVERHEAD_FACTOR = 2
+_LEAST_OVERHEAD = 32
+# Planned slices stay below the limit of their request, so that they come back short.
+_PLANNED_SHARE = 0.85
+
+
+class Sizing:
+    def __init__(self, client: LokiClient) -> None:
+        self._client = client
+        most = min(_SAFE_REPLY_BYTES, client.limits.max_http_response_bytes * 7 // 8)
+        self._bytes = Allowance(
+            most, floor=_SMALLEST_REPLY_BYTES, ceiling=most, patience=16, growth=1.5
+        )
+        self._length = Allowance(DAY * 2, floor=SECOND, ceiling=DAY * 2, patience=16, growth=2)
+        self._overhead: float | None = None
+        self.line_size = 200.0
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self._overhead is not None
+
+    @property
+    def longest_window(self) -> int:
+        """A request may start a nanosecond early, and a count a millisecond."""
+        return min(self._length.value, self._client.longest_window - MILLISECOND)
+
+    def page_limit(self, line_size: float) -> int:
+        most = self._client.entry_cap
+        if not self.is_calibrated:
+            most = min(most, _FIRST_PAGE_LINES)
+        return min(most, max(2, int(self._bytes.value / self._entry_size(line_size))))
+
+    def fits(self, lines: int, line_bytes: int) -> bool:
+        line_size = line_bytes / lines
+        reply_bytes = lines * self._entry_size(line_size)
+        return (
+            lines < self.page_limit(line_size) and reply_bytes <= self._bytes.value * _PLANNED_SHARE
+        )
+
+    def learn(self, page: Page) -> None:
+        self._bytes.succeed()
+        self._length.succeed()
+        # In a few lines, the envelope and its statistics would pass for labels.
+        if (lines := len(page.received)) >= min(20, self._client.entry_cap // 2 + 1):
+            self.line_size = page.received.line_bytes / lines
+            overhead = max(page.body_bytes / lines - self.line_size, _LEAST_OVERHEAD)
+            self._overhead = max(overhead, (self._overhead or 0) * 0.9)
+
+    def back_off(self, window: Window, lines: int, line_size: float) -> None:
+        """After a timeout it is not known which was too much, the reply or the search."""
+        self._bytes.cut_to(int(lines * self._entry_size(line_size)) // 2)
+        self._length.cut_to(window.length // 2)
+
+    def _entry_size(self, line_size: float) -> float:
+        return line_size + (self._overhead or line_size * _FIRST_OVERHEAD_FACTOR + _LEAST_OVERHEAD)
