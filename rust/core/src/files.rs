@@ -1,1 +1,124 @@
-//! The files module.
+//! Local log files, as a backend of the LogQL engine.
+//!
+//! A search lists the files anew, cuts their text into blocks of whole entries, and reads the
+//! blocks on all cores. Files are read through buffers and never mapped, because truncating a
+//! mapped file kills its reader.
+
+mod blocks;
+mod entries;
+mod index;
+mod layout;
+mod lines;
+mod listing;
+mod notes;
+mod pass;
+mod records;
+mod search;
+mod set;
+mod sorted;
+mod streams;
+mod text;
+mod time;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use self::layout::Timing;
+use self::notes::Notes;
+use self::pass::{Block, Job, Pass};
+use self::set::{FileSet, LogFile};
+use self::time::TimeFormat;
+use crate::logql::{Backend, Call, OwnedLabels, Search};
+use crate::{Batch, Result, zone};
+
+/// The files that some patterns name.
+#[derive(Debug)]
+pub struct Files {
+    set: FileSet,
+    labels: OwnedLabels,
+}
+
+impl Files {
+    /// Touches no file. `patterns` are absolute; `time_format` is a strftime or Java pattern.
+    pub fn new(
+        patterns: Vec<PathBuf>,
+        mut labels: OwnedLabels,
+        zone: &str,
+        time_format: Option<&str>,
+    ) -> Result<Self> {
+        let format = time_format.map(TimeFormat::new).transpose()?.map(Arc::new);
+        let timing = Timing {
+            zone: zone::parse(zone)?,
+            format,
+        };
+        labels.retain(|(name, value)| name != "filename" && !value.is_empty());
+        Ok(Self {
+            set: FileSet::new(patterns, timing),
+            labels,
+        })
+    }
+}
+
+impl Backend for Files {
+    fn search(&self, search: &Search<'_>) -> Result<()> {
+        let (mut notes, mut labels) = (Notes::default(), Batch::default());
+        let files = self.set.open(&mut notes, search.call())?;
+        let mut add_labels = |file: &LogFile| {
+            let name = file.snapshot.path.to_string_lossy();
+            let configured = self.labels.iter().map(|(name, value)| (&**name, &**value));
+            labels.add_labels(configured.chain([("filename", &*name)]))
+        };
+        let ids: Vec<_> = files.iter().map(&mut add_labels).collect();
+        search::run(
+            &files,
+            |number| labels.labels(ids[number]),
+            search,
+            &mut notes,
+        )?;
+        notes.sentences().for_each(|note| search.call().note(note));
+        Ok(())
+    }
+
+    fn extent(&self, call: &Call) -> Result<Option<Range<i64>>> {
+        let mut notes = Notes::default();
+        let files = self.set.open(&mut notes, call)?;
+        let indexes: Vec<_> = files.iter().map(LogFile::index).collect();
+        let mut jobs = Vec::new();
+        for (number, file) in files.iter().enumerate() {
+            notes.add_all(&file.layout().remarks, &file.snapshot.path);
+            if let Some(start) = indexes[number].unread {
+                jobs.extend(
+                    Job::unread(file, start)?
+                        .into_iter()
+                        .map(|job| (number, job)),
+                );
+            }
+        }
+        let found = Mutex::new(vec![Vec::new(); files.len()]);
+        Pass::new(&files, jobs, call).run(usize::MAX, |feed| {
+            while let Some((number, Block::Unread { offset })) = feed.next(|_| Some(0..0))? {
+                let block = (offset, feed.buffer.bytes());
+                let region = entries::read(files[number].layout(), block, 0..0, None, |_| Ok(()))?;
+                lock(&found)[number].push(region);
+            }
+            Ok(())
+        })?;
+        let (mut first, mut last) = (i64::MAX, i64::MIN);
+        for ((file, index), regions) in files.iter().zip(indexes).zip(lock(&found).drain(..)) {
+            for region in &file.keep(index.completed(regions)).regions {
+                (first, last) = (first.min(region.first), last.max(region.last));
+            }
+        }
+        notes.sentences().for_each(|note| call.note(note));
+        Ok((first <= last).then(|| first..last.saturating_add(1)))
+    }
+
+    fn slice_bytes(&self) -> usize {
+        32 * blocks::BLOCK_BYTES
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

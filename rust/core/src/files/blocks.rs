@@ -1,0 +1,234 @@
+//! Cuts a file's text into blocks of whole entries, which threads can read apart.
+
+use std::ops::Range;
+
+use super::layout::Shape;
+use super::lines::{decode, line_start, next_line, trim};
+use super::records::{Record, Wrapper};
+use super::text::{Snapshot, Text};
+use super::time::Clock;
+use crate::logql::Call;
+use crate::{Error, Result};
+
+/// The longest line, and the longest entry of several lines.
+const MAX_ENTRY_BYTES: usize = 16 << 20;
+/// Small enough to stay in a core's cache between the read and the search.
+pub(super) const BLOCK_BYTES: usize = if cfg!(test) { 512 } else { 256 << 10 };
+/// How far the other stream's lines may come between the pieces of a container's line.
+const PIECE_DISTANCE: usize = 16;
+
+/// Memory that is zeroed once, and then reused for every block.
+#[derive(Default)]
+pub(super) struct Buffer {
+    space: Vec<u8>,
+    length: usize,
+}
+
+impl Buffer {
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.space[..self.length]
+    }
+
+    fn spare(&mut self, length: usize) -> &mut [u8] {
+        let end = self.length + length;
+        if self.space.len() < end {
+            self.space.resize(end, 0);
+        }
+        &mut self.space[self.length..end]
+    }
+
+    /// Holds just the bytes of `range`, which is not behind where `text` is.
+    pub(super) fn load(
+        &mut self,
+        text: &mut Text<'_>,
+        range: &Range<u64>,
+        call: &Call,
+    ) -> Result<()> {
+        self.start_at(text, range.start, call)?;
+        self.append(text, range.end, usize::MAX).map(drop)
+    }
+
+    /// Empties the buffer, and moves `text` on to `offset` unless it is past it.
+    fn start_at(&mut self, text: &mut Text<'_>, offset: u64, call: &Call) -> Result<()> {
+        self.length = 0;
+        if self.space.len() > 8 * BLOCK_BYTES {
+            self.space = Vec::new();
+        }
+        while text.at < offset && text.approach(offset, self.spare(BLOCK_BYTES))? {
+            call.check()?;
+        }
+        call.check()
+    }
+
+    fn append(&mut self, text: &mut Text<'_>, end: u64, most: usize) -> Result<usize> {
+        let wanted = end.saturating_sub(text.at).min(most as u64) as usize;
+        let filled = text.fill(self.spare(wanted))?;
+        self.length += filled;
+        Ok(filled)
+    }
+}
+
+pub(super) struct Blocks<'a> {
+    file: &'a Snapshot,
+    shape: &'a Shape,
+    clock: Option<Clock>,
+    /// What is still to be read. It starts and ends between entries.
+    rest: Range<u64>,
+    /// Opened at the first read and closed after the last.
+    text: Option<Text<'a>>,
+    /// Read already, and the start of the next block.
+    carry: Vec<u8>,
+}
+
+impl<'a> Blocks<'a> {
+    pub(super) fn new(
+        file: &'a Snapshot,
+        shape: &'a Shape,
+        clock: Option<Clock>,
+        rest: Range<u64>,
+    ) -> Self {
+        Self {
+            file,
+            shape,
+            clock,
+            rest,
+            text: None,
+            carry: Vec::new(),
+        }
+    }
+
+    /// Puts the next block in `buffer`, and returns its offset in the text.
+    pub(super) fn next(&mut self, buffer: &mut Buffer, call: &Call) -> Result<Option<u64>> {
+        let Range { start, end } = std::mem::take(&mut self.rest);
+        if start >= end {
+            return Ok(None);
+        }
+        let mut text = self.text.take().map_or_else(|| self.file.text(), Ok)?;
+        let mut carry = std::mem::take(&mut self.carry);
+        buffer.start_at(&mut text, start, call)?;
+        buffer.spare(carry.len()).copy_from_slice(&carry);
+        buffer.length = carry.len();
+        loop {
+            let step = buffer.length.clamp(BLOCK_BYTES, MAX_ENTRY_BYTES / 4);
+            let filled = buffer.append(&mut text, end, step)?;
+            if buffer.length > MAX_ENTRY_BYTES {
+                self.check_lengths(buffer.bytes(), start)?;
+            }
+            if filled < step {
+                return Ok(Some(start));
+            }
+            if let Some(cut) = self.last_cut(buffer.bytes()) {
+                buffer.bytes()[cut..].clone_into(&mut carry);
+                buffer.length = cut;
+                (self.rest, self.text, self.carry) = (start + cut as u64..end, Some(text), carry);
+                return Ok(Some(start));
+            }
+        }
+    }
+
+    /// A place between entries shortly after `offset`, in a file that can seek.
+    pub(super) fn cut_near(&mut self, offset: u64) -> Result<Option<u64>> {
+        let mut text = self.file.text()?;
+        text.approach(offset, &mut [])?;
+        let bytes = text.take(BLOCK_BYTES / 4)?;
+        let first = next_line(&bytes, 0);
+        Ok(self
+            .last_cut(&bytes[first..])
+            .map(|cut| offset + (first + cut) as u64))
+    }
+
+    /// The start of the last whole line that starts an entry, unless it is the first line.
+    fn last_cut(&mut self, bytes: &[u8]) -> Option<usize> {
+        let mut end = line_start(bytes, bytes.len());
+        while end > 0 {
+            let start = line_start(bytes, end - 1);
+            if start > 0 && self.starts_entry(bytes, start..end) {
+                return Some(start);
+            }
+            end = start;
+        }
+        None
+    }
+
+    fn starts_entry(&mut self, bytes: &[u8], line: Range<usize>) -> bool {
+        let above = &bytes[..line.start];
+        let text = decode(&bytes[line]);
+        match (self.shape, &mut self.clock) {
+            (Shape::Timed(locator), Some(clock)) => locator
+                .find(trim(&text))
+                .and_then(|stamp| clock.instant(stamp))
+                .is_some(),
+            (Shape::Wrapped(_), _) => Record::parse(trim(&text)).is_some_and(|record| {
+                !matches!(record.wrapper, Wrapper::Container { .. }) || !ends_in_a_piece(above)
+            }),
+            _ => true,
+        }
+    }
+
+    fn check_lengths(&mut self, bytes: &[u8], offset: u64) -> Result<()> {
+        let (mut entry, mut start) = (0, 0);
+        while start < bytes.len() {
+            let end = next_line(bytes, start);
+            let text_end = start
+                + bytes[start..end]
+                    .trim_ascii_end()
+                    .len()
+                    .max((end - start).saturating_sub(2));
+            if text_end - start > MAX_ENTRY_BYTES {
+                return Err(self.too_long(
+                    offset + start as u64,
+                    "the line is longer than 16 MiB, which is the limit.",
+                ));
+            }
+            // A line that is still being read may yet turn out to start an entry.
+            if bytes[end - 1] != b'\n' || self.starts_entry(bytes, start..end) {
+                entry = start;
+            } else if text_end - entry > MAX_ENTRY_BYTES {
+                let problem = "the entry is longer than 16 MiB, which is the limit. Lines with no \
+                               time join the entry above: set timeFormat to their pattern, or to \
+                               \"none\" to read each line alone.";
+                return Err(self.too_long(offset + entry as u64, problem));
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Lines are counted only now that a number is needed.
+    fn too_long(&self, offset: u64, problem: &str) -> Error {
+        let count = || -> Result<usize> {
+            let (mut text, mut line) = (self.file.text()?, 1);
+            loop {
+                let bytes = text.take((offset - text.at).min(1 << 20) as usize)?;
+                if bytes.is_empty() {
+                    return Ok(line);
+                }
+                line += memchr::memchr_iter(b'\n', &bytes).count();
+            }
+        };
+        count().map_or_else(
+            |error| error,
+            |line| self.file.error(format_args!("line {line}: {problem}")),
+        )
+    }
+}
+
+/// Whether the last line of either stream of a container waits for its next piece.
+fn ends_in_a_piece(bytes: &[u8]) -> bool {
+    let (mut end, mut seen) = (bytes.len(), [false; 2]);
+    for _ in 0..PIECE_DISTANCE {
+        if end == 0 || seen == [true; 2] {
+            break;
+        }
+        let start = line_start(bytes, end - 1);
+        let wrapper = Record::parse(trim(&decode(&bytes[start..end]))).map(|record| record.wrapper);
+        if let Some(Wrapper::Container { stderr, complete }) = wrapper
+            && !std::mem::replace(&mut seen[usize::from(stderr)], true)
+            && !complete
+        {
+            return true;
+        }
+        end = start;
+    }
+    false
+}

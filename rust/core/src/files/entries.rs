@@ -1,0 +1,274 @@
+//! The entries of one block.
+
+use std::ops::Range;
+
+use super::index::Region;
+use super::layout::{Layout, Shape};
+use super::lines::{
+    Group, decode, filled_lines, for_groups, is_blank, line_start, next_line, trim,
+};
+use super::records::{Record, Wrapper};
+use super::time::Locator;
+use crate::Result;
+use crate::logql::Needle;
+
+/// An entry before any query has seen it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Raw<'a> {
+    pub(super) ts: i64,
+    /// Grows along the file, wherever its blocks are cut.
+    pub(super) position: u64,
+    pub(super) line: &'a str,
+    /// JSON objects, or empty.
+    pub(super) labels: &'a str,
+    pub(super) metadata: &'a str,
+    /// False for an exported entry, which has only its own labels.
+    pub(super) has_file_labels: bool,
+}
+
+impl<'a> Raw<'a> {
+    #[inline]
+    fn plain(ts: i64, position: u64, line: &'a str) -> Self {
+        Self {
+            ts,
+            position,
+            line,
+            labels: "",
+            metadata: "",
+            has_file_labels: true,
+        }
+    }
+
+    #[inline]
+    fn wrapped(ts: i64, position: u64, line: &'a str, record: &Record<'a>) -> Self {
+        let has_file_labels = record.wrapper != Wrapper::Export;
+        Self {
+            ts,
+            position,
+            line,
+            labels: record.labels,
+            metadata: record.metadata,
+            has_file_labels,
+        }
+    }
+}
+
+/// Gives `each` the entries of a block that are in `window` and may hold `needle`. Without a
+/// needle, the returned region describes all of the block's entries, in the window or not.
+#[inline]
+pub(super) fn read(
+    layout: &Layout,
+    (offset, bytes): (u64, &[u8]),
+    window: Range<i64>,
+    needle: Option<&Needle>,
+    each: impl FnMut(Raw<'_>) -> Result<()>,
+) -> Result<Region> {
+    let region = Region::empty(offset..offset + bytes.len() as u64);
+    // Replacing invalid UTF-8 can make the text three times as long.
+    let base = offset * 4;
+    let mut reader = Reader {
+        layout,
+        window,
+        needle,
+        each,
+        scratch: String::new(),
+        base,
+        region,
+    };
+    match &layout.shape {
+        Shape::Timed(locator) => reader.timed(locator, &decode(bytes))?,
+        Shape::Wrapped(_) => reader.wrapped(&decode(bytes))?,
+        Shape::Untimed => reader.untimed(offset, bytes)?,
+        Shape::Binary => {}
+    }
+    Ok(reader.region)
+}
+
+struct Reader<'a, F> {
+    layout: &'a Layout,
+    window: Range<i64>,
+    needle: Option<&'a Needle>,
+    each: F,
+    scratch: String,
+    /// The position of the block's first byte.
+    base: u64,
+    region: Region,
+}
+
+impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
+    #[inline]
+    fn wants(&mut self, ts: i64) -> bool {
+        self.region.include(ts);
+        self.window.contains(&ts)
+    }
+
+    fn timed(&mut self, locator: &Locator, text: &str) -> Result<()> {
+        let mut clock = self.layout.clock.clone();
+        let time = |line| clock.instant(locator.find(line)?);
+        for_groups(text, self.needle, time, |group| {
+            let ts = group.head.unwrap_or(self.layout.first_time);
+            let blank = || is_blank(group.first) && filled_lines(group.rest).next().is_none();
+            if group.head.is_none() && blank() || !self.wants(ts) {
+                return Ok(());
+            }
+            let line = if group.rest.is_empty() {
+                group.first
+            } else {
+                join(&group, &mut self.scratch)
+            };
+            (self.each)(Raw::plain(ts, self.base + group.offset as u64, line))
+        })?;
+        self.region.holds_until = clock.holds_until;
+        Ok(())
+    }
+
+    /// A nanosecond for each byte keeps the lines in order, wherever reading starts.
+    fn untimed(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let mut at = 0;
+        while at < bytes.len() {
+            if let Some(needle) = self.needle {
+                let Some(hit) = needle.find(&bytes[at..]) else {
+                    break;
+                };
+                at += line_start(&bytes[at..], hit);
+            }
+            let end = next_line(bytes, at);
+            let text = decode(&bytes[at..end]);
+            let (ts, line) = (
+                self.layout.first_time + offset as i64 + at as i64,
+                trim(&text),
+            );
+            if !is_blank(line) && self.wants(ts) {
+                (self.each)(Raw::plain(ts, self.base + at as u64, line))?;
+            }
+            at = end;
+        }
+        Ok(())
+    }
+
+    fn wrapped(&mut self, text: &str) -> Result<()> {
+        let mut clock = self.layout.clock.clone();
+        let record = |line| {
+            let record = Record::parse(line)?;
+            Some((clock.instant(record.stamp)?, record))
+        };
+        let mut pieces = [None, None];
+        for_groups(text, self.needle, record, |group| {
+            let ts = group.head.map_or(self.layout.first_time, |head| head.0);
+            match &group.head {
+                Some((_, record)) => self.record(ts, group.offset, record, &mut pieces)?,
+                None => self.stray(ts, group.offset, group.first)?,
+            }
+            filled_lines(group.rest)
+                .try_for_each(|(at, line)| self.stray(ts, group.offset + 1 + at, line))
+        })?;
+        pieces
+            .into_iter()
+            .flatten()
+            .try_for_each(|piece| self.finish(piece))
+    }
+
+    #[inline]
+    fn record<'t>(
+        &mut self,
+        ts: i64,
+        offset: usize,
+        record: &Record<'t>,
+        pieces: &mut [Option<Pieces<'t>>; 2],
+    ) -> Result<()> {
+        let mut in_container = false;
+        if let Wrapper::Container { stderr, complete } = record.wrapper {
+            in_container = true;
+            let waiting = &mut pieces[usize::from(stderr)];
+            if !complete || waiting.is_some() {
+                let first = || Pieces {
+                    ts,
+                    offset,
+                    record: *record,
+                    line: String::new(),
+                };
+                record
+                    .line
+                    .decode_into(&mut waiting.get_or_insert_with(first).line);
+                return waiting
+                    .take_if(|_| complete)
+                    .map_or(Ok(()), |all| self.finish(all));
+            }
+        }
+        if !self.wants(ts) {
+            return Ok(());
+        }
+        let mut line = record.line.raw;
+        if record.line.has_escapes {
+            self.scratch.clear();
+            record.line.decode_into(&mut self.scratch);
+            line = if in_container {
+                trim(&self.scratch)
+            } else {
+                &self.scratch
+            };
+        }
+        if in_container && is_blank(line) {
+            return Ok(());
+        }
+        (self.each)(Raw::wrapped(ts, self.base + offset as u64, line, record))
+    }
+
+    fn finish(&mut self, pieces: Pieces<'_>) -> Result<()> {
+        let line = trim(&pieces.line);
+        if is_blank(line) || !self.wants(pieces.ts) {
+            return Ok(());
+        }
+        (self.each)(Raw::wrapped(
+            pieces.ts,
+            self.base + pieces.offset as u64,
+            line,
+            &pieces.record,
+        ))
+    }
+
+    /// Joining it to the record above would change that record's line.
+    fn stray(&mut self, ts: i64, offset: usize, line: &str) -> Result<()> {
+        if is_blank(line) {
+            return Ok(());
+        }
+        self.region.has_stray_line = true;
+        if self.wants(ts) {
+            (self.each)(Raw::plain(ts, self.base + offset as u64, line))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A container's line, of which the last piece is still to come.
+struct Pieces<'a> {
+    ts: i64,
+    offset: usize,
+    record: Record<'a>,
+    line: String,
+}
+
+fn join<'a>(group: &Group<'_, i64>, entry: &'a mut String) -> &'a str {
+    entry.clear();
+    for (_, line) in filled_lines(group.first).chain(filled_lines(group.rest)) {
+        entry.push_str(line);
+        entry.push('\n');
+    }
+    entry.pop();
+    entry
+}
+
+/// Whether every entry that holds `needle` also holds it as the file spells that entry.
+pub(super) fn shows(shape: &Shape, needle: &Needle) -> bool {
+    let never_escaped = |byte: u8| byte.is_ascii_alphanumeric() || b" -_.:,".contains(&byte);
+    match shape {
+        Shape::Timed(_) | Shape::Untimed | Shape::Binary => true,
+        // The text may be cut into pieces anywhere.
+        Shape::Wrapped(Wrapper::Container { .. }) => false,
+        Shape::Wrapped(_) => needle
+            .literals()
+            .iter()
+            .all(|text| text.bytes().all(never_escaped)),
+    }
+}

@@ -1,0 +1,106 @@
+//! Which times each block of a file holds, so that a search can pass over the rest.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::sorted::SortedCopy;
+
+/// A block, and the times of its entries.
+#[derive(Clone, Debug)]
+pub(super) struct Region {
+    pub(super) bytes: Range<u64>,
+    pub(super) first: i64,
+    pub(super) last: i64,
+    /// If the file is modified later than this, times without a year may have to be read anew.
+    pub(super) holds_until: i64,
+    /// Whether a file of records has a line here that is none.
+    pub(super) has_stray_line: bool,
+}
+
+impl Region {
+    pub(super) fn empty(bytes: Range<u64>) -> Self {
+        Self {
+            bytes,
+            first: i64::MAX,
+            last: i64::MIN,
+            holds_until: i64::MAX,
+            has_stray_line: false,
+        }
+    }
+
+    #[inline]
+    pub(super) fn include(&mut self, ts: i64) {
+        self.first = self.first.min(ts);
+        self.last = self.last.max(ts);
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    pub(super) fn meets(&self, window: &Range<i64>) -> bool {
+        self.first < window.end && self.last >= window.start
+    }
+
+    pub(super) fn lies_in(&self, window: &Range<i64>) -> bool {
+        self.first >= window.start && self.last < window.end
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Index {
+    /// In the order of the file, with no gaps.
+    pub(super) regions: Vec<Region>,
+    /// Where the text starts that no region covers yet.
+    pub(super) unread: Option<u64>,
+    /// Stands in for the first regions.
+    pub(super) copy: Option<Arc<SortedCopy>>,
+}
+
+impl Index {
+    pub(super) fn starting_at(offset: u64) -> Self {
+        Self {
+            regions: Vec::new(),
+            unread: Some(offset),
+            copy: None,
+        }
+    }
+
+    /// With `more`, the regions of all that was unread, in any order.
+    pub(super) fn completed(&self, mut more: Vec<Region>) -> Self {
+        more.sort_unstable_by_key(|region| region.bytes.start);
+        Self {
+            regions: [&self.regions[..], &more].concat(),
+            unread: None,
+            copy: self.copy.clone(),
+        }
+    }
+
+    /// What is still true after text was added, at the time `modified`. The last entry may go on.
+    pub(super) fn after_append(&self, modified: i64) -> Self {
+        let closed = self
+            .regions
+            .len()
+            .saturating_sub(usize::from(self.unread.is_none()));
+        let holding = |region: &&Region| region.holds_until > modified;
+        let kept = self.regions[..closed].iter().take_while(holding).count();
+        Self {
+            regions: self.regions[..kept].to_vec(),
+            unread: self
+                .regions
+                .get(kept)
+                .map(|region| region.bytes.start)
+                .or(self.unread),
+            copy: self.copy.clone().filter(|copy| copy.replaces <= kept),
+        }
+    }
+
+    /// The regions that are read from the file itself.
+    pub(super) fn uncopied(&self) -> &[Region] {
+        &self.regions[self.copy.as_ref().map_or(0, |copy| copy.replaces)..]
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.regions.last().map_or(0, |region| region.bytes.end)
+    }
+}

@@ -1,0 +1,193 @@
+//! From the configured patterns to the files that they name now.
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use super::notes::Notes;
+use crate::{Error, Result};
+
+const MAX_FILES: usize = 10_000;
+const MAX_VISITED: usize = 1_000_000;
+/// A file in a named folder is a log when a part of its name is one of these.
+const LOG_WORDS: [&str; 8] = [
+    "log", "logs", "jsonl", "ndjson", "out", "err", "syslog", "messages",
+];
+
+/// The regular files that `patterns` name, in order, with repeats.
+pub(super) fn expand(patterns: &[PathBuf], notes: &mut Notes) -> Result<Vec<(PathBuf, Metadata)>> {
+    let mut walk = Walk {
+        found: Vec::new(),
+        visited: 0,
+        notes,
+    };
+    for pattern in patterns {
+        let before = walk.found.len();
+        let parts: Vec<_> = pattern.iter().map(Path::new).collect();
+        walk.descend(Path::new(""), &parts)?;
+        if walk.found.len() == before {
+            walk.notes.add("No log file matches", pattern);
+        }
+    }
+    Ok(walk.found)
+}
+
+struct Walk<'a> {
+    found: Vec<(PathBuf, Metadata)>,
+    visited: usize,
+    notes: &'a mut Notes,
+}
+
+impl Walk<'_> {
+    /// A name that exists is taken as it is, so that paths may hold `[`, `*` or `?`.
+    fn descend(&mut self, folder: &Path, parts: &[&Path]) -> Result<()> {
+        let Some((part, rest)) = parts.split_first() else {
+            return self.add_named(folder);
+        };
+        let literal = folder.join(part);
+        let wildcard = part
+            .to_str()
+            .filter(|_| literal.symlink_metadata().is_err());
+        let Some((text, wildcard)) = wildcard.and_then(|text| Some((text, compile(text)?))) else {
+            return self.descend(&literal, rest);
+        };
+        if text == "**" {
+            self.descend(
+                folder,
+                &if rest.is_empty() {
+                    vec![Path::new("*")]
+                } else {
+                    rest.to_vec()
+                },
+            )?;
+        }
+        for (name, is_folder) in self.children(folder)? {
+            let path = folder.join(&name);
+            let name = name.to_string_lossy();
+            if name.starts_with('.') && !text.starts_with('.') || !wildcard.is_match(&name) {
+                continue;
+            }
+            match (text, rest) {
+                // Links are not followed here, because they can form a loop.
+                ("**", _) if is_folder => self.descend(&path, parts)?,
+                ("**", _) => {}
+                (_, []) if belongs_to_export(&name) => {}
+                (_, []) => self.add_file(path)?,
+                _ => self.descend(&path, rest)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn add_named(&mut self, path: &Path) -> Result<()> {
+        if !path.is_dir() {
+            return self.add_file(path.to_owned());
+        }
+        for (name, is_folder) in self.children(path)? {
+            let child = path.join(&name);
+            let name = name.to_string_lossy().to_ascii_lowercase();
+            if name.starts_with('.') || belongs_to_export(&name) {
+                continue;
+            }
+            if !is_folder
+                && name
+                    .split(['.', '-', '_'])
+                    .any(|word| LOG_WORDS.contains(&word))
+            {
+                self.add_file(child)?;
+            } else {
+                self.notes.add("Not read, as a folder stands only for the files in it that are named like logs", &child);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: PathBuf) -> Result<()> {
+        match fs::metadata(&path) {
+            Ok(metadata) if metadata.is_file() => self.found.push((path, metadata)),
+            Ok(metadata) if metadata.is_dir() => {}
+            // Opening a pipe would wait for its writer.
+            Ok(_) => self.notes.add("Not a regular file, so not read", &path),
+            Err(error) if is_absent(&error) => {}
+            Err(error) => return Err(Error::io("read", &path)(error)),
+        }
+        if self.found.len() > MAX_FILES {
+            return Err(Error::Content(format!(
+                "More than {MAX_FILES} files match. Narrow the pattern."
+            )));
+        }
+        Ok(())
+    }
+
+    /// Each name, and whether it is a folder and no link, in order.
+    fn children(&mut self, folder: &Path) -> Result<Vec<(std::ffi::OsString, bool)>> {
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries,
+            Err(error) if is_absent(&error) => return Ok(Vec::new()),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.notes.add("No permission to list", folder);
+                return Ok(Vec::new());
+            }
+            Err(error) => return Err(Error::io("list", folder)(error)),
+        };
+        let mut children = Vec::new();
+        for entry in entries {
+            let entry = entry.map_err(Error::io("list", folder))?;
+            children.push((
+                entry.file_name(),
+                entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            ));
+            self.visited += 1;
+            if self.visited > MAX_VISITED {
+                return Err(Error::Content(format!(
+                    "The patterns reach more than {MAX_VISITED} names. Start them deeper."
+                )));
+            }
+        }
+        children.sort();
+        Ok(children)
+    }
+}
+
+fn is_absent(error: &std::io::Error) -> bool {
+    use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    matches!(error.kind(), NotFound | NotADirectory | InvalidFilename)
+}
+
+fn belongs_to_export(name: &str) -> bool {
+    name.contains(".manifest.json") || name.ends_with(".lock")
+}
+
+/// `*`, `?`, `[a-z]`, `[!0-9]` and `{a,b}`. `None` for a name with none, or with one left open.
+fn compile(part: &str) -> Option<Regex> {
+    if !part.contains(['*', '?', '[', '{']) {
+        return None;
+    }
+    let mut pattern = String::from(if cfg!(windows) { "(?is)^" } else { "(?s)^" });
+    let (mut in_class, mut braces) = (false, 0);
+    for character in part.chars() {
+        match character {
+            '!' | '^' if in_class && pattern.ends_with('[') => pattern.push('^'),
+            '-' if in_class => pattern.push('-'),
+            '[' | ']' if in_class == (character == ']') => {
+                in_class = !in_class;
+                pattern.push(character);
+            }
+            '*' if !in_class => pattern.push_str(".*"),
+            '?' if !in_class => pattern.push('.'),
+            '{' if !in_class => {
+                braces += 1;
+                pattern.push_str("(?:");
+            }
+            ',' if !in_class && braces > 0 => pattern.push('|'),
+            '}' if !in_class && braces > 0 => {
+                braces -= 1;
+                pattern.push(')');
+            }
+            _ => regex_syntax::escape_into(character.encode_utf8(&mut [0; 4]), &mut pattern),
+        }
+    }
+    Regex::new(&(pattern + "$")).ok()
+}

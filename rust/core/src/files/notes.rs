@@ -1,0 +1,39 @@
+//! What a reply must say about the files: assumptions, and whatever was not read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+const NAMES_SHOWN: usize = 3;
+
+/// Each remark once, with the files that it is about.
+#[derive(Debug, Default)]
+pub(super) struct Notes(BTreeMap<&'static str, BTreeSet<PathBuf>>);
+
+impl Notes {
+    pub(super) fn add(&mut self, remark: &'static str, path: &Path) {
+        self.0.entry(remark).or_default().insert(path.to_owned());
+    }
+
+    pub(super) fn add_all(&mut self, remarks: &[&'static str], path: &Path) {
+        remarks.iter().for_each(|remark| self.add(remark, path));
+    }
+
+    pub(super) fn sentences(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(remark, paths)| {
+            let names: Vec<_> = paths
+                .iter()
+                .take(NAMES_SHOWN)
+                .map(|path| shown(path))
+                .collect();
+            match paths.len() - names.len() {
+                0 => format!("{remark}: {}.", names.join(", ")),
+                more => format!("{remark}: {} and {more} more.", names.join(", ")),
+            }
+        })
+    }
+}
+
+/// A file's name cannot start a line of the reply.
+pub(super) fn shown(path: &Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
+}

@@ -1,0 +1,221 @@
+//! The pieces that times are made of. A method that returns `None` may leave the cursor anywhere.
+
+use super::SECOND;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    /// Runs `read`, and moves only if it succeeds.
+    #[inline]
+    pub(super) fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut ahead = *self;
+        let value = read(&mut ahead)?;
+        *self = ahead;
+        Some(value)
+    }
+
+    #[inline]
+    pub(super) fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
+        let (first, rest) = self.0.split_first()?;
+        bytes.iter().any(|byte| byte == first).then(|| {
+            self.0 = rest;
+            *first
+        })
+    }
+
+    #[inline]
+    pub(super) fn eat(&mut self, byte: u8) -> bool {
+        self.one_of(&[byte]).is_some()
+    }
+
+    /// One space or more: syslog pads the day.
+    pub(super) fn spaces(&mut self) -> Option<()> {
+        self.one_of(b" \t")?;
+        while self.eat(b' ') {}
+        Some(())
+    }
+
+    #[inline]
+    pub(super) fn digits_ahead(&self) -> usize {
+        self.0.iter().take_while(|b| b.is_ascii_digit()).count()
+    }
+
+    #[inline]
+    pub(super) fn at_digit(&self) -> bool {
+        self.0.first().is_some_and(u8::is_ascii_digit)
+    }
+
+    /// Reads `least` to `most` digits, where `most` is at most 9.
+    #[inline]
+    pub(super) fn number(&mut self, least: usize, most: usize) -> Option<u32> {
+        let (mut value, mut length) = (0, 0);
+        while length < most
+            && let Some(digit @ b'0'..=b'9') = self.0.get(length)
+        {
+            value = value * 10 + u32::from(digit - b'0');
+            length += 1;
+        }
+        self.0 = &self.0[length..];
+        (length >= least).then_some(value)
+    }
+
+    /// The digits after a decimal mark, in billionths.
+    #[inline]
+    pub(super) fn fraction(&mut self) -> Option<i64> {
+        const SCALE: [i64; 10] = [
+            0,
+            100_000_000,
+            10_000_000,
+            1_000_000,
+            100_000,
+            10_000,
+            1_000,
+            100,
+            10,
+            1,
+        ];
+        let before = self.0.len();
+        let value = i64::from(self.number(1, 9)?) * SCALE[before - self.0.len()];
+        self.0 = &self.0[self.digits_ahead()..];
+        Some(value)
+    }
+
+    /// A fraction of a second with its mark, or 0 if none follows.
+    #[inline]
+    pub(super) fn marked_fraction(&mut self) -> i64 {
+        self.attempt(|text| match text.one_of(b".,:")? {
+            // After a colon, loggers write milliseconds and do not always pad them.
+            b':' if text.digits_ahead() <= 3 => Some(i64::from(text.number(1, 3)?) * 1_000_000),
+            _ => text.fraction(),
+        })
+        .unwrap_or(0)
+    }
+
+    #[inline]
+    fn word(&mut self) -> &'a [u8] {
+        let length = self.0.iter().take_while(|b| b.is_ascii_alphabetic());
+        let (word, rest) = self.0.split_at(length.count());
+        self.0 = rest;
+        word
+    }
+
+    fn name(&mut self, names: &[&str]) -> Option<u32> {
+        let word = self.word();
+        let abbreviates = |name: &&str| {
+            let start = name.as_bytes().get(..word.len());
+            start.is_some_and(|start| start.eq_ignore_ascii_case(word))
+        };
+        if word.len() < 3 {
+            return None;
+        }
+        names.iter().position(abbreviates).map(|at| at as u32 + 1)
+    }
+
+    pub(super) fn month(&mut self) -> Option<u32> {
+        self.name(&MONTHS)
+    }
+
+    pub(super) fn weekday(&mut self) -> Option<u32> {
+        self.name(&WEEKDAYS)
+    }
+
+    /// Whether AM or PM comes next, as hours to add.
+    pub(super) fn half_day(&mut self) -> Option<u32> {
+        match self.word() {
+            b"AM" | b"am" => Some(0),
+            b"PM" | b"pm" => Some(12),
+            _ => None,
+        }
+    }
+
+    /// `Z`, `+02:00`, `-0700` or `CET`, in seconds east of UTC. A space may come first.
+    #[inline]
+    pub(super) fn zone(&mut self) -> Option<i32> {
+        if self.one_of(b"Zz").is_some() {
+            return Some(0);
+        }
+        let spaced = self.eat(b' ');
+        if matches!(self.0.first()?, b'+' | b'-') {
+            return self.offset(spaced);
+        }
+        // Names that mean different things in different countries (CST, IST, BST) are left out.
+        let hours = match self.word() {
+            b"UTC" | b"GMT" => return self.attempt(|text| text.offset(false)).or(Some(0)),
+            b"CET" | b"WEST" => 1,
+            b"CEST" | b"EET" => 2,
+            b"EEST" | b"MSK" => 3,
+            b"JST" | b"KST" => 9,
+            b"EDT" => -4,
+            b"EST" | b"CDT" => -5,
+            b"MDT" => -6,
+            b"MST" | b"PDT" => -7,
+            b"PST" => -8,
+            _ => return None,
+        };
+        Some(hours * 3600)
+    }
+
+    /// After a space, a short number is more likely the start of the message than an offset.
+    fn offset(&mut self, needs_minutes: bool) -> Option<i32> {
+        let sign = if self.one_of(b"+-")? == b'-' { -1 } else { 1 };
+        let hours = self.number(2, 2)?;
+        let minutes = self.attempt(|text| {
+            text.eat(b':');
+            text.number(2, 2)
+        });
+        let minutes = minutes.or((!needs_minutes).then_some(0))?;
+        (hours <= 18 && matches!(minutes, 0 | 15 | 30 | 45) && !self.at_digit())
+            .then_some(sign * (hours * 3600 + minutes * 60) as i32)
+    }
+
+    /// Seconds, or a thousandth, millionth or billionth of them, told apart by length.
+    pub(super) fn epoch(&mut self) -> Option<i64> {
+        let length = self.digits_ahead();
+        let unit = match length {
+            10 => SECOND,
+            13 => 1_000_000,
+            16 => 1_000,
+            19 => 1,
+            _ => return None,
+        };
+        let (digits, rest) = self.0.split_at(length);
+        self.0 = rest;
+        let whole = digits.iter().fold(0, |n, d| n * 10 + u64::from(d - b'0'));
+        let fraction = self.attempt(|text| text.one_of(b".").and_then(|_| text.fraction()));
+        // From 2001 to 2065: other numbers of this length are more likely ids.
+        matches!(digits[0], b'1' | b'2')
+            .then(|| whole as i64 * unit + fraction.unwrap_or(0) * unit / SECOND)
+    }
+}
+
+/// Nanoseconds since midnight. A leap second is the last of its minute.
+#[inline]
+pub(super) fn time_of_day(hour: u32, minute: u32, second: u32, fraction: i64) -> Option<i64> {
+    (hour < 24 && minute < 60 && second <= 60)
+        .then(|| i64::from(hour * 3600 + minute * 60 + second.min(59)) * SECOND + fraction)
+}

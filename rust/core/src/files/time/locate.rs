@@ -1,0 +1,339 @@
+//! Finds a line's own time, and passes over times that its text only mentions.
+
+use std::sync::Arc;
+
+use super::cursor::Cursor;
+use super::{Date, Stamp, TimeFormat, spellings};
+use crate::json::{Invalid, Scanner};
+
+/// A time must start within this many bytes, unless a field name marks it.
+const LONGEST_PREFIX: usize = 128;
+
+/// Forms that also occur inside messages, and so count only in files that are written in them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::files) struct Forms {
+    /// After words other than a level: `web-1 app: 2026-12-01 10:00:00`.
+    pub(in crate::files) after_words: bool,
+    pub(in crate::files) unordered: bool,
+    pub(in crate::files) epoch: bool,
+    pub(in crate::files) clock_alone: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::files) struct Locator {
+    pub(in crate::files) forms: Forms,
+    /// Takes the place of the built-in spellings.
+    pub(in crate::files) format: Option<Arc<TimeFormat>>,
+}
+
+impl Locator {
+    #[inline]
+    pub(in crate::files) fn find(&self, text: &str) -> Option<Stamp> {
+        let line = text.as_bytes();
+        match line.first()? {
+            b'\t' => None,
+            b'{' if self.format.is_some() => self.in_json(text).or_else(|| self.after_prefix(text)),
+            b'{' => self.in_json(text),
+            b'0'..=b'9' => self.in_text(line).or_else(|| self.after_prefix(text)),
+            _ => self.in_logfmt(line).or_else(|| self.after_prefix(text)),
+        }
+    }
+
+    #[inline]
+    fn in_text(&self, text: &[u8]) -> Option<Stamp> {
+        if let Some(format) = &self.format {
+            return format.read(&mut Cursor(text));
+        }
+        let mut cursor = Cursor(text);
+        let stamp = spellings::read(&mut cursor)?;
+        let glued = || cursor.0.first().is_some_and(u8::is_ascii_alphabetic);
+        let epoch_fits = || !matches!(stamp, Stamp::Epoch(_)) || self.forms.epoch && !glued();
+        (self.admits(stamp) && epoch_fits()).then_some(stamp)
+    }
+
+    #[inline]
+    fn in_field(&self, value: &[u8]) -> Option<Stamp> {
+        match &self.format {
+            Some(format) => format.read(&mut Cursor(value)),
+            None => spellings::whole_value(value).filter(|stamp| self.admits(*stamp)),
+        }
+    }
+
+    #[inline]
+    fn admits(&self, stamp: Stamp) -> bool {
+        match stamp {
+            Stamp::Civil {
+                date: Date::Unordered(..),
+                ..
+            } => self.forms.unordered,
+            Stamp::Civil {
+                date: Date::Missing,
+                ..
+            } => self.forms.clock_alone,
+            _ => true,
+        }
+    }
+
+    fn in_json(&self, line: &str) -> Option<Stamp> {
+        let (mut found, mut fallback) = (None, None);
+        // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
+        let _ = Scanner::new(line).object(|json, name| {
+            match time_field(name.raw.as_bytes()) {
+                Some(Rank::Sure) => found = self.json_value(json)?,
+                Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
+                None if name.raw == "record" => {
+                    // Loguru nests its fields.
+                    let record = json.skip()?;
+                    fallback = fallback.or_else(|| self.member(record, "time"));
+                }
+                None => drop(json.skip()?),
+            }
+            found.map_or(Ok(()), |_| Err(Invalid))
+        });
+        found.or(fallback)
+    }
+
+    fn member(&self, object: &str, wanted: &str) -> Option<Stamp> {
+        let mut found = None;
+        let _ = Scanner::new(object).object(|json, name| {
+            if name.raw == wanted {
+                found = self.json_value(json)?;
+                return Err(Invalid);
+            }
+            json.skip().map(drop)
+        });
+        found
+    }
+
+    #[inline]
+    fn json_value(&self, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
+        match json.peek() {
+            Some(b'"') => Ok(self.in_field(json.string()?.decode().as_bytes())),
+            Some(b'{') => self.json_parts(json),
+            _ => Ok(self.in_field(json.skip()?.as_bytes())),
+        }
+    }
+
+    /// MongoDB's `$date`, Log4j's `epochSecond` and `nanoOfSecond`, protobuf's `seconds` and `nanos`.
+    fn json_parts(&self, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
+        let (mut stamp, mut nanos) = (None, 0);
+        json.object(|json, name| {
+            let value = json.skip()?.trim_matches('"');
+            match name.raw {
+                "$date" | "epochSecond" | "seconds" | "timestamp" => {
+                    stamp = self.in_field(value.as_bytes());
+                }
+                "nanoOfSecond" | "nanos" => nanos = value.parse::<u32>().unwrap_or(0),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(stamp.map(|stamp| match stamp {
+            Stamp::Epoch(instant) => Stamp::Epoch(instant + i64::from(nanos)),
+            civil => civil,
+        }))
+    }
+
+    /// Walks the `key=value` pairs that start the line.
+    fn in_logfmt(&self, mut rest: &[u8]) -> Option<Stamp> {
+        loop {
+            let is_key =
+                |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'.' | b'-' | b'@');
+            let (key, after) = rest.split_at(rest.iter().take_while(is_key).count());
+            let value = after.strip_prefix(b"=")?;
+            let quoted = value.strip_prefix(b"\"");
+            if time_field(key) == Some(Rank::Sure)
+                && let Some(stamp) = self.in_field(quoted.unwrap_or(value))
+            {
+                return Some(stamp);
+            }
+            let length = match quoted {
+                Some(inside) => closing_quote(inside)? + 2,
+                None => memchr::memchr(b' ', value)?,
+            };
+            rest = value[length..].trim_ascii_start();
+        }
+    }
+
+    fn after_prefix(&self, text: &str) -> Option<Stamp> {
+        let line = text.as_bytes();
+        let mut prefix = Prefix::default();
+        let mut at = 0;
+        while at < line.len().min(LONGEST_PREFIX) {
+            let rest = &line[at..];
+            at += match rest[0] {
+                0x1b => rest.iter().take(24).position(|b| *b == b'm')? + 1,
+                // Some loggers pad the level; deeper indents belong to the entry above.
+                b' ' if at == 0 && rest.starts_with(b"    ") => return None,
+                b'{' if rest.starts_with(b"{\"") && at > 0 => {
+                    return (self.forms.after_words && line[0] != b' ')
+                        .then(|| self.in_json(&text[at..]))?;
+                }
+                byte if byte.is_ascii_alphanumeric() => {
+                    if let Some(stamp) = self.at_word(line, at, &prefix) {
+                        return Some(stamp);
+                    }
+                    let length = rest
+                        .iter()
+                        .take_while(|b| b.is_ascii_alphanumeric())
+                        .count();
+                    prefix.add_word(&rest[..length])?;
+                    length
+                }
+                byte => {
+                    // A pattern may start with a mark.
+                    if self.format.is_some()
+                        && let Some(stamp) = self.at_word(line, at, &prefix)
+                    {
+                        return Some(stamp);
+                    }
+                    prefix.add_mark(byte);
+                    1
+                }
+            };
+        }
+        None
+    }
+
+    fn at_word(&self, line: &[u8], at: usize, prefix: &Prefix<'_>) -> Option<Stamp> {
+        let (before, text) = line.split_at(at);
+        let stamp = match before {
+            [.., b'='] | [.., b'=', b'"'] if time_field(prefix.last_word) == Some(Rank::Sure) => {
+                self.in_field(text)?
+            }
+            [.., b'='] | [.., b'=', b'"'] | [.., b'\''] => return None,
+            [_, .., b'"'] if line[0] != b'"' => return None,
+            // The middle of a number, such as the clock of a date that could not be read.
+            [.., b'0'..=b'9', b':' | b'.' | b'/' | b'-'] if !prefix.marked => return None,
+            _ => self.in_text(text)?,
+        };
+        let bracketed = before.ends_with(b"[");
+        // The common log format: address, two names or dashes, and the time in brackets.
+        let access_log =
+            bracketed && (before.ends_with(b" - [") || before.windows(3).any(|w| w == b" - "));
+        let spoken = prefix.words > 0 && !prefix.marked && !access_log;
+        if prefix.words > 0 && line[0] == b' ' && !access_log {
+            return None;
+        }
+        let trusted = match stamp {
+            _ if !spoken => true,
+            _ if self.format.is_some() => !is_preposition(prefix.last_word),
+            _ if !self.forms.after_words => false,
+            Stamp::Epoch(_) => {
+                !(before.ends_with(b" ")
+                    && before.trim_ascii_end().ends_with(prefix.last_word)
+                    && prefix.last_word.iter().all(u8::is_ascii_alphabetic))
+            }
+            Stamp::Civil {
+                date: Date::Missing,
+                ..
+            } => false,
+            Stamp::Civil { .. } => !is_preposition(prefix.last_word),
+        };
+        trusted.then_some(stamp)
+    }
+}
+
+/// What stands before a possible time.
+#[derive(Default)]
+struct Prefix<'a> {
+    /// Words outside brackets that are neither a level nor a number.
+    words: usize,
+    last_word: &'a [u8],
+    depth: usize,
+    /// A bar came last, as after the service name that `docker compose logs` prints.
+    marked: bool,
+}
+
+impl<'a> Prefix<'a> {
+    /// `None` when the word shows that the line is part of a trace.
+    fn add_word(&mut self, word: &'a [u8]) -> Option<()> {
+        if word.len() > 5 && (word.ends_with(b"Exception") || word.ends_with(b"Error"))
+            || word == b"Caused"
+        {
+            return None;
+        }
+        self.last_word = word;
+        self.marked = false;
+        if self.depth == 0 && word.len() > 1 && !word[0].is_ascii_digit() && !is_level(word) {
+            self.words += 1;
+        }
+        Some(())
+    }
+
+    fn add_mark(&mut self, byte: u8) {
+        match byte {
+            b'[' | b'<' => self.depth += 1,
+            b']' | b'>' => self.depth = self.depth.saturating_sub(1),
+            b'|' => self.marked = true,
+            _ => {}
+        }
+    }
+}
+
+fn is_any(word: &[u8], words: &str) -> bool {
+    words
+        .split(' ')
+        .any(|other| other.as_bytes().eq_ignore_ascii_case(word))
+}
+
+fn is_level(word: &[u8]) -> bool {
+    is_any(
+        word,
+        "info warn error debug trace warning fatal critical notice severe inf wrn err dbg erro debu",
+    )
+}
+
+fn is_preposition(word: &[u8]) -> bool {
+    is_any(
+        word,
+        "at on since until till from to before after by of for is was than and date expires modified",
+    )
+}
+
+fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
+        if text[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+#[derive(PartialEq, Eq)]
+enum Rank {
+    Sure,
+    /// Counts only in a record with no sure field.
+    Likely,
+}
+
+/// Field names are compared without case and punctuation.
+#[inline]
+fn time_field(name: &[u8]) -> Option<Rank> {
+    let mut letters = [0; 24];
+    let mut length = 0;
+    for byte in name.iter().filter(|byte| byte.is_ascii_alphanumeric()) {
+        *letters.get_mut(length)? = byte.to_ascii_lowercase();
+        length += 1;
+    }
+    match &letters[..length] {
+        b"ts" | b"t" | b"time" | b"timestamp" | b"asctime" | b"timemillis" | b"timeunixnano"
+        | b"instant" | b"timelocal" | b"timeiso8601" | b"realtimetimestamp" => Some(Rank::Sure),
+        b"datetime"
+        | b"date"
+        | b"created"
+        | b"eventtime"
+        | b"logtime"
+        | b"starttime"
+        | b"startutc"
+        | b"observedtimeunixnano"
+        | b"observedtimestamp"
+        | b"stagetimestamp"
+        | b"msec"
+        | b"timestampms"
+        | b"epoch" => Some(Rank::Likely),
+        _ => None,
+    }
+}
