@@ -1,0 +1,153 @@
+//! The fields of one line, kept in buffers that the next line reuses.
+
+use super::ansi;
+use crate::json::Encoded;
+
+/// The type of a field's value. Only JSON has others than `Text`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Text,
+    Number,
+    Boolean,
+    /// An array, or an object nested too deeply to flatten, as written.
+    Nested,
+}
+
+/// What a field adds to the record's own values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FieldUse {
+    /// Something new, worth showing.
+    Extra,
+    /// Nothing: the level, message or another value of the record has it.
+    Taken,
+    /// Times, process ids, schema versions and the like.
+    Boilerplate,
+}
+
+/// A piece of the line, or of the text that was built from it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Piece {
+    start: usize,
+    end: usize,
+    built: bool,
+}
+
+impl Piece {
+    /// `part` must be a slice of `line`.
+    #[inline]
+    pub fn of(line: &str, part: &str) -> Self {
+        let start = part.as_ptr().addr() - line.as_ptr().addr();
+        Self {
+            start,
+            end: start + part.len(),
+            built: false,
+        }
+    }
+
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StoredField {
+    pub name: Piece,
+    pub value: Piece,
+    pub kind: Kind,
+    pub usage: FieldUse,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Parts {
+    pub fields: Vec<StoredField>,
+    pub unread: usize,
+    pub decoded: bool,
+    built: String,
+}
+
+impl Parts {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.fields.clear();
+        self.built.clear();
+        self.unread = 0;
+        self.decoded = false;
+    }
+
+    #[inline]
+    pub fn text<'a>(&'a self, line: &'a str, piece: Piece) -> &'a str {
+        let source = if piece.built { &self.built } else { line };
+        &source[piece.start..piece.end]
+    }
+
+    #[inline]
+    pub fn value<'a>(&'a self, line: &'a str, index: usize) -> &'a str {
+        self.text(line, self.fields[index].value)
+    }
+
+    pub fn position(&self, line: &str, name: &str) -> Option<usize> {
+        let is_named = |field: &StoredField| {
+            field.name.len() == name.len() && self.text(line, field.name) == name
+        };
+        self.fields.iter().position(is_named)
+    }
+
+    #[inline]
+    pub fn push(&mut self, name: Piece, value: Piece, kind: Kind) {
+        self.fields.push(StoredField {
+            name,
+            value,
+            kind,
+            usage: FieldUse::Extra,
+        });
+    }
+
+    /// Adds a text field whose name is not in the line.
+    #[inline]
+    pub fn push_named(&mut self, name: &str, value: Piece) {
+        let name = self.build(|text| text.push_str(name));
+        self.push(name, value, Kind::Text);
+    }
+
+    #[inline]
+    pub fn build(&mut self, write: impl FnOnce(&mut String)) -> Piece {
+        let start = self.built.len();
+        write(&mut self.built);
+        Piece {
+            start,
+            end: self.built.len(),
+            built: true,
+        }
+    }
+
+    /// The name `parent.child`.
+    #[inline]
+    pub fn join(&mut self, line: &str, parent: Piece, child: Encoded<'_>) -> Piece {
+        self.decoded |= child.has_escapes;
+        self.build(|text| {
+            if parent.built {
+                text.extend_from_within(parent.start..parent.end);
+            } else {
+                text.push_str(&line[parent.start..parent.end]);
+            }
+            text.push('.');
+            child.decode_into(text);
+        })
+    }
+
+    #[inline]
+    pub fn decode(&mut self, line: &str, string: Encoded<'_>, keep_colours: bool) -> Piece {
+        if !string.has_escapes {
+            return Piece::of(line, string.raw);
+        }
+        self.decoded = true;
+        self.build(|text| {
+            let start = text.len();
+            string.decode_into(text);
+            if !keep_colours && ansi::is_in(&text[start..]) {
+                let coloured = text.split_off(start);
+                ansi::strip_into(&coloured, text);
+            }
+        })
+    }
+}
