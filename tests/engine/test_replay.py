@@ -5,9 +5,11 @@ import json
 import httpx
 import pytest
 
-from tests.engine.recordings import corpus, replies
+from logsluice._core import parse_streams
+from tests.engine.recordings import corpus, essence, replies
 from tests.stand import VERSIONS, Faults, Stand
 
+IS_LOGS = '"resultType":"streams"'
 UNUSED = "logsluice never calls this endpoint, and the stand does not serve it"
 EXCLUDED = {
     ("2.6.1", 12): "returns the empty line that this server leaves out of replies 13 and 105",
@@ -37,30 +39,6 @@ def clients():
         yield client, {"2.6.1": old.url, "3.4.6": new.url}
 
 
-def essence(body, any_streams):
-    """A reply without statistics, the order of streams and ties, rounding, and error details."""
-    document = json.loads(body)
-    data = document.get("data")
-    if isinstance(data, dict):
-        del data["stats"]
-        for item in data["result"]:
-            labels = item.get("stream", {})
-            if "__error_details__" in labels:
-                labels["__error_details__"] = "..."
-            if any_streams:
-                labels["pod"] = "..."
-            if "stream" in item:
-                item["times"] = [value[0] for value in item["values"]]
-                item["values"].sort(key=lambda value: value[:2])
-            else:
-                for point in item.get("values") or [item["value"]]:
-                    point[1] = f"{float(point[1]):.14g}" if "." in point[1] else point[1]
-        data["result"].sort(key=lambda item: sorted(item.get("stream", item.get("metric")).items()))
-    elif data and isinstance(data[0], dict):
-        data.sort(key=lambda labels: sorted(labels.items()))
-    return document
-
-
 @pytest.mark.parametrize(
     ("version", "number"),
     [
@@ -86,3 +64,36 @@ def test_the_stand_answers_as_loki_did(clients, version, number):
         assert fragment in response.text
     elif recorded["body"]:
         assert response.text.strip() == recorded["body"].strip()
+
+
+def test_every_excluded_recording_still_differs(clients):
+    client, urls = clients
+    for version, number in EXCLUDED:
+        recorded = replies(version)[number]
+        response = client.get(
+            urls[version] + recorded["path"], params=recorded["params"], headers=recorded["headers"]
+        )
+        assert response.status_code == 404 or (essence(response.text) != essence(recorded["body"]))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_parser_reads_every_recorded_log_body_as_it_is(version):
+    bodies = [reply["body"] for reply in replies(version) if IS_LOGS in reply["body"]]
+    assert len(bodies) > 60
+    for body in bodies:
+        expected = []
+        for stream in json.loads(body)["data"]["result"]:
+            for ts, line, *more in stream["values"]:
+                kinds = dict(*more)
+                labels = stream["stream"] | kinds.get("parsed", {})
+                expected.append((int(ts), labels, line, kinds.get("structuredMetadata", {})))
+
+        batch, warnings = parse_streams(body.encode())
+
+        assert batch.entries() == sorted(expected, key=by_time_and_content)
+        assert warnings == []
+
+
+def by_time_and_content(entry):
+    ts, labels, line, metadata = entry
+    return ts, sorted(labels.items()), line, sorted(metadata.items())

@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--pods", type=int, default=3, help="streams for each service")
     parser.add_argument("--version", choices=VERSIONS, default=VERSIONS[-1])
     parser.add_argument("--latency-ms", type=float, default=0)
-    parser.add_argument("--cache-mb", type=int, default=4096, help="room for remembered replies")
+    parser.add_argument("--cache-mb", type=int, default=1024, help="room for remembered replies")
     parser.add_argument("--gzip", action="store_true")
     parser.add_argument("--real-faults", action="store_true", help="those of the real server")
     parser.add_argument("--until-eof", action="store_true", help="stop when stdin is closed")
@@ -33,6 +33,7 @@ def main():
         faults=faults,
         compress=args.gzip,
         cache_bytes=args.cache_mb << 20,
+        transcribe=True,
     )
     with stand, contextlib.suppress(KeyboardInterrupt):
         print(stand.url, flush=True)

@@ -203,7 +203,7 @@ class Exchange:
             )
         flags = self.request.headers.get("X-Loki-Response-Encoding-Flags", "")
         categorize = not self.old and "categorize-labels" in flags
-        result = LogQuery(
+        result, returned = LogQuery(
             tenant=tenant,
             faults=self.faults,
             query=query,
@@ -213,9 +213,8 @@ class Exchange:
             backward=params.is_backward(self.params),
             split_interval=self.split_interval if is_split else None,
             shuffler=self.stand.shuffler,
-        ).streams(categorize=categorize)
+        ).result(categorize=categorize)
         echo = {"encodingFlags": ["categorize-labels"]} if categorize else {}
-        returned = sum(len(stream["values"]) for stream in result)
         return self._reply({"resultType": "streams", **echo, "result": result}, returned)
 
     def _metric_reply(self, kind, result):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from logsluice._core import EngineCall
 from logsluice._logs.time import MILLISECOND
-from tests.stand.dialect import ORIGIN
+from tests.stand.dialect import ORIGIN, selectors
 from tests.stand.settings import Faults
 from tests.stand.tenant import Tenant
 
@@ -86,10 +86,27 @@ class LogQuery:
         stream = self.tenant.streams[entry[1][ORIGIN]]
         return stream.first < ts and (faults.short_chunks or ts == stream.last)
 
-    def streams(self, *, categorize):
-        """The `result` of the reply."""
+    def result(self, *, categorize):
+        """The `result` of the reply, and its number of entries."""
+        if transcribed := self._transcribed(categorize):
+            return transcribed
+        entries = self.entries()
+        return self._streams(entries, categorize), len(entries)
+
+    def _transcribed(self, categorize):
+        faults, window = self.faults, (self.start, self.end)
+        loses = faults.split_merge or faults.shard_merge or faults.start_loss or faults.split_loss
+        is_bare = selectors(self.query) == [self.query.strip()]
+        if not self.tenant.transcript or loses or faults.shuffled_ties or not is_bare:
+            return None
+        origins = self.tenant.origins(self.query)
+        return self.tenant.transcript.result(
+            origins, window, self.limit, backward=self.backward, categorize=categorize
+        )
+
+    def _streams(self, entries, categorize):
         grouped = {}
-        for ts, labels, line, metadata in self.entries():
+        for ts, labels, line, metadata in entries:
             own = self.tenant.streams[labels.pop(ORIGIN)].labels
             value = [str(ts), line]
             if self.tenant.old:

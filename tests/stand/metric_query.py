@@ -69,6 +69,8 @@ def _evaluate(engine, query, start, end, step):
 def _point(moment, value):
     milliseconds = moment // MILLISECOND
     seconds = milliseconds / 1000 if milliseconds % 1000 else milliseconds // 1000
+    if value.is_integer() and abs(value) < 2**53:
+        return [seconds, str(int(value))]
     if math.isfinite(value):
         return [seconds, format(Decimal(repr(value)).normalize(), "f")]
     return [seconds, {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}[str(value)]]

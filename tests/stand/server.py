@@ -22,7 +22,7 @@ LATENCY_PATH = "/stand/latency"
 class Stand:
     """Serves `records`, in the form that `shop_logs.records` yields, inside a `with` block.
 
-    Every option but `version` and `ssl_context` is an attribute that can be changed at any time.
+    Every option but `version`, `ssl_context` and `transcribe` can be changed at any time.
 
     tenant: owns the records, and makes `X-Scope-OrgID` required. With None, the header is ignored.
     prefix: the only path under which Loki is served, as behind Grafana. It is part of `url`.
@@ -31,6 +31,8 @@ class Stand:
     hook: sees each `Request` first, and may return a `Response` to answer it. It can start from
         `stand.answer(request)`, the stand's own answer.
     cache_bytes: room for remembering replies, which makes a repeated benchmark run cheap.
+    transcribe: keep a `Transcript`, which answers bare selectors far faster and takes three times
+        the memory. Each stream's records must come with rising times.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class Stand:
         ssl_context=None,
         hook=None,
         cache_bytes=0,
+        transcribe=False,
     ):
         assert version in VERSIONS
         self.version, self.tenant = version, tenant
@@ -57,7 +60,7 @@ class Stand:
         """Every `Request`, in the order of arrival."""
         self.most_concurrent = 0
         self.shuffler = random.Random(0)
-        self._ssl_context = ssl_context
+        self._ssl_context, self._transcribe = ssl_context, transcribe
         self._tenants, self._cache = {}, {}
         self._cached_bytes = self._in_flight = 0
         self._lock = threading.RLock()
@@ -88,7 +91,7 @@ class Stand:
 
     def data_of(self, name):
         """The `Tenant` that a header names. Several, as in `a|b`, are copied into one."""
-        data = Tenant(old=self.version == OLD)
+        data = Tenant(old=self.version == OLD, transcribe=self._transcribe)
         with self._lock:
             if "|" not in (name or ""):
                 return self._tenants.setdefault(name, data)

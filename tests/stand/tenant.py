@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from logsluice._core import Batch, EngineCall, Store
 from tests.stand.dialect import ORIGIN
+from tests.stand.transcript import Transcript
 
 ALL_TIME = (-(2**63), 2**63 - 1)
-_CHUNK = 20_000
+_CHUNK = 2000
 _SERVICE_LABELS = ("service_name", "service", "app", "application", "name", "container", "job")
 _LEVEL_FIELD = re.compile(r'(?:^| )level=([a-z]+)|"level": ?"([A-Za-z]+)"')
 _LEVEL_WORDS = [
@@ -45,23 +46,33 @@ class Stream:
 
 
 class Tenant:
-    def __init__(self, *, old):
+    def __init__(self, *, old, transcribe=False):
         self.old = old
+        self.transcript = Transcript(old=old) if transcribe else None
         self.streams = {}
         """By the value of their hidden label."""
         self._by_labels = {}
         self._store = Store()
+        self._index = Store()
+        """One entry for each stream."""
         self.engine = self._store.engine()
 
     def add(self, records):
         entries = filter(None, map(self._entry, records))
         while chunk := list(itertools.islice(entries, _CHUNK)):
             self._store.add(Batch(chunk))
+            if self.transcript:
+                self.transcript.add(chunk, self.streams)
 
     def entries(self, window):
         """Everything stored in the window, hidden label included."""
         query = f'{{{ORIGIN}=~".+"}}'
         return self.engine.page(EngineCall(), query, window, limit=2**62, newest=False).entries()
+
+    def origins(self, selector):
+        """The streams that a selector matches, whenever their lines are."""
+        found = self._index.engine().series(EngineCall(), selector, ALL_TIME)
+        return [labels[ORIGIN] for labels in found]
 
     def records(self, **more_labels):
         for ts, labels, line, metadata in self.entries(ALL_TIME):
@@ -97,4 +108,5 @@ class Tenant:
             number = str(len(self.streams))
             stream = Stream(labels, labels | {ORIGIN: number}, ts, ts)
             self.streams[number] = self._by_labels[key] = stream
+            self._index.add(Batch([(0, stream.stored_labels, "", {})]))
         return self._by_labels[key]
