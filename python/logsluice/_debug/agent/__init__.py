@@ -1,0 +1,1 @@
+"""A DebugTools Java agent as a target."""

@@ -1,0 +1,1 @@
+"""SQL history files, in the layouts of the DebugTools agent."""

@@ -1,0 +1,28 @@
+"""Appends statements to history files."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+from logsluice._debug.findings import Json
+
+
+def append_statements(folder: Path, records: Iterable[Json]) -> None:
+    """Each record goes to the file of its own day, in local time, as the agent has it."""
+    days: dict[str, list[str]] = defaultdict(list)
+    for record in records:
+        moment = datetime.fromtimestamp(record["timestamp"] // 1000)
+        db_type, millis = " ".join(record["dbType"].split()), round(record["consumeTimeMillis"])
+        header = f"-- {moment:%Y-%m-%d %H:%M:%S} | {db_type} | {millis}ms"
+        days[f"{moment:%Y-%m-%d}"].append(f"{header}\n{record['sql']};\n\n")
+    folder.mkdir(parents=True, exist_ok=True)
+    for day, entries in days.items():
+        with open(folder / f"{day}.sql", "ab", opener=_open_private) as file:
+            file.write("".join(entries).encode())
+
+
+def _open_private(path: str, flags: int) -> int:
+    """The files are exact, so they can hold secrets."""
+    return os.open(path, flags, 0o600)

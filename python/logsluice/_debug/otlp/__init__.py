@@ -1,0 +1,1 @@
+"""Applications that send OTLP as targets."""

@@ -1,0 +1,189 @@
+"""Every target, and the rules for choosing the one that a call is about."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from logsluice._config.debug import DebugToolsSettings
+from logsluice._debug.agent.target import AgentTarget
+from logsluice._debug.findings import DebugError, Finding, Json, Notice, Parts
+from logsluice._debug.history.layout import HistoryFolders
+from logsluice._debug.history.reader import History, HistoryFilter
+from logsluice._debug.masking import Secrets
+from logsluice._debug.otlp.receiver import Receiver
+from logsluice._debug.otlp.service import Service
+from logsluice._debug.target import Target
+from logsluice._errors import quoted
+
+_log = logging.getLogger(__name__)
+_NOT_CONFIGURED = (
+    "No target is configured. Add to connections.json, in ~/.loki-mcp-server or at "
+    'LOKI_MCP_CONNECTIONS_FILE: {"debugTools": {"otlp": {"listen": "127.0.0.1:4318"}}} for any '
+    'application with OpenTelemetry, or {"debugTools": {"agents": {"NAME": {"url": "..."}}}} for '
+    "a DebugTools agent. Then restart this server."
+)
+
+
+@asynccontextmanager
+async def open_targets(settings: DebugToolsSettings) -> AsyncIterator["Targets"]:
+    targets = Targets(settings)
+    try:
+        yield targets
+    finally:
+        closing = asyncio.ensure_future(targets.close())
+        try:
+            await asyncio.shield(closing)
+        except asyncio.CancelledError:
+            # Clients close stdin and soon afterwards send SIGTERM, which lands here.
+            await closing
+            raise
+
+
+class Targets:
+    def __init__(self, settings: DebugToolsSettings) -> None:
+        self.secrets = Secrets(settings.masking)
+        self._settings = settings
+        self._folders = HistoryFolders.of(settings)
+        self._agents = {name: AgentTarget(agent) for name, agent in settings.agents.items()}
+        self._receiver = None
+        if settings.otlp is not None:
+            self._receiver = Receiver(settings.otlp, self._folders, self.secrets)
+            self._receiver.start()
+            if self._receiver.problem:
+                _log.warning(self._receiver.problem)
+
+    async def close(self) -> None:
+        closing = [agent.close() for agent in self._agents.values()]
+        if self._receiver is not None:
+            closing.append(self._receiver.close())
+        await asyncio.gather(*closing)
+
+    async def run(
+        self, connection_id: str, operation: Callable[[Target], Awaitable[Finding]]
+    ) -> Finding:
+        target = await self._named(connection_id) if connection_id else await self._only_one()
+        finding = await operation(target)
+        if isinstance(target, Service):
+            return replace(finding, notices=finding.notices + self._receiver_notices())
+        return finding
+
+    async def connections(self) -> Finding:
+        entries = await _describe(self._all(), detailed=True)
+        notices = self._receiver_notices()
+        if not entries and not (self._receiver and self._receiver.problem):
+            notices.append(Notice("NO_CONNECTION", self._how_to_connect()))
+
+        def keep(count: int) -> Json:
+            return {"count": len(entries), "connections": entries[:count]}
+
+        parts = Parts(len(entries), keep, "connections are left out.")
+        return Finding(keep(len(entries)), notices, parts)
+
+    def history(self, project_path: str) -> History:
+        return History(self._folders, self.secrets, project_path)
+
+    async def narrowed(self, wanted: HistoryFilter, connection_id: str) -> HistoryFilter:
+        """Narrows to a service's files. An agent's folder need not bear any name that we know."""
+        if not connection_id or connection_id in self._agents:
+            return wanted
+        service = next(iter((await self._services_called(connection_id)).values()))
+        return replace(wanted, application=wanted.application or service.key.name)
+
+    def _services(self) -> dict[str, Service]:
+        if self._receiver is None:
+            return {}
+        # The port may have come free since the last try.
+        self._receiver.start()
+        return self._receiver.services.by_id(taken=self._agents)
+
+    def _all(self) -> dict[str, Target]:
+        return {**self._agents, **self._services()}
+
+    def _receiver_notices(self) -> list[Notice]:
+        return self._receiver.notices() if self._receiver else []
+
+    async def _named(self, connection_id: str) -> Target:
+        if connection_id in self._agents:
+            return self._agents[connection_id]
+        services = await self._services_called(connection_id)
+        running = {name: each for name, each in services.items() if not each.has_ended}
+        return await _the_one(running or _last_runs(services))
+
+    async def _services_called(self, connection_id: str) -> dict[str, Service]:
+        services = self._services()
+        if connection_id in services:
+            return {connection_id: services[connection_id]}
+        # Both forms of an id stay valid while other instances come and go.
+        matching = {
+            name: each
+            for name, each in services.items()
+            if connection_id in {each.key.name, f"{each.key.name}@{each.key.instance}"}
+        }
+        if not matching:
+            message = f"No connection has the id {quoted(connection_id)}."
+            options = _options(await _describe(self._all()))
+            hint = self._how_to_connect()
+            raise DebugError("CONNECTION_NOT_FOUND", message, hint=hint, options=options)
+        return matching
+
+    async def _only_one(self) -> Target:
+        targets = self._all()
+        entries = await _describe(targets)
+        active = {e["connectionId"]: targets[e["connectionId"]] for e in entries if e["active"]}
+        if candidates := active or _last_runs(self._services()):
+            return await _the_one(candidates)
+        raise DebugError(
+            "NO_CONNECTION",
+            "No connection is active.",
+            hint=self._how_to_connect(),
+            retryable=bool(self._agents or self._receiver),
+            options=_options(entries),
+        )
+
+    def _how_to_connect(self) -> str:
+        advice = [notice.message for notice in self._receiver_notices()]
+        if self._settings.otlp and not (self._receiver and self._receiver.problem):
+            advice.append(
+                "A service appears once it sends logs or traces as OTLP over HTTP, not gRPC, to "
+                f"port {self._settings.otlp.address[1]}."
+            )
+        if self._agents:
+            advice.append("A DebugTools agent is active while its JVM runs with server=true.")
+        return " ".join(advice) or _NOT_CONFIGURED
+
+
+def _last_runs(ended: dict[str, Service]) -> dict[str, Service]:
+    """The latest instance of each service: after a crash, its records are what is wanted."""
+    by_age = sorted(ended.items(), key=lambda item: item[1].last_seen)
+    return dict({service.key.name: (name, service) for name, service in by_age}.values())
+
+
+async def _the_one(candidates: Mapping[str, Target]) -> Target:
+    if len(candidates) == 1:
+        return next(iter(candidates.values()))
+    raise DebugError(
+        "CONNECTION_AMBIGUOUS",
+        f"{len(candidates)} connections could be meant.",
+        hint="Pass one of availableOptions as connectionId.",
+        options=_options(await _describe(candidates)),
+    )
+
+
+async def _describe(targets: Mapping[str, Target], *, detailed: bool = False) -> list[Json]:
+    found = await asyncio.gather(*(each.connection(detailed=detailed) for each in targets.values()))
+    return [connection.as_json(name) for name, connection in zip(targets, found, strict=True)]
+
+
+def _options(entries: list[Json]) -> list[Json]:
+    return [
+        {
+            "id": entry["connectionId"],
+            "name": entry["applicationName"] or entry["connectionId"],
+            "type": entry["source"],
+            "state": entry["state"],
+            "hint": entry["remark"],
+        }
+        for entry in entries
+    ]

@@ -1,0 +1,35 @@
+"""Text as applications send it."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def without_ansi(text: str) -> str:
+    return _ANSI.sub("", text) if "\x1b" in text else text
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…[cut {len(text) - most} characters]"
+
+
+def read_json(body: bytes) -> Any:
+    """Raises ValueError or RecursionError for what is not JSON."""
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        # Java and JavaScript cut strings inside a surrogate pair, which orjson refuses. One
+        # damaged character must not cost the whole batch.
+        document = json.loads(body.decode("utf-8-sig", errors="replace"))
+        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+
+
+def value_text(value: Any) -> str:
+    """A string as it is, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else orjson.dumps(value).decode()

@@ -1,0 +1,105 @@
+import random
+
+import pytest
+
+from logsluice._config.connection import Masking
+from logsluice._debug.masking import Secrets
+from logsluice._debug.sql_layout import printed
+from logsluice._debug.sql_text import BLANK, normalize, tokens
+
+
+@pytest.mark.parametrize(
+    ("sql", "shape"),
+    [
+        (
+            "select * from bin7 where n in (4, -2.5) and k='x';",
+            "select * from bin7 where n in (?, -?) and k=?;",
+        ),
+        (r"SELECT 'it''s', 'a\'b', ''", "SELECT ?, ?, ?"),
+        ("select 1e5, 2.5E-3, .5, 7., t1.c2, $1, 0x1F", "select ?, ?, ?, ?, t1.c2, $1, 0x1F"),
+        ("""select "a 1", `b  2`, [c 'x']""", """select "a 1", `b  2`, [c 'x']"""),
+        (" /* it's */ select/**/1 -- 'x\n\t from  t ", "select ? from t"),
+        ("select '-- /*' from t", "select ? from t"),
+        ("select 'never closed", "select ?"),
+    ],
+)
+def test_normalizing(sql, shape):
+    assert normalize(sql) == shape
+
+
+def test_compress_keeps_quoted_text():
+    assert printed("select\n  'a  -- b' -- c\nfrom t", "Compress") == "select 'a  -- b' from t;"
+
+
+def test_pretty_prints_as_the_agent_does():
+    assert printed(
+        "select id, total from invoice where state = 'OPEN' and total > 40", "Pretty"
+    ) == (
+        "select\n    id,\n    total \nfrom\n    invoice \nwhere\n    state = 'OPEN' \n"
+        "    and total > 40;"
+    )
+
+
+def test_pretty_indents_subqueries_and_leaves_phrases_whole():
+    sql = (
+        "select extract(day from a.from), f(1, 2) from a left join b on x between 1 and 2 "
+        "where id in (select id from c) order by 1 for update"
+    )
+    assert [line.rstrip() for line in printed(sql, "Pretty").splitlines()] == [
+        "select",
+        "    extract(day from a.from),",
+        "    f(1, 2)",
+        "from",
+        "    a",
+        "    left join b on x between 1 and 2",
+        "where",
+        "    id in (",
+        "        select",
+        "            id",
+        "        from",
+        "            c",
+        "    )",
+        "order by",
+        "    1 for update;",
+    ]
+
+
+def test_printing_changes_nothing_but_blanks():
+    words = "select|from|and|left join|group by|between|(|)|,|'a  b'|\"c\"|1.5|t.x|/* , */|-- )\n"
+    chance = random.Random(6)
+    for _ in range(500):
+        sql = " ".join(chance.choices(words.split("|"), k=25)) + " ;"
+        for mode in ("Pretty", "Compress"):
+            kept = [t[0] for t in tokens(printed(sql, mode)) if t.lastgroup not in BLANK]
+            assert kept == [t[0] for t in tokens(sql) if t.lastgroup not in BLANK]
+
+
+@pytest.mark.parametrize(
+    ("sql", "shown"),
+    [
+        (
+            "insert into u (id, `password`, bio) values (f(1, 2), 'a,b)', 'x'), (2, md5('c'), 'y')",
+            "insert into u (id, `password`, bio) values "
+            "(f(1, 2), '[masked]', 'x'), (2, md5('[masked]'), 'y')",
+        ),
+        (
+            "INSERT \nINTO\n u\n (api_token, n) \nVALUES\n ('t0k3n', 1);",
+            "INSERT \nINTO\n u\n (api_token, n) \nVALUES\n ('[masked]', 1);",
+        ),
+        ("create user a identified by 'it''s'", "create user a identified by '[masked]'"),
+        (
+            "update u set password = 'abc' where id = 1",
+            "update u set password = '[masked]' where id = 1",
+        ),
+        ("insert into u (name, password) values (?, ?)", None),
+        ("select 1 from u where password = ? and token = $1", None),
+    ],
+)
+def test_secrets_in_sql(sql, shown):
+    assert Secrets(Masking()).mask(sql) == (shown or sql, (shown or "").count("[masked]"))
+
+
+def test_masking_can_be_extended_or_turned_off():
+    text = "card 4111 password=abc"
+    assert Secrets(Masking(patterns=[r"card (\d+)"])).mask(text)[1] == 2
+    assert Secrets(Masking(enabled=False)).mask(text) == (text, 0)
