@@ -18,10 +18,12 @@ pub mod trace;
 
 pub use formats::{Formats, JsonProfile};
 pub use level::Severity;
-pub use names::{LabelUse, label_use, stream_key};
+pub use names::{LabelUse, label_use, names_a_cause, stream_key};
 pub use parts::{FieldUse, Kind};
 pub use pattern::Pattern;
+pub(crate) use pattern::first_chars;
 pub use reader::Reader;
+pub(crate) use reader::unwrap;
 
 use parts::Parts;
 

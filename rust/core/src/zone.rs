@@ -11,3 +11,10 @@ pub fn parse(name: &str) -> Result<TimeZone> {
         .parse_time_zone(name)
         .map_err(|_| Error::Argument(format!("unknown time zone {name:?}")))
 }
+
+/// The instant `ts` nanoseconds after the Unix epoch.
+#[inline]
+pub fn instant(ts: i64) -> jiff::Timestamp {
+    let (seconds, nanos) = (ts / 1_000_000_000, ts % 1_000_000_000);
+    jiff::Timestamp::new(seconds, nanos as i32).expect("64 bits of nanoseconds are in range")
+}

@@ -1,5 +1,124 @@
+use logsluice_core::record::{Formats, JsonProfile, Pattern};
+use logsluice_core::template::Template;
+use logsluice_core::{view, zone};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::batch::PyBatch;
+use crate::error::to_python;
+use crate::mask::PyMasker;
+
+#[pyclass(name = "Pattern", module = "logsluice._core", frozen)]
+pub struct PyPattern(Pattern);
+
+#[pymethods]
+impl PyPattern {
+    #[staticmethod]
+    fn line(java: &str) -> PyResult<Self> {
+        Pattern::line(java).map(Self).map_err(to_python)
+    }
+
+    #[staticmethod]
+    fn frame(java: &str) -> PyResult<Self> {
+        Pattern::frame(java).map(Self).map_err(to_python)
+    }
+}
+
+#[pyclass(name = "Formats", module = "logsluice._core", frozen)]
+pub struct PyFormats(pub Formats);
+
+#[pymethods]
+impl PyFormats {
+    #[new]
+    #[pyo3(signature = (service_labels, profiles = Vec::new(), patterns = Vec::new(), frame_pattern = None))]
+    fn new(
+        service_labels: Vec<String>,
+        profiles: Vec<String>,
+        patterns: Vec<(String, Py<PyPattern>)>,
+        frame_pattern: Option<&PyPattern>,
+    ) -> PyResult<Self> {
+        let profiles = profiles.iter().map(|json| JsonProfile::from_json(json));
+        let profiles = profiles.collect::<Result<_, _>>().map_err(to_python)?;
+        let patterns = patterns
+            .into_iter()
+            .map(|(id, pattern)| (id, pattern.get().0.clone()));
+        let frame_pattern = frame_pattern.map(|pattern| pattern.0.clone());
+        Ok(Self(Formats::new(
+            service_labels,
+            profiles,
+            patterns.collect(),
+            frame_pattern,
+        )))
+    }
+}
+
+#[pyclass(name = "Template", module = "logsluice._core", frozen)]
+pub struct PyTemplate(pub Template);
+
+#[pymethods]
+impl PyTemplate {
+    #[new]
+    fn new(text: &str, formats: &PyFormats, timezone: &str) -> PyResult<Self> {
+        let template = zone::parse(timezone).and_then(|zone| Template::new(text, &formats.0, zone));
+        template.map(Self).map_err(to_python)
+    }
+
+    fn render(&self, batch: &PyBatch) -> Vec<String> {
+        let mut template = self.0.clone();
+        let texts = batch.0.iter().map(|entry| {
+            let mut text = Vec::new();
+            template.render(entry, &mut text);
+            String::from_utf8_lossy(&text).into_owned()
+        });
+        texts.collect()
+    }
+}
+
+#[pyclass(module = "logsluice._core", frozen, get_all)]
+pub struct RenderedPage {
+    text: String,
+    shown: usize,
+    masked: usize,
+}
+
+#[pyfunction]
+#[pyo3(signature = (batch, *, formats, masker, timezone, budget, raw, keep_newest, mark = None))]
+#[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+fn render_page(
+    py: Python<'_>,
+    batch: &PyBatch,
+    formats: &PyFormats,
+    masker: Option<&PyMasker>,
+    timezone: &str,
+    budget: usize,
+    raw: bool,
+    keep_newest: bool,
+    mark: Option<usize>,
+) -> PyResult<RenderedPage> {
+    let options = view::Options {
+        formats: &formats.0,
+        masker: masker.map(|masker| &masker.0),
+        zone: &zone::parse(timezone).map_err(to_python)?,
+        budget,
+        raw,
+        keep_newest,
+        mark,
+    };
+    let view::Page {
+        text,
+        shown,
+        masked,
+    } = py.detach(|| view::render(&batch.0, options));
+    Ok(RenderedPage {
+        text,
+        shown,
+        masked,
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyPattern>()?;
+    module.add_class::<PyFormats>()?;
+    module.add_class::<PyTemplate>()?;
+    module.add_class::<RenderedPage>()?;
+    module.add_function(wrap_pyfunction!(render_page, module)?)
 }

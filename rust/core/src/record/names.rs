@@ -150,6 +150,21 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
     Meaning::Candidate(role, rank)
 }
 
+/// Whether a field of this name commonly says what went wrong.
+#[inline]
+pub fn names_a_cause(name: &str) -> bool {
+    matches!(
+        name.as_bytes(),
+        b"err"
+            | b"error"
+            | b"err.message"
+            | b"error.message"
+            | b"exception_message"
+            | b"cause"
+            | b"reason"
+    )
+}
+
 pub(super) const LEVEL_LABELS: [&str; 4] = ["level", "detected_level", "severity", "lvl"];
 pub(super) const TRACE_ID_LABELS: [&str; 5] =
     ["traceId", "trace.id", "trace_id", "traceID", "trace"];

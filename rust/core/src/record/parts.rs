@@ -57,7 +57,7 @@ pub(super) struct StoredField {
     pub usage: FieldUse,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Parts {
     pub fields: Vec<StoredField>,
     pub unread: usize,

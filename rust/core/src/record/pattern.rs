@@ -39,7 +39,7 @@ enum Engine {
 }
 
 /// What one reader has spent on one pattern.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Effort {
     /// Lines on which the pattern was given up.
     pub failures: usize,

@@ -9,7 +9,7 @@ use super::{Record, Syntax, ansi, json_line, layouts, logfmt, trace};
 use crate::{Entry, Labels};
 
 /// Reads entries one after another, without allocating for each. Make one for each thread.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reader {
     formats: Formats,
     /// Export templates keep to the names and rules that their users' files were made with.
@@ -139,7 +139,7 @@ impl Reader {
 
 /// The line without a container runtime's wrapper and colour codes.
 #[inline]
-fn unwrap<'a>(line: &'a str, buffer: &'a mut String) -> (&'a str, bool) {
+pub(crate) fn unwrap<'a>(line: &'a str, buffer: &'a mut String) -> (&'a str, bool) {
     buffer.clear();
     if let Some(payload) = json_line::docker_payload(line) {
         ansi::strip_into(payload.decode().trim_end_matches(['\r', '\n']), buffer);

@@ -169,7 +169,7 @@ fn without_gutter(line: &str) -> &str {
 
 pub(super) fn says_nothing(text: &str) -> bool {
     match text.as_bytes() {
-        [] | [b'}'] | [b'.', b'.', b'.', b' ', b'0'..=b'9', ..] => true,
+        [] | [b'}'] | [b'.', b'.', b'.', ..] => true,
         [b'-', ..] => text.starts_with("--- End of "),
         [b'+', b'-', ..] => text.ends_with("----"),
         _ => false,

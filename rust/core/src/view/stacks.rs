@@ -1,0 +1,136 @@
+//! Folds stack traces, each distinct one once.
+
+use std::fmt::Write;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::INDENT;
+use super::text::{Censor, MESSAGE_CHARS, push_line};
+use crate::record::trace::{self, Item};
+
+const FRAMES: usize = 5;
+const FRAMES_OF_A_CAUSE: usize = 1;
+/// A dump of all threads has hundreds. The root cause and the last heading are kept besides.
+const HEADINGS: usize = 12;
+
+/// A folded trace. Its lines are indented and end in line feeds.
+pub(super) struct Stack {
+    pub text: String,
+    /// The same without the frames.
+    pub headings: String,
+    pub root_cause: String,
+    /// Of the whole trace, and of all its frames if it has any.
+    pub hash: u64,
+    pub frames_hash: Option<u64>,
+    pub masked: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Stacks(HashMap<u64, Rc<Stack>>);
+
+impl Stacks {
+    pub fn fold(&mut self, text: &str, censor: &mut Censor<'_>) -> Rc<Stack> {
+        let hash = hash(text);
+        let fold = || {
+            Rc::new(Stack::new(
+                &censor.value("", text),
+                hash,
+                censor.take_count(),
+            ))
+        };
+        self.0.entry(hash).or_insert_with(fold).clone()
+    }
+}
+
+#[inline]
+pub(super) fn hash(text: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(text)
+}
+
+impl Stack {
+    pub fn new(text: &str, hash: u64, masked: usize) -> Self {
+        let items: Vec<_> = trace::items(text).collect();
+        let root = trace::root_cause(&items);
+        let kept = choose(&items, root);
+        let mut frames = foldhash::quality::FixedState::default().build_hasher();
+        items
+            .iter()
+            .filter_map(Item::frame)
+            .for_each(|frame| frame.hash(&mut frames));
+        let has_frames = items.iter().any(|item| item.frame().is_some());
+        let all = || items.iter().zip(kept.iter().copied());
+        Self {
+            text: write(all()),
+            headings: write(all().filter(|(item, _)| item.heading().is_some())),
+            root_cause: write(root.map(|root| (&items[root], true)).into_iter()),
+            hash,
+            frames_hash: has_frames.then(|| frames.finish()),
+            masked,
+        }
+    }
+}
+
+/// For each item, whether to show it.
+fn choose(items: &[Item<'_>], root: Option<usize>) -> Vec<bool> {
+    let innermost_last = trace::is_python(items);
+    let last_heading = items.iter().rposition(|item| item.heading().is_some());
+    let mut kept = Vec::with_capacity(items.len());
+    // Each section is a heading and the frames below it.
+    let sections = items.chunk_by(|_, next| next.frame().is_some());
+    for (number, section) in sections.enumerate() {
+        let start = Some(kept.len());
+        let is_shown = number < HEADINGS || start == root || start == last_heading;
+        let heading = section[0].heading();
+        kept.extend(heading.map(|_| is_shown));
+        let is_cause =
+            |text: &str| text.starts_with("Caused by:") || text.starts_with("Suppressed:");
+        let allowed = if heading.is_some_and(is_cause) {
+            FRAMES_OF_A_CAUSE
+        } else {
+            FRAMES
+        };
+        let frames = section.len() - usize::from(heading.is_some());
+        let depth = |index: usize| {
+            if innermost_last {
+                frames - 1 - index
+            } else {
+                index
+            }
+        };
+        kept.extend((0..frames).map(|index| is_shown && depth(index) < allowed));
+    }
+    if let Some(own) = trace::top_frame(items) {
+        kept[own] = true;
+    }
+    kept
+}
+
+fn write<'a>(items: impl Iterator<Item = (&'a Item<'a>, bool)>) -> String {
+    let mut out = String::new();
+    let mut items = items.peekable();
+    while let Some((item, is_kept)) = items.next() {
+        out.push_str(INDENT);
+        match item {
+            _ if !is_kept => {
+                let (mut count, mut all_frames) = (1, item.frame().is_some());
+                while let Some((item, _)) = items.next_if(|(_, is_kept)| !is_kept) {
+                    (count, all_frames) = (count + 1, all_frames && item.frame().is_some());
+                }
+                let noun = if all_frames { "frame" } else { "line" };
+                _ = write!(out, "… {count} {noun}{}", if count == 1 { "" } else { "s" });
+            }
+            Item::Heading { text, .. } => push_line(text, MESSAGE_CHARS, &mut out),
+            Item::Frame(frame) => {
+                push_line(frame.text, MESSAGE_CHARS, &mut out);
+                if !frame.detail.is_empty() {
+                    out.push_str("  ");
+                    push_line(frame.detail, MESSAGE_CHARS, &mut out);
+                }
+            }
+        }
+        out.push('\n');
+    }
+    out
+}

@@ -1,0 +1,158 @@
+//! Makes text from logs safe to show: masked, on one line, visible and of bounded length.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use crate::mask::Masker;
+use crate::record::{ansi, first_chars};
+
+pub(super) const MESSAGE_CHARS: usize = 400;
+pub(super) const VALUE_CHARS: usize = 200;
+pub(super) const NAME_CHARS: usize = 80;
+
+/// Masks secrets, if the connection asks for that, and counts them.
+pub(super) struct Censor<'a> {
+    masker: Option<&'a Masker>,
+    found: usize,
+}
+
+impl<'a> Censor<'a> {
+    pub fn new(masker: Option<&'a Masker>) -> Self {
+        Self { masker, found: 0 }
+    }
+
+    #[inline]
+    pub fn text<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        self.apply(|masker| masker.mask(text))
+            .unwrap_or(text.into())
+    }
+
+    /// Colour codes go first, because one inside a secret would hide it from the masker.
+    #[inline]
+    pub fn value<'t>(&mut self, name: &str, value: &'t str) -> Cow<'t, str> {
+        let value = ansi::strip(value);
+        match self.apply(|masker| masker.mask_value(name, &value)) {
+            Some(Cow::Owned(masked)) => masked.into(),
+            _ => value,
+        }
+    }
+
+    #[inline]
+    fn apply<T>(&mut self, mask: impl FnOnce(&Masker) -> (T, usize)) -> Option<T> {
+        let (masked, found) = mask(self.masker?);
+        self.found += found;
+        Some(masked)
+    }
+
+    /// The number of secrets since the last call.
+    pub fn take_count(&mut self) -> usize {
+        std::mem::take(&mut self.found)
+    }
+}
+
+pub(super) fn first_bytes(text: &str, most: usize) -> &str {
+    let end = (0..=most.min(text.len())).rfind(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}
+
+/// Characters that break a line, reorder text or cannot be seen. Joiners are part of real words.
+fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+        )
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Has no early exit, so that it compiles to vector instructions.
+#[inline]
+fn all_bytes(text: &str, wanted: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(true, |all, byte| all & wanted(byte))
+}
+
+fn push_char(c: char, out: &mut String) {
+    _ = match u32::from(c) {
+        _ if !is_invisible(c) => out.write_char(c),
+        code @ ..=0xffff => write!(out, "\\u{code:04x}"),
+        code => write!(out, "\\U{code:08x}"),
+    };
+}
+
+#[inline]
+fn push_omission(text: &str, kept: &str, out: &mut String) {
+    if kept.len() < text.len() {
+        _ = write!(out, "…[+{} chars]", text[kept.len()..].chars().count());
+    }
+}
+
+/// Appends at most `most` characters, with `line_feed` in place of each line feed.
+#[inline]
+pub(super) fn push_lines(text: &str, most: usize, line_feed: &str, out: &mut String) {
+    let kept = first_chars(text, most);
+    if all_bytes(kept, |byte| matches!(byte, b' '..=b'~')) {
+        out.push_str(kept);
+    } else {
+        for c in kept.chars() {
+            match c {
+                '\n' => out.push_str(line_feed),
+                '\r' => {}
+                '\t' | ' '..='~' => out.push(c),
+                _ => push_char(c, out),
+            }
+        }
+    }
+    push_omission(text, kept, out);
+}
+
+#[inline]
+pub(super) fn push_line(text: &str, most: usize, out: &mut String) {
+    push_lines(text, most, " ", out);
+}
+
+/// Appends a string that can be pasted into a query.
+pub(super) fn push_quoted(text: &str, most: usize, out: &mut String) {
+    let kept = first_chars(text, most);
+    out.push('"');
+    if all_bytes(kept, |b| {
+        matches!(b, b' '..=b'~') & (b != b'"') & (b != b'\\')
+    }) {
+        out.push_str(kept);
+    } else {
+        for c in kept.chars() {
+            match c {
+                '"' | '\\' => out.extend(['\\', c]),
+                '\n' => out.push_str("\\n"),
+                '\r' => out.push_str("\\r"),
+                '\t' => out.push_str("\\t"),
+                _ => push_char(c, out),
+            }
+        }
+    }
+    push_omission(text, kept, out);
+    out.push('"');
+}
+
+/// Appends the text, in quotes unless it is one plain word.
+#[inline]
+pub(super) fn push_word(text: &str, most: usize, out: &mut String) {
+    let is_ascii_word = all_bytes(text, |byte| byte.is_ascii_graphic() & (byte != b'"'));
+    let is_word = || !text.contains(|c: char| c == '"' || c.is_whitespace());
+    if is_ascii_word && text.len() <= most {
+        out.push_str(text);
+    } else if is_word() {
+        push_line(text, most, out);
+    } else {
+        push_quoted(text, most, out);
+    }
+}
+
+/// Whether `part` is a slice of `whole`.
+#[inline]
+pub(super) fn is_slice_of(whole: &str, part: &str) -> bool {
+    let (whole, part) = (
+        whole.as_bytes().as_ptr_range(),
+        part.as_bytes().as_ptr_range(),
+    );
+    whole.start <= part.start && part.end <= whole.end
+}
