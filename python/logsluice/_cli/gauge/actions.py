@@ -164,7 +164,7 @@ def proxy(server: Server, scenario: str | None) -> None:
         relay = Proxy(recorder, target, client)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: relay.stop())
-        exit_code = relay.run()
+        exit_code = relay.run(Settings.from_environment().connect_seconds)
     for gap in dict.fromkeys(relay.gaps):
         print(f"logsluice: the trace is incomplete. {gap}", file=sys.stderr)
     raise typer.Exit(exit_code or (ExitCode.INCOMPLETE if relay.gaps else 0))

@@ -122,7 +122,7 @@ def _checks(evaluation: Json) -> Iterator[str]:
 
 
 def _server(heading: Json) -> str:
-    return str(heading["server_name"] or heading["server_command"] or heading["transport_type"])
+    return str(heading["server_name"] or heading["server_command"] or heading["server_url"])
 
 
 def _summary(summary: Json) -> Iterator[str]:

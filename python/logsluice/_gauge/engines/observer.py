@@ -59,6 +59,9 @@ class Observer:
                 stamp = as_object(result.get("_meta")).get(SERVER_INFO_KEY)
                 self._recorder.note_server(as_object(result.get("serverInfo", stamp)))
 
+    def awaits_answers(self) -> bool:
+        return bool(self._requests)
+
     def end(self, error: RequestError) -> None:
         """Records the calls that will never be answered."""
         for request in (*self._requests.values(), *self._tasks.values()):

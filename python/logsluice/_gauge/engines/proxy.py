@@ -6,9 +6,12 @@ standard input of every platform.
 
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from queue import Empty, SimpleQueue
 from typing import IO, cast
 
 from logsluice._gauge.client.failure import RequestError
@@ -21,6 +24,13 @@ from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.wire import MAX_MESSAGE_BYTES, Json, TooDeepError, messages_in
 
 _DRAIN_SECONDS = 5.0
+_POLL_SECONDS = 0.05
+
+
+class _Ending(Enum):
+    INPUT_CLOSED = auto()
+    STOPPED = auto()
+    SERVER_LEFT = auto()
 
 
 @dataclass(frozen=True)
@@ -40,16 +50,17 @@ class Proxy:
         self._observer = Observer(recorder)
         self._turn = threading.Lock()
         self._stderr = StderrTail()
-        self._ending = threading.Event()
-        self._client_left = False
+        self._endings: SimpleQueue[_Ending] = SimpleQueue()
 
     def stop(self) -> None:
-        """Ends the conversation as if the client had left."""
-        self._client_left = True
-        self._ending.set()
+        """Ends the server at once. Safe in a signal handler."""
+        self._endings.put(_Ending.STOPPED)
 
-    def run(self) -> int:
-        """Relays until either side leaves. Returns 0, or the server's code if it left first."""
+    def run(self, patience_seconds: float) -> int:
+        """Relays until either side leaves. Returns 0, or the server's code if it left first.
+
+        After the client's last request, the server has `patience_seconds` to answer.
+        """
         pipe = subprocess.PIPE
         process = subprocess.Popen(
             guarded_command(self._target),
@@ -64,10 +75,10 @@ class Proxy:
             _start(self._relay_answers, server.output),
             _start(self._relay_errors, server.errors),
         ]
-        self._ending.wait()
-        completed = self._client_left
+        ending = self._await_ending(patience_seconds)
+        completed = ending is not _Ending.SERVER_LEFT
         try:
-            process.wait(EXIT_SECONDS)
+            process.wait(0 if ending is _Ending.STOPPED else EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             end_descendants(process.pid)
         exit_code = process.wait()
@@ -78,10 +89,21 @@ class Proxy:
             self._recorder.finish(completed=completed or exit_code == 0)
         return 0 if completed else exit_code
 
+    def _await_ending(self, patience_seconds: float) -> _Ending:
+        ending = self._endings.get()
+        deadline = time.monotonic() + patience_seconds
+        while ending is _Ending.INPUT_CLOSED and time.monotonic() < deadline:
+            with self._turn:
+                if not self._observer.awaits_answers():
+                    break
+            with suppress(Empty):
+                ending = self._endings.get(timeout=_POLL_SECONDS)
+        return ending
+
     def _relay_requests(self, server_input: IO[bytes]) -> None:
         with suppress(OSError), server_input:
             self._relay(self._client.input, server_input, self._observer.from_client)
-            self.stop()
+            self._endings.put(_Ending.INPUT_CLOSED)
 
     def _relay_answers(self, server_output: IO[bytes]) -> None:
         try:
@@ -89,7 +111,7 @@ class Proxy:
         except OSError:
             self.stop()
         finally:
-            self._ending.set()
+            self._endings.put(_Ending.SERVER_LEFT)
 
     def _relay(self, source: IO[bytes], sink: IO[bytes], observe: Callable[[Json], None]) -> None:
         while line := source.readline(MAX_MESSAGE_BYTES):

@@ -57,6 +57,7 @@ class Recorder:
         self, tool_name: str, arguments: Any, outcome: Json | RequestError, duration_ms: float
     ) -> tuple[Call, Size]:
         """Commits the call. If Gauge judged it failed, its result holds a `failure`."""
+        self._secrets.learn(arguments)
         result, size = self._result_to_store(tool_name, outcome)
         masked = self._secrets.value(arguments)
         call = Call(
@@ -93,8 +94,10 @@ class Recorder:
             # Only a JSON-RPC error is something that the server sent.
             size = size_of(outcome.message if outcome.kind is Kind.PROTOCOL_ERROR else "")
             return {"content": [], "is_error": True, "failure": failure}, size
+        plain = as_strings(outcome)
+        self._secrets.learn(plain)
         # Masked before it is cut, so that no cut leaves half a secret.
-        result = shortened(self._secrets.value(as_strings(outcome)))
+        result = shortened(self._secrets.value(plain))
         if fault := self._checker.fault_in(tool_name, outcome):
             result |= {"is_error": True, "failure": describe_failure(fault, self._secrets)}
         return result, response_size(outcome)

@@ -99,18 +99,22 @@ class ResultChecker:
 
     def __init__(self, tools: Iterable[Any] = ()) -> None:
         self._tools = tools_by_name(tools)
-        self._validators: dict[str, Validator | None] = {}
+        self._validators: dict[str, Validator] = {}
 
     def fault_in(self, tool_name: str, result: Json) -> RequestError | None:
         if not isinstance(result.get("content", []), list):
             return RequestError(Kind.PROTOCOL_ERROR, "The result's content is not a list.")
-        if result.get("isError") or (validator := self._validator(tool_name)) is None:
+        schema = self._tools.get(tool_name, {}).get("outputSchema")
+        if result.get("isError") or not isinstance(schema, dict):
             return None
         if "structuredContent" not in result:
             problem = "The tool has an output schema, but gave no structuredContent."
             return RequestError(Kind.OUTPUT_SCHEMA, problem)
         try:
-            error = next(iter(validator.iter_errors(result["structuredContent"])), None)
+            if tool_name not in self._validators:
+                self._validators[tool_name] = validator_of(schema)
+            errors = self._validators[tool_name].iter_errors(result["structuredContent"])
+            error = next(iter(errors), None)
         except Exception:
             return None  # The schema itself is broken, which lint reports.
         if error is None:
@@ -119,11 +123,3 @@ class ResultChecker:
         rule = f"{error.validator}: {dumps(error.validator_value)[:200]}"
         problem = f"structuredContent breaks the output schema at {error.json_path} ({rule})."
         return RequestError(Kind.OUTPUT_SCHEMA, problem)
-
-    def _validator(self, tool_name: str) -> Validator | None:
-        schema = self._tools.get(tool_name, {}).get("outputSchema")
-        if not isinstance(schema, dict):
-            return None
-        if tool_name not in self._validators:
-            self._validators[tool_name] = validator_of(schema)
-        return self._validators[tool_name]

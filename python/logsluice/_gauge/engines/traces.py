@@ -85,6 +85,7 @@ def describe_trace(store: Store, trace: Trace) -> Json:
         "transport_type": target.transport,
         "server_command": target.command or None,
         "server_args": target.arguments,
+        "server_url": target.url,
         "total_calls": calls,
         "error_count": errors,
     }

@@ -1,7 +1,7 @@
 """The database's format, and the steps from every older one.
 
-`PRAGMA user_version` holds the version; MCP Gauge 0.1.0 left it at 0. A step only adds columns
-that may be NULL, so rows are never rewritten, and rows that 0.1.0 adds later stay readable.
+`PRAGMA user_version` holds the version; MCP Gauge 0.1.0 left it at 0. A step only adds indexes
+and optional columns, so rows are never rewritten, and rows that 0.1.0 adds later stay readable.
 """
 
 import sqlite3
@@ -74,6 +74,9 @@ def _to_version_1(db: sqlite3.Connection) -> None:
         for name, declaration in columns.items():
             if name not in present:
                 db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {declaration}")
+    db.execute(
+        "CREATE INDEX IF NOT EXISTS idx_records_order ON trace_records(session_id, sequence)"
+    )
 
 
 _STEPS = (_to_version_1,)

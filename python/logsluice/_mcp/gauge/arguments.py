@@ -1,6 +1,5 @@
 """The arguments of the gauge tools."""
 
-import json
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -8,6 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.engines.evaluate import Criteria
 from logsluice._gauge.engines.results import MAX_RESULT_CHARACTERS
+from logsluice._gauge.wire import TooDeepError, loads
 from logsluice._mcp.toolset import Arguments
 
 
@@ -15,8 +15,10 @@ def _decoded(given: Any) -> Any:
     if not isinstance(given, str):
         return given
     try:
-        return json.loads(given)
-    except (ValueError, RecursionError):
+        return loads(given)
+    except TooDeepError:
+        raise
+    except ValueError:
         raise ValueError('give JSON, such as ["a"] for a list or {} for an object') from None
 
 

@@ -70,8 +70,8 @@ Check that a change has not made an MCP server worse than it was in the trace {b
    calls and their arguments.
 2. Call gauge_replay with that trace_id. It repeats the read-only calls; name other tools in
    allow_tools only if repeating them is safe. Read its changed results and breaking changes.
-3. If it skipped calls, repeat the whole task yourself: gauge_connect, gauge_proxy_call for each
-   call, and gauge_disconnect with task_success.
+3. Unless every call was the same, repeat the whole task yourself: gauge_connect,
+   gauge_proxy_call for each call, and gauge_disconnect with task_success.
 4. Call gauge_compare with the baseline and the new trace.
 5. Fix the server and repeat until the verdict is improved or unchanged.
 """
