@@ -1,0 +1,91 @@
+"""What is hidden before it is stored, and what is left readable."""
+
+import pytest
+
+from logsluice._gauge.client.target import Target
+from logsluice._gauge.engines.recorder import Recorder
+from logsluice._gauge.masking import MASK, Secrets
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        (["--token", "abc", "--port", "80"], ["--token", MASK, "--port", "80"]),
+        (["--api-key=abc"], [f"--api-key={MASK}"]),
+        (["-e", "GITHUB_TOKEN=abc", "image"], ["-e", f"GITHUB_TOKEN={MASK}", "image"]),
+        (["--header", "X-Tenant: abc"], ["--header", f"X-Tenant: {MASK}"]),
+        (["postgres://ann:abc@db/shop"], [f"postgres://ann:{MASK}@db/shop"]),
+        (["https://shop.test/mcp?k=abc"], [f"https://shop.test/mcp?k={MASK}"]),
+        (["--no-password", "--verbose", "/srv/a"], ["--no-password", "--verbose", "/srv/a"]),
+    ],
+)
+def test_command_arguments(given, stored):
+    target = Target("stdio", "server", given)
+    assert Secrets(target).target(target).arguments == stored
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        ("http://shop.test:8000/mcp", "http://shop.test:8000/mcp"),
+        ("https://shop.test/mcp?a=1&abc#top", f"https://shop.test/mcp?a={MASK}&{MASK}"),
+        ("https://ann:abc@shop.test/", f"https://{MASK}@shop.test/"),
+        ("https://shop.test/s/a1b2c3d4e5f6g7h8i9j0k1/mcp", f"https://shop.test/s/{MASK}/mcp"),
+    ],
+)
+def test_urls(given, stored):
+    target = Target("sse", url=given, headers={"Authorization": "Bearer abc"})
+    masked = Secrets(target).target(target)
+    assert (masked.url, masked.headers) == (stored, {})
+    assert Secrets().target(masked).url == stored
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        ({"password": 1234}, {"password": MASK}),
+        ({"a": [{"apiKey": ["x", "y"]}]}, {"a": [{"apiKey": [MASK, MASK]}]}),
+        ({"name": "Authorization", "value": "x"}, {"name": "Authorization", "value": MASK}),
+        ({"sql": "SET password='x1'"}, {"sql": f"SET password='{MASK}'"}),
+    ],
+)
+def test_values(given, stored):
+    assert Secrets().value(given) == stored
+
+
+def test_ordinary_arguments_stay():
+    given = {"max_tokens": 5, "key": "colour", "value": "red", "password": "", "author": "Ann"}
+    assert Secrets().value(given) == given
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        Target("sse", url="https://shop.test", headers={"Authorization": 'Bearer open"sesame'}),
+        Target("sse", url="https://shop.test?key=open%22sesame"),
+        Target("stdio", "server", ["postgres://ann:open%22sesame@db/shop", "http://["]),
+    ],
+)
+def test_a_credential_is_masked_wherever_it_recurs(target):
+    assert Secrets(target).text('open"sesame, or "open\\"sesame"') == f'{MASK}, or "{MASK}"'
+
+
+def test_a_tool_list_keeps_a_parameter_named_password():
+    def listed(default):
+        return [{"inputSchema": {"properties": {"password": {"type": "string", **default}}}}]
+
+    assert Secrets().listing(listed({"default": "x"})) == listed({"default": MASK})
+
+
+def test_different_passwords_are_not_a_redundant_call(store):
+    recorder = Recorder(store, Target("stdio", "server"), None)
+    for password in ("first", "second", "second"):
+        recorder.record("login", {"password": password}, {"content": []}, 1)
+    assert recorder.finish(completed=True)["redundant_calls"] == 1
+
+
+def test_a_cut_leaves_no_part_of_a_secret(store):
+    recorder = Recorder(store, Target("stdio", "server", ["--token", "opensesame"]), None)
+    result = {"content": [{"type": "text", "text": "x " * 49_997 + "opensesame and more"}]}
+    call, _ = recorder.record("read", {}, result, 1)
+    assert "x [maske[cut: " in call.result["content"][0]

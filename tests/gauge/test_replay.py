@@ -1,0 +1,170 @@
+"""Replays, and the changes to a tool list that break callers."""
+
+import json
+
+import pytest
+
+from logsluice._errors import LogsluiceError
+from logsluice._gauge.engines.recording import Recording, export_trace
+from logsluice._gauge.engines.schema_changes import breaking_changes
+from tests.gauge.driving import started_by, store_trace
+from tests.gauge.servers import listing, unruly
+
+
+def statuses(outcome):
+    return [(call["tool_name"], call["status"], call.get("reason")) for call in outcome["calls"]]
+
+
+async def test_the_same_build_gives_the_same_results(gauge):
+    calls = ("greet", {}), ("fail", {}), ("big", {"size": 200_000})
+    trace = await gauge.record(unruly(), *calls, task_success=True)
+    outcome = await gauge.ask("replay", trace_id=trace)
+    assert (outcome["passed"], outcome["complete"], outcome["counts"]["same"]) == (True, True, 3)
+    assert outcome["calls"] == outcome["breaking_changes"] == []
+    found = await gauge.ask(
+        "compare", baseline_trace_id=trace, current_trace_id=outcome["trace_id"]
+    )
+    for name in ("total_calls", "error_count", "task_success", "response_bytes", "tool_list_bytes"):
+        assert found["metrics"][name]["verdict"] == "unchanged"
+
+
+async def test_changed_broken_and_fixed_calls(gauge):
+    calls = ("greet", {}), ("echo", {"a": 1}), ("big", {"size": 1})
+    trace = await gauge.record(unruly("--fault", "big-fails"), *calls)
+    build = started_by(unruly("--fault", "echo-fails", "--greeting", "howdy"))
+    outcome = await gauge.ask("replay", trace_id=trace, **build)
+    assert not outcome["passed"]
+    assert [(call["status"], call["baseline"], call["current"]) for call in outcome["calls"]] == [
+        ("changed", "hello", "howdy"),
+        ("broken", "1", "no such thing"),
+        ("fixed", "no such thing", "x"),
+    ]
+    lenient = await gauge.ask("replay", trace_id=trace, ignore_results=True, **build)
+    assert [call["status"] for call in lenient["calls"]] == ["broken", "fixed"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "same"),
+    [
+        ('{"a": 1, "b": [2]}', '{ "b":[2],"a":1 }', True),
+        ("x" * 100_500 + "1", "x" * 100_500 + "2", False),
+    ],
+    ids=["layout of JSON", "beyond the cut"],
+)
+async def test_what_counts_as_a_change(gauge, before, after, same):
+    trace = await gauge.record(unruly("--greeting", before), ("greet", {}))
+    outcome = await gauge.ask("replay", trace_id=trace, **started_by(unruly("--greeting", after)))
+    assert outcome["passed"] is same
+
+
+async def test_writes_need_leave_and_masked_arguments_are_never_sent(gauge):
+    trace = await gauge.record(unruly(), ("write", {}), ("echo", {"token": "abc"}), ("greet", {}))
+    careful = await gauge.ask("replay", trace_id=trace)
+    masked = ("echo", "skipped", "masked_arguments")
+    assert statuses(careful) == [("write", "skipped", "not_read_only"), masked]
+    assert (careful["passed"], careful["complete"]) == (True, False)
+    assert careful["summary"]["tool_call_sequence"] == ["greet"]
+    for allowed in ("write", "*"):
+        bold = await gauge.ask("replay", trace_id=trace, allow_tools=[allowed])
+        assert statuses(bold) == [masked]
+        assert bold["summary"]["tool_call_sequence"] == ["write", "greet"]
+
+
+async def test_a_removed_tool_is_a_breaking_change(gauge, tmp_path):
+    trace = await gauge.record(listing(tmp_path, [{"name": "greet"}]), ("greet", {}))
+    outcome = await gauge.ask("replay", trace_id=trace, **started_by(listing(tmp_path, [])))
+    assert statuses(outcome) == [("greet", "broken", "tool_removed")]
+    assert outcome["breaking_changes"] == [
+        {"tool_name": "greet", "field": "name", "message": "The tool was removed."}
+    ]
+
+
+async def test_a_command_that_held_a_secret_must_be_given_again(gauge):
+    trace = await gauge.record(unruly("--token", "abc"))
+    assert (await gauge.refusal("replay", trace_id=trace))["error"] == "invalid_scenario"
+
+
+def changes(key, old, new):
+    tools = ([{"name": "t", key: {"type": "object", **schema}}] for schema in (old, new))
+    return [f"{change['field']}: {change['message']}" for change in breaking_changes(*tools)]
+
+
+def holding(schema, **rest):
+    return {"properties": {"a": schema}, **rest}
+
+
+STRING, INTEGER, NUMBER = ({"type": name} for name in ("string", "integer", "number"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (holding(STRING), {}, ": The parameter was removed."),
+        ({}, holding(STRING, required=["a"]), ": The parameter is now required."),
+        (holding(STRING), holding(STRING, required=["a"]), ": The parameter is now required."),
+        (holding(NUMBER), holding(INTEGER), ": It no longer accepts number."),
+        (holding({"anyOf": [STRING, NUMBER]}), holding(NUMBER), ": It no longer accepts string."),
+        (holding({"enum": [1, 2]}), holding({"enum": [1]}), ": It no longer accepts 2."),
+        (holding({"maximum": 9}), holding({"maximum": 5}), ": Its maximum is now 5."),
+        (holding(STRING), holding(STRING | {"pattern": "^a"}), ': It must now match "^a".'),
+        (holding({"items": {}}), holding({"items": {"minimum": 1}}), "[]: Its minimum is now 1."),
+        (holding(holding(STRING)), holding({}), ".a: The parameter was removed."),
+    ],
+)
+def test_a_narrower_input_breaks_callers(old, new, message):
+    assert changes("inputSchema", old, new) == [f"parameters.a{message}"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({}, holding(holding(STRING, required=["a"]))),
+        (holding(STRING, required=["a"]), holding(STRING | {"description": "New words."})),
+        (holding(INTEGER | {"maximum": 5}), holding(NUMBER | {"maximum": 9})),
+        (holding({"enum": [1]}), holding({"enum": [1, 2]})),
+        (holding(STRING), holding({"$ref": "#/$defs/s"}, **{"$defs": {"s": STRING}})),
+    ],
+)
+def test_a_wider_input_does_not(old, new):
+    assert changes("inputSchema", old, new) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (holding(STRING), {}, ["output.a: The field was removed."]),
+        (holding({}, required=["a"]), holding({}), ["output.a: The field may now be absent."]),
+        (holding(INTEGER), holding(STRING), ["output.a: It may now hold string."]),
+        (holding(NUMBER), holding(INTEGER, required=["a"]), []),
+    ],
+)
+def test_a_wider_output_breaks_callers(old, new, expected):
+    assert changes("outputSchema", old, new) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_trace_file_holds_the_whole_recording(store, tmp_path, encoding):
+    trace = store_trace(store, "A B2!", text="注文", tools=[{"name": "A"}])
+    path = tmp_path / "trace.json"
+    text = json.dumps(export_trace(store, trace), ensure_ascii=False, indent=2)
+    path.write_text(text, encoding=encoding, newline="\r\n")
+    from_store = vars(Recording.from_store(store, trace))
+    assert vars(Recording.from_file(path)) == from_store | {"target": None}
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"", "line 1"),
+        (b"[]", "the top level"),
+        (b'{"format": 2}', "format"),
+        (b'{"a": "\xe9"}', "not Unicode"),
+        (b"[" * 100_000, "128 levels"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_is_no_trace(tmp_path, content, said):
+    path = tmp_path / "trace.json"
+    path.write_bytes(content)
+    with pytest.raises(LogsluiceError, match=said):
+        Recording.from_file(path)
