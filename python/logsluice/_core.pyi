@@ -1,6 +1,7 @@
 """The Rust extension. Calls that touch many lines release the GIL."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from logsluice._core_files import *  # noqa: F403
 from logsluice._core_investigate import *  # noqa: F403
@@ -41,3 +42,23 @@ def parse_streams(body: bytes, *, newest_first: bool = False) -> tuple[Batch, li
 
 def gunzip(body: bytes, limit: int) -> bytes:
     """Stops one byte past `limit`."""
+
+class ExportWriter:
+    """Locks and writes one output; `None` is standard output. Checkpoints are JSON."""
+
+    def __init__(
+        self, path: Path | None, format: str | Template, start: int, *, is_new: bool
+    ) -> None: ...
+    def restore(self, checkpoint: str) -> bool:
+        """Goes on from an earlier run. False when the output is not what that run left."""
+    def write(self, batch: Batch, end: int, most_lines: int, most_bytes: int) -> tuple[bool, int]:
+        """Writes the entries from the position up to `end`, until a total is reached.
+
+        Returns whether all were written, and how many of an earlier run's may now be there twice.
+        """
+    def checkpoint(self) -> str:
+        """Makes the full blocks durable."""
+    def close(self) -> str:
+        """Writes the unfinished block too. After a failure, removes what that left instead."""
+    def release(self) -> None:
+        """Gives up the lock. Every later call fails."""

@@ -1,11 +1,14 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
-from logsluice._cli import gauge, investigate, logs, serve
+from logsluice._cli import demo, doctor, export, gauge, investigate, logs, serve
 from logsluice._cli.exit_codes import ExitCode
+from logsluice._core import VERSION
 from logsluice._errors import LogsluiceError
 
 app = typer.Typer(
@@ -14,13 +17,31 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(serve.commands)
-app.add_typer(logs.commands)
-app.add_typer(investigate.commands)
+for module in (serve, demo, doctor, logs, investigate, export):
+    app.add_typer(module.commands)
 app.add_typer(gauge.commands, name="gauge")
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"logsluice {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Logs hold any character, which the code page of a pipe on Windows does not.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="logsluice")
     except LogsluiceError as error:

@@ -27,6 +27,8 @@ from logsluice._logs.time import (
 if TYPE_CHECKING:
     from logsluice._logs.sources.loki.client import LokiClient
 
+NAMED_FORMATS = ("raw", "jsonl", "parquet")
+
 WindowLimit = Literal[
     "max_interval_seconds",
     "max_count_interval_seconds",
@@ -64,7 +66,7 @@ class Connection:
             if settings.masking.enabled:
                 self.masker = Masker(settings.masking.patterns)
             key = "exportFormat: "
-            if (text := (settings.export_format or "").strip()) not in {"", "raw"}:
+            if (text := (settings.export_format or "").strip()) not in {"", *NAMED_FORMATS}:
                 self.template(text)
             key = ""
             self._backend = engine or self._open_loki()

@@ -98,6 +98,10 @@ def parse_time(text: str, zone: tzinfo, clock: int, argument: str) -> int:
     return moment
 
 
+def is_absolute(text: str, zone: tzinfo, argument: str) -> bool:
+    return parse_time(text, zone, 0, argument) == parse_time(text, zone, 1, argument)
+
+
 def _read_time(text: str, zone: tzinfo, clock: int, argument: str) -> int | None:
     if text.lower() == "now":
         return clock

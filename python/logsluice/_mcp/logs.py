@@ -18,6 +18,7 @@ from logsluice._logs.replies.counts import CountTable
 from logsluice._logs.replies.discovery import render_discovery
 from logsluice._logs.replies.frame import word
 from logsluice._logs.replies.lines import render_lines
+from logsluice._mcp.export import export_tool
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool, Toolset
 
@@ -137,7 +138,7 @@ async def open_toolset() -> AsyncIterator[Toolset]:
         yield Toolset(
             server_name="loki-mcp-server",
             instructions=_INSTRUCTIONS,
-            tools=_reading_tools(catalog),
+            tools=[*_reading_tools(catalog), export_tool(catalog)],
             render_error=lambda error: Reply(f"Error {error}", is_error=True),
             describe_arguments=_describe_arguments,
         )

@@ -1,5 +1,88 @@
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use logsluice_core::export::{Checkpoint, Format, Limits, Lines, Writer};
+use logsluice_core::{Error, Result};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::batch::PyBatch;
+use crate::error::to_python;
+use crate::view::PyTemplate;
+
+#[derive(FromPyObject)]
+enum GivenFormat {
+    Name(String),
+    Template(Py<PyTemplate>),
+}
+
+#[pyclass(name = "ExportWriter", module = "logsluice._core", frozen)]
+struct PyWriter(Mutex<Option<Writer>>);
+
+impl PyWriter {
+    /// Calls take turns, so `close` waits for a `write` whose caller has stopped waiting for it.
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| {
+            let mut writer = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            writer.as_mut().map_or(Err(Error::Cancelled), work)
+        })
+        .map_err(to_python)
+    }
+}
+
+#[pymethods]
+impl PyWriter {
+    #[new]
+    #[pyo3(signature = (path, format, start, *, is_new))]
+    fn new(path: Option<PathBuf>, format: GivenFormat, start: i64, is_new: bool) -> PyResult<Self> {
+        let format = match format {
+            GivenFormat::Template(given) => Format::Text(Lines::Template(given.get().0.clone())),
+            GivenFormat::Name(name) if name == "parquet" => Format::Parquet,
+            GivenFormat::Name(name) if name == "jsonl" => Format::Text(Lines::Jsonl),
+            GivenFormat::Name(_) => Format::Text(Lines::Raw),
+        };
+        let writer = Writer::open(path.as_deref(), format, start, is_new).map_err(to_python)?;
+        Ok(Self(Mutex::new(Some(writer))))
+    }
+
+    fn restore(&self, py: Python<'_>, checkpoint: &str) -> PyResult<bool> {
+        self.with(py, |writer| {
+            Checkpoint::from_json(checkpoint).map_or(Ok(false), |found| writer.restore(found))
+        })
+    }
+
+    fn write(
+        &self,
+        py: Python<'_>,
+        batch: &PyBatch,
+        end: i64,
+        most_lines: u64,
+        most_bytes: u64,
+    ) -> PyResult<(bool, usize)> {
+        let limits = Limits {
+            lines: most_lines,
+            bytes: most_bytes,
+        };
+        let written = self.with(py, |writer| writer.write(&batch.0, end, limits))?;
+        Ok((written.is_whole, written.repeated))
+    }
+
+    fn checkpoint(&self, py: Python<'_>) -> PyResult<String> {
+        self.with(py, Writer::checkpoint).map(Checkpoint::to_json)
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<String> {
+        self.with(py, Writer::close).map(Checkpoint::to_json)
+    }
+
+    fn release(&self, py: Python<'_>) {
+        py.detach(|| *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None);
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyWriter>()
 }

@@ -1,0 +1,35 @@
+"""`logsluice doctor`."""
+
+import typer
+
+from logsluice._cli.exit_codes import ExitCode
+
+commands = typer.Typer()
+
+
+@commands.command()
+def doctor() -> None:
+    """Check each connection and debug target, and say what to fix."""
+    import asyncio
+
+    checks = asyncio.run(_check_everything())
+    for name, is_healthy, found in checks:
+        print(f"{'ok' if is_healthy else 'FAIL':4}  {name}: {found}")
+    if not all(is_healthy for _, is_healthy, _ in checks):
+        raise typer.Exit(ExitCode.FAILED)
+
+
+async def _check_everything() -> list[tuple[str, bool, str]]:
+    from logsluice._config.settings import load_settings
+    from logsluice._logs.catalog import Catalog
+    from logsluice._logs.doctor import check_connections
+
+    settings = load_settings()
+    async with Catalog(settings) as catalog:
+        checks = [("configuration", True, f"Read from {settings.origin}.")]
+        checks += await check_connections(catalog)
+    if settings.debug_tools:
+        from logsluice._debug.doctor import check_targets
+
+        checks += await check_targets(settings.debug_tools)
+    return checks

@@ -1,0 +1,1 @@
+"""One exporter, behind the exportLogs tool, `logsluice export` and the Python API."""

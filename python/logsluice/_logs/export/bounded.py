@@ -1,0 +1,100 @@
+"""Exports for a tool call: inside the export roots, under a name of our own, within limits."""
+
+import asyncio
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.catalog import Catalog
+from logsluice._logs.connection import Connection
+from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
+from logsluice._logs.export.output import Output
+from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
+from logsluice._logs.export.run import Bounds, ExportRun, OnProgress, run_export
+from logsluice._logs.time import Window, local_time
+
+_MOST_NAMESAKES = 1000
+
+
+async def export_within_limits(
+    catalog: Catalog,
+    given: ExportArguments,
+    on_progress: OnProgress,
+    *,
+    directory: str | None,
+    resume: str | None,
+) -> ExportRun:
+    connection, limits = given.connection, given.connection.limits
+    deadline = asyncio.get_running_loop().time() + limits.max_export_duration_ms / 1000
+    bounds = Bounds(limits.max_export_lines, limits.max_export_bytes, deadline)
+    try:
+        folder = _place(catalog.export_directory, directory, "directory")
+        if resume and resume.strip():
+            output = _reopen(given, _allowed(catalog, _place(folder, resume, "resume")))
+        else:
+            request = await new_request(given)
+            connection.check_window(request.window, "max_interval_seconds")
+            output = _create(connection, request, _allowed(catalog, folder))
+        run = await run_export(connection, output, on_progress, bounds)
+    except LogsluiceError as error:
+        if error.code == "OPERATION_TIMEOUT":
+            advice = "Use a shorter window, a tighter query, or logsluice export in a shell."
+            raise LogsluiceError(error.code, f"{error.message} {advice}") from None
+        if error.code == "FILE_ERROR" and connection.settings.url:
+            raise invalid_argument(f"{error.message}. Free space or use another directory.") from None
+        raise
+    if run.report.lines:
+        return run
+    output.discard()
+    return replace(run, report=replace(run.report, path=None))
+
+
+def _place(base: Path, text: str | None, argument: str) -> Path:
+    text = (text or "").strip()
+    if not text.isprintable():
+        raise invalid_argument(f"{argument} must be a path, with no control character.")
+    return Path(os.path.normpath(base.absolute() / text))
+
+
+def _allowed(catalog: Catalog, path: Path) -> Path:
+    """A path must lie in a root both as it is written and once its links are followed."""
+    roots = catalog.export_roots
+    real = Path(os.path.realpath(path))
+    if not roots or (
+        any(path.is_relative_to(root) for root in roots)
+        and any(real.is_relative_to(os.path.realpath(root)) for root in roots)
+    ):
+        return path
+    raise invalid_argument(
+        f"{path} is outside exportRoots, or a link leads out of them. "
+        f"Use a place under: {', '.join(map(str, roots))}"
+    )
+
+
+def _reopen(given: ExportArguments, path: Path) -> Output:
+    manifest = read_manifest(path) if path.name and os.path.lexists(path) else None
+    if manifest is None:
+        raise invalid_argument(f"{path} is not an export. Give resume the path from its report.")
+    request = manifest.request
+    check_resumes(replace(given, shard=(request.shard, request.shards)), request, path)
+    rest = Window(manifest.checkpoint.end.position.time, request.window.end)
+    given.connection.check_window(rest, "max_interval_seconds")
+    return Output.reopen(given.connection, request, path)
+
+
+def _create(connection: Connection, request: Request, folder: Path) -> Output:
+    start, end = (local_time(at, connection.zone) for at in (request.start, request.end))
+    stem = f"{connection.name}_{start:%Y%m%d-%H%M%S}_{end:%Y%m%d-%H%M%S}"
+    ending = request.format if request.format in {"jsonl", "parquet"} else "log"
+    for number in range(1, _MOST_NAMESAKES + 1):
+        path = folder / f"{stem}{f'-{number}' if number > 1 else ''}.{ending}"
+        if os.path.lexists(path) or os.path.lexists(manifest_path(path)):
+            continue
+        try:
+            return Output.create(connection, request, path)
+        except LogsluiceError:
+            # Another process may just have taken the name.
+            if not os.path.lexists(path):
+                raise
+    raise invalid_argument(f"{folder} has {_MOST_NAMESAKES} exports of this name. Use another.")

@@ -1,0 +1,143 @@
+"""The file beside an output that says what was asked for, and how much of it is on disk."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from logsluice._config.document import Section, read_document
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.time import LATEST, Window
+
+VERSION = 1
+
+_Time = Annotated[int, Field(ge=-LATEST, le=LATEST)]
+_Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Request(Section):
+    """Everything that decides an export's bytes."""
+
+    connection: str
+    query: str
+    start: _Time
+    end: _Time
+    typed_start: str
+    """As it was given, so that a command with a relative window can be repeated unchanged."""
+    typed_end: str
+    format: str
+    timezone: str
+    shard: _Count
+    shards: Annotated[_Count, Field(ge=1)]
+
+    @property
+    def window(self) -> Window:
+        """This shard's share. Inner edges lie just after a millisecond, where Loki can count."""
+
+        def edge(index: int) -> int:
+            moment = self.start + (self.end - self.start) * index // self.shards
+            if index in {0, self.shards}:
+                return moment
+            return min(max(moment - moment % 10**6 + 1, self.start), self.end)
+
+        return Window(edge(self.shard), edge(self.shard + 1))
+
+
+class Position(Section):
+    time: _Time
+    skip: _Count
+    digest: _Count
+    lines: _Count
+    bytes: _Count
+    first: _Time | None = None
+    last: _Time | None = None
+
+
+class Stored(Section):
+    size: _Count
+    parts: _Count
+    check: _Count
+
+
+class Mark(Section):
+    position: Position
+    stored: Stored
+
+
+class Checkpoint(Section):
+    """As the Rust writer gives and takes it; `export.rs` explains the fields."""
+
+    sealed: Mark
+    closed: Mark | None = None
+
+    @property
+    def end(self) -> Mark:
+        return self.closed or self.sealed
+
+
+class RecordedDifference(Section):
+    start: _Time
+    end: _Time
+    counted: _Count | None = None
+    received: _Count
+    cause: Annotated[str, Field(max_length=500)]
+
+
+class Manifest(Section):
+    version: int
+    request: Request
+    checkpoint: Checkpoint
+    checked: bool
+    differences: list[RecordedDifference]
+    notes: list[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_version(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("version", VERSION) != VERSION:
+            raise ValueError("another version of logsluice wrote it; upgrade")
+        return given
+
+    @model_validator(mode="after")
+    def _lies_in_its_window(self) -> Self:
+        request, checkpoint = self.request, self.checkpoint
+        times = [mark.position.time for mark in (checkpoint.sealed, checkpoint.end)]
+        in_order = [request.start, request.window.start, *times, request.window.end, request.end]
+        if in_order != sorted(in_order):
+            raise ValueError("its position is outside its window")
+        return self
+
+
+def manifest_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.manifest.json")
+
+
+def read_manifest(output: Path) -> Manifest | None:
+    path = manifest_path(output)
+    if not os.path.lexists(path):
+        return None
+    advice = "Export to another output."
+    if not path.is_file():
+        raise invalid_argument(f"{path} is not an export's manifest. {advice}")
+    try:
+        return read_document(path, Manifest)
+    except LogsluiceError as error:
+        raise invalid_argument(f"The manifest is unusable: {error.message}. {advice}") from None
+
+
+def write_manifest(output: Path, manifest: Manifest) -> None:
+    """Replaces it in one step, so that a crash leaves the old one or the new one."""
+    path = manifest_path(output)
+    draft = path.with_name(f".{path.name}")
+    try:
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            file.write(manifest.model_dump_json(by_alias=True, indent=1).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if draft.is_file():
+            draft.unlink()
+        raise LogsluiceError("FILE_ERROR", f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,191 @@
+"""An export's output and its manifest, kept in step. Every method blocks."""
+
+import os
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from logsluice._core import ExportWriter
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.connection import Connection
+from logsluice._logs.export.findings import Findings
+from logsluice._logs.export.manifest import (
+    VERSION,
+    Checkpoint,
+    Manifest,
+    Position,
+    Request,
+    manifest_path,
+    read_manifest,
+    write_manifest,
+)
+from logsluice._logs.export.report import ExportReport
+from logsluice._logs.export.request import writer_format
+from logsluice._logs.sources.base import Difference, Slice
+
+_SECONDS_BETWEEN_CHECKPOINTS = 1.0
+_REPEATED = "the lines on this nanosecond changed between two runs, so all were written again"
+
+
+class Output:
+    def __init__(
+        self, connection: Connection, request: Request, path: Path | None, *, is_new: bool
+    ) -> None:
+        self.request = request
+        self.path = path
+        self.findings = Findings()
+        self._writer = ExportWriter(
+            path, writer_format(connection, request.format), request.window.start, is_new=is_new
+        )
+        self._checkpoint = Checkpoint.model_validate_json(self._writer.checkpoint())
+        self._saved_at = time.monotonic()
+        # A cancelled caller closes the output while its last write may still be running.
+        self._turn = threading.Lock()
+
+    @classmethod
+    def create(cls, connection: Connection, request: Request, path: Path | None) -> Self:
+        if path:
+            # A manifest whose output was deleted is replaced. Any other file there is refused.
+            read_manifest(path)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                problem = f"cannot create {path.parent}: {error.strerror}"
+                raise LogsluiceError("FILE_ERROR", problem) from None
+        output = cls(connection, request, path, is_new=True)
+        try:
+            output._record(output._checkpoint)
+        except LogsluiceError:
+            output.discard()
+            raise
+        return output
+
+    @classmethod
+    def reopen(cls, connection: Connection, request: Request, path: Path) -> Self:
+        output = cls(connection, request, path, is_new=False)
+        try:
+            output._restore(path)
+        except BaseException:
+            output._writer.release()
+            raise
+        return output
+
+    def _restore(self, path: Path) -> None:
+        # Read under the lock: the run that held it may have gone further since the first look.
+        manifest = read_manifest(path)
+        if manifest is None:
+            is_intact = is_empty(path)
+        else:
+            self.findings, self._checkpoint = Findings(manifest), manifest.checkpoint
+            is_intact = manifest.request == self.request and self._writer.restore(
+                manifest.checkpoint.model_dump_json()
+            )
+        if not is_intact:
+            raise invalid_argument(
+                f"{path} is not as its export left it, so it cannot be resumed. "
+                "Put it back as it was, or export to another output."
+            )
+        if not self.is_finished:
+            # From here on the output may grow past its mark, so it must not count as closed.
+            self._record(Checkpoint(sealed=self._checkpoint.sealed))
+
+    @property
+    def position(self) -> Position:
+        """As of the last checkpoint."""
+        return self._checkpoint.end.position
+
+    @property
+    def is_finished(self) -> bool:
+        return self._checkpoint.closed is not None and self.position.time == self.request.window.end
+
+    def write(self, piece: Slice, most_lines: int, most_bytes: int) -> bool:
+        """False when one of the totals was reached with entries of `piece` still unwritten."""
+        with self._turn:
+            self.findings.checked &= piece.checked
+            for difference in piece.differences:
+                self.findings.add(difference)
+            is_whole, repeated = self._writer.write(
+                piece.batch, piece.window.end, most_lines, most_bytes
+            )
+            if repeated:
+                start = piece.window.start
+                there = piece.batch.count_within(start, start + 1)
+                self.findings.add(Difference(start, start + 1, there, there + repeated, _REPEATED))
+            if self.path and time.monotonic() > self._saved_at + _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save(self._writer.checkpoint())
+            return is_whole
+
+    def close(self) -> None:
+        """Whatever fails, the output and the manifest are left fit to be resumed."""
+        with self._turn:
+            try:
+                if not self.is_finished:
+                    self._close()
+            finally:
+                self._writer.release()
+
+    def _close(self) -> None:
+        try:
+            checkpoint = self._writer.close()
+        except LogsluiceError:
+            # The second try removes the block that failed, which may make room for the manifest.
+            with suppress(LogsluiceError):
+                self._save(self._writer.close())
+            raise
+        self._save(checkpoint)
+
+    def discard(self) -> None:
+        """Removes an output that has no line."""
+        self._writer.release()
+        if self.path:
+            with suppress(OSError):
+                manifest_path(self.path).unlink(missing_ok=True)
+                (shutil.rmtree if self.request.format == "parquet" else os.unlink)(self.path)
+        self.path = None
+
+    def report(self) -> ExportReport:
+        position, window = self.position, self.request.window
+        return ExportReport(
+            path=self.path,
+            start=window.start,
+            end=window.end,
+            lines=position.lines,
+            size=self._checkpoint.end.stored.size,
+            first_time=position.first,
+            last_time=position.last,
+            checked=self.findings.checked,
+            differences=tuple(self.findings.before(_reach(position))),
+            notes=tuple(self.findings.notes),
+        )
+
+    def _save(self, given: str) -> None:
+        checkpoint = Checkpoint.model_validate_json(given)
+        self._record(checkpoint)
+        self._checkpoint, self._saved_at = checkpoint, time.monotonic()
+
+    def _record(self, checkpoint: Checkpoint) -> None:
+        if self.path:
+            manifest = Manifest(
+                version=VERSION,
+                request=self.request,
+                checkpoint=checkpoint,
+                checked=self.findings.checked,
+                differences=self.findings.recorded_before(_reach(checkpoint.end.position)),
+                notes=self.findings.notes,
+            )
+            write_manifest(self.path, manifest)
+
+
+def is_empty(path: Path) -> bool:
+    """A run that was killed before its first manifest leaves an output like this."""
+    if path.is_dir():
+        return all(each.name == ".lock" for each in path.iterdir())
+    return path.is_file() and not path.stat().st_size
+
+
+def _reach(position: Position) -> int:
+    """The end of the time from which anything is written."""
+    return position.time + bool(position.skip)

@@ -1,0 +1,126 @@
+"""Moves lines from a source to an output, until the end or a bound."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.connection import Connection
+from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
+from logsluice._logs.export.output import Output, is_empty
+from logsluice._logs.export.report import ExportReport
+from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
+from logsluice._logs.time import Window
+
+OnProgress = Callable[[int, float], Awaitable[None]]
+"""Gets the lines so far, and the share of the window that they cover."""
+
+_UNBOUNDED = 2**63
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What one run may add."""
+
+    lines: int = _UNBOUNDED
+    bytes: int = _UNBOUNDED
+    deadline: float | None = None
+    """On the event loop's clock."""
+
+
+_NO_BOUNDS = Bounds()
+
+
+@dataclass(frozen=True)
+class ExportRun:
+    connection: Connection
+    request: Request
+    report: ExportReport
+    reached: int
+    """The time from which lines remain to be written."""
+    stop: LogsluiceError | None
+    """Why the run ended before the window did."""
+
+
+async def open_output(given: ExportArguments, path: Path | None, *, resume: bool) -> Output:
+    """With `resume`, an output that was never begun is begun: one command serves for retries."""
+    if path is None and resume:
+        raise invalid_argument("Standard output cannot be resumed. Export to a file.")
+    if path is None or not os.path.lexists(path):
+        return Output.create(given.connection, await new_request(given, path), path)
+    if not resume:
+        fix = "Resume it (--resume), or name" if manifest_path(path).exists() else "Name"
+        raise invalid_argument(f"{path} exists, and is never overwritten. {fix} another output.")
+    if manifest := read_manifest(path):
+        check_resumes(given, manifest.request, path)
+        return Output.reopen(given.connection, manifest.request, path)
+    if is_empty(path):
+        return Output.reopen(given.connection, await new_request(given, path), path)
+    raise invalid_argument(f"{path} has no manifest, so it cannot be resumed. Name another output.")
+
+
+async def run_export(
+    connection: Connection, output: Output, on_progress: OnProgress, bounds: Bounds = _NO_BOUNDS
+) -> ExportRun:
+    """Closes `output`. A failure before the first line raises; a later one is in the result."""
+    before = output.position
+    stop = None
+    try:
+        await _copy(connection, output, on_progress, bounds)
+    except LogsluiceError as error:
+        stop = error
+    except BaseException:
+        # Not awaited, because a cancelled task may be cancelled again.
+        with suppress(LogsluiceError, BrokenPipeError):
+            output.close()
+        if not output.position.lines:
+            output.discard()
+        raise
+    try:
+        await asyncio.shield(asyncio.to_thread(output.close))
+    except LogsluiceError as error:
+        stop = stop or error
+    if stop and not output.is_finished:
+        if not output.position.lines:
+            output.discard()
+        if not output.position.lines or output.position == before:
+            raise stop
+    if output.is_finished:
+        stop = None
+    elif stop is None:
+        limit = "Lines" if output.position.lines - before.lines >= bounds.lines else "Bytes"
+        stop = LogsluiceError("LIMIT_REACHED", f"The call reached limits.maxExport{limit}.")
+    return ExportRun(connection, output.request, output.report(), output.position.time, stop)
+
+
+async def _copy(
+    connection: Connection, output: Output, on_progress: OnProgress, bounds: Bounds
+) -> None:
+    request, position = output.request, output.position
+    window, rest = request.window, Window(position.time, request.window.end)
+    if not rest.length:
+        return
+    source = connection.source(metadata_apart=request.format in {"jsonl", "parquet"})
+    most_lines, most_bytes = position.lines + bounds.lines, position.bytes + bounds.bytes
+    lines = position.lines - position.skip
+    try:
+        async with (
+            asyncio.timeout_at(bounds.deadline),
+            aclosing(source.scan(request.query, rest)) as pieces,
+        ):
+            async for piece in pieces:
+                output.findings.add_notes(source.notes)
+                if not await asyncio.to_thread(output.write, piece, most_lines, most_bytes):
+                    return
+                lines += len(piece.batch)
+                await on_progress(lines, (piece.window.end - window.start) / window.length)
+            if not lines:
+                facts = await explain_empty(connection, source, request.query, window)
+                output.findings.add_notes(facts)
+    except TimeoutError:
+        problem = "The call reached limits.maxExportDurationMs."
+        raise LogsluiceError("OPERATION_TIMEOUT", problem) from None
