@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.lab import SERVERS, Lab, Loki
 from tests.support.process import Product
 
 
@@ -11,3 +12,20 @@ def anyio_backend():
 @pytest.fixture
 def product(tmp_path_factory):
     return Product(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as opened:
+        yield opened
+
+
+@pytest.fixture(params=SERVERS)
+def loki(lab, request):
+    """Each version of the stand with its real faults, or the server at LOGSLUICE_TEST_LOKI_URL."""
+    return Loki(lab, request.param)
+
+
+@pytest.fixture
+def newest_loki(lab):
+    return Loki(lab, SERVERS[-1])
