@@ -7,6 +7,7 @@ from logsluice._core_files import *  # noqa: F403
 from logsluice._core_investigate import *  # noqa: F403
 from logsluice._core_store import *  # noqa: F403
 from logsluice._core_view import *  # noqa: F403
+from logsluice._core_view import Template
 
 VERSION: str
 
@@ -56,6 +57,8 @@ class ExportWriter:
 
         Returns whether all were written, and how many of an earlier run's may now be there twice.
         """
+    def notice(self) -> str | None:
+        """A sentence for the user, if a pattern of the format file had to be given up."""
     def checkpoint(self) -> str:
         """Makes the full blocks durable."""
     def close(self) -> str:

@@ -137,7 +137,9 @@ def test_the_operators_limits_are_kept(newest_loki, export):
 def test_a_stream_that_begins_late_is_in_some_lane(loki, export):
     loki.stand.limits.max_entries = 100
     late = [record(90 * MINUTE + n, "late", app=app) for n, app in enumerate(["a", "new"], 1)]
-    records = loki.push(steady(6000, span=100 * MINUTE) + late + [record(95 * MINUTE, "x", pod="z")])
+    records = loki.push(
+        steady(6000, span=100 * MINUTE) + late + [record(95 * MINUTE, "x", pod="z")]
+    )
     assert_complete(export(loki, **window(0, 100 * MINUTE)), records)
     assert any("pod=~" in request.query for request in loki.stand.requests)
 

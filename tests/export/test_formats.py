@@ -34,7 +34,9 @@ def test_jsonl_keeps_metadata_apart(newest_loki, export):
 
 
 def test_a_template(newest_loki, export, tmp_path):
-    newest_loki.push([record(SECOND, '{"level":"warn","msg":"low"}', pod="p"), record(MINUTE, "raw")])
+    newest_loki.push(
+        [record(SECOND, '{"level":"warn","msg":"low"}', pod="p"), record(MINUTE, "raw")]
+    )
     template = "{time:mm:ss} {level} {pod:-3}|{message}"
     report = export(newest_loki, output=tmp_path / "out.txt", format=template)
     assert read_text(report.path) == "30:01 WARN p  |low\nraw\n"
@@ -94,9 +96,16 @@ def test_shards_on_a_dask_cluster(newest_loki, export, tmp_path):
     newest_loki.push(steady(3000))
     whole = export(newest_loki)
     options = {"start": T0, "end": T0 + HOUR, "config": tmp_path / "connections.json"}
-    loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
     loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as dask:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster) as dask,
+    ):
         workers = list(dask.nthreads())
         futures = [
             dask.submit(

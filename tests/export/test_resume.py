@@ -134,7 +134,10 @@ def test_a_reader_that_stops_early_ends_the_export_quietly(product, stand):
 def test_a_terminal_gets_a_bar(product, stand, tmp_path):
     ours, theirs = os.openpty()
     product.env |= {"TERM": "xterm", "COLUMNS": "120"}
-    with product.start(*command(tmp_path / "out.log"), stderr=theirs), open(ours, "rb", 0) as screen:
+    with (
+        product.start(*command(tmp_path / "out.log"), stderr=theirs),
+        os.fdopen(ours, "rb", 0) as screen,
+    ):
         shown = b""
         while b"Complete and verified" not in shown:
             shown += screen.read(4096)

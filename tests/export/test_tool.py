@@ -2,6 +2,7 @@ import json
 import re
 import shlex
 import threading
+import time
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,10 @@ def test_the_report_and_the_names(loki, tmp_path):
     first, second = (loki.call("exportLogs", **window(), directory=str(tmp_path)) for _ in "12")
     start, end = (datetime.fromtimestamp(int(at) // SECOND, UTC) for at in window().values())
     stem = f"{loki.connection}_{start:%Y%m%d-%H%M%S}_{end:%Y%m%d-%H%M%S}"
-    assert (file_of(first), file_of(second)) == (tmp_path / f"{stem}.log", tmp_path / f"{stem}-2.log")
+    assert (file_of(first), file_of(second)) == (
+        tmp_path / f"{stem}.log",
+        tmp_path / f"{stem}-2.log",
+    )
     assert read_text(file_of(first)) == "".join(f"line-{n:06}\n" for n in range(30))
     assert "30 lines, 0.0 MiB, format raw" in first
     assert "Complete and verified" in first
@@ -131,11 +135,11 @@ def test_progress_and_a_cancelled_call(newest_loki, tmp_path):
             calls.start_soon(call, "exportLogs", arguments | {"directory": str(tmp_path)})
             await anyio.to_thread.run_sync(begun.wait)
             calls.cancel_scope.cancel()
-        (manifest,) = tmp_path.glob("[!.]*.json")
-        while not json.loads(manifest.read_text())["checkpoint"]["closed"]:
-            await anyio.sleep(0.01)
 
     loki.lab.portal.call(cancel_once_begun)
+    (manifest,) = tmp_path.glob("[!.]*.json")
+    while not json.loads(manifest.read_text())["checkpoint"]["closed"]:
+        time.sleep(0.01)
     assert 0 < seen[0][0] < seen[0][1] == 100
     loki.stand.hook = None
     (path,) = tmp_path.glob("*.log")

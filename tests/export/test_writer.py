@@ -19,7 +19,12 @@ def contents(path):
 def entries(count, width):
     draw = random.Random(1)
     made = [
-        (draw.randrange(count // 50), {"pod": f"p{n % 3}"}, f"{n:0{width}}", {"n": "1"} if n % 2 else {})
+        (
+            draw.randrange(count // 50),
+            {"pod": f"p{n % 3}"},
+            f"{n:0{width}}",
+            {"n": "1"} if n % 2 else {},
+        )
         for n in range(count)
     ]
     return Batch.merge([Batch(made)], 0, END)

@@ -183,7 +183,19 @@ def test_a_bad_pattern_is_named_by_position_and_not_quoted():
 
 
 PIECES = [
-    *["password", "token", "Cookie", "Authorization", "Bearer", "Basic", "Digest", "--password", "<pwd>", "://", "@tcp("],
+    *[
+        "password",
+        "token",
+        "Cookie",
+        "Authorization",
+        "Bearer",
+        "Basic",
+        "Digest",
+        "--password",
+        "<pwd>",
+        "://",
+        "@tcp(",
+    ],
     *"=== ::: \"\" '' \\\\ ,;&@/[]{}<>\n\té€",
     *["u003d", "%3D", "\x1b[0m", "abc", SECRET, JWT, BEGIN, END, "[masked]"],
 ]

@@ -36,7 +36,10 @@ def test_values_do_not_divide_a_pattern(lines):
 @pytest.mark.parametrize(
     "lines",
     [
-        [f"job 7 of the queue {w}" for w in ["started", "failed", "stopped", "queued", "paused", "done"]],
+        [
+            f"job 7 of the queue {w}"
+            for w in ["started", "failed", "stopped", "queued", "paused", "done"]
+        ],
         [f'"{method} /a HTTP/1.1" status 200' for method in ["GET", "PUT", "POST", "DELETE"]],
         ["admin user created 5 keys", "admin user deleted 5 keys"],
         ["cache enabled=true", "cache enabled=false"],

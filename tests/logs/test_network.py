@@ -98,7 +98,15 @@ async def test_credentials_reach_loki_and_nothing_else(product):
     assert "line-000001" not in diagnostics
     said += [diagnostics, product.stderr_path.read_text()]
     said += [path.read_text() for path in product.data_dir.glob("exports/*.json")]
-    for secret in ("user-7731", "word-4410", basic, "key-5521", "uid-9917", "tenant-3388", "127.0."):
+    for secret in (
+        "user-7731",
+        "word-4410",
+        basic,
+        "key-5521",
+        "uid-9917",
+        "tenant-3388",
+        "127.0.",
+    ):
         assert secret not in "\n".join(said)
 
 

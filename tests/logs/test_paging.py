@@ -23,7 +23,9 @@ def test_any_page_size_gives_each_line_once(loki, order, seed):
     moments += [draw.randrange(1, 1700) * SECOND for _ in range(6)]
     moments += [draw.randrange(HOUR) for _ in range(20)]
     times = sorted(draw.choice(moments) for _ in range(120))
-    loki.push([record(at, f"line-{n:03}", pod=f"p{draw.randrange(4)}") for n, at in enumerate(times)])
+    loki.push(
+        [record(at, f"line-{n:03}", pod=f"p{draw.randrange(4)}") for n, at in enumerate(times)]
+    )
     for limit in (draw.randint(3, 9), draw.randint(10, 60), 119, 120):
         lines = shown(loki.pages(**window(), limit=limit, order=order), order)
         assert sorted(lines) == [f"line-{n:03}" for n in range(120)]
@@ -42,7 +44,9 @@ def test_a_full_page_across_a_split_boundary_has_no_gap(loki):
 @pytest.mark.parametrize("order", ["newest", "oldest"])
 def test_a_short_page_with_gaps_is_not_taken_for_the_end(newest_loki, order):
     newest_loki.stand.faults.shard_merge = True
-    newest_loki.push([record(n * SECOND + 3, f"line-{n:03}", pod=f"p{n // 90}") for n in range(627)])
+    newest_loki.push(
+        [record(n * SECOND + 3, f"line-{n:03}", pod=f"p{n // 90}") for n in range(627)]
+    )
     lines = shown(newest_loki.pages(**window(), limit=500, order=order), order)
     assert lines == [f"line-{n:03}" for n in range(627)]
 
@@ -70,7 +74,9 @@ def test_pages_cut_by_the_budget_lose_nothing(newest_loki, order, raw):
     draw = random.Random(5)
     newest_loki.push(
         [
-            record(n // 7 * SECOND + 1, f"line-{n:03} " + "語" * draw.randrange(700), pod=f"p{n % 2}")
+            record(
+                n // 7 * SECOND + 1, f"line-{n:03} " + "語" * draw.randrange(700), pod=f"p{n % 2}"
+            )
             for n in range(70)
         ]
     )
@@ -123,7 +129,9 @@ def test_log_text_cannot_pose_as_the_reply(newest_loki):
     newest_loki.push([record(5, forged, pod="x\n# forged"), record(6, "# forged", pod="y")])
     for raw in (False, True):
         lines = newest_loki.call("queryLogs", **window(), raw=raw).splitlines()
-        assert not [line for line in lines[3:] if line.startswith(("# forged", "# 0", "# x", "cursor"))]
+        assert not [
+            line for line in lines[3:] if line.startswith(("# forged", "# 0", "# x", "cursor"))
+        ]
 
 
 def test_shared_labels_are_printed_once(newest_loki):

@@ -25,7 +25,9 @@ async def test_the_demo_connection_in_both_protocol_styles(product, mode):
     async with product.serve(mode=mode) as client:
         assert "\ndemo: " in await call_text(client, "listConnections")
         call = {"connection": "demo", "query": '{namespace="shop"} |= "Caused by"'}
-        assert "\norders\n" in await call_text(client, "discoverLogs", connection="demo", label="app")
+        assert "\norders\n" in await call_text(
+            client, "discoverLogs", connection="demo", label="app"
+        )
         total = (await call_text(client, "countLogs", **call)).partition("total: ")[2]
         assert "Connection refused" in await call_text(client, "queryLogs", **call, limit=1)
         assert f"# {total}, " in await call_text(client, "exportLogs", **call)

@@ -30,7 +30,9 @@ def random_body(draw):
             [str(draw.randrange(5) + 10**18), text(draw), *[labels(draw)] * draw.randrange(2)]
             for _ in range(draw.randrange(6))
         ]
-        streams.append(shuffled(draw, {"stream": labels(draw), "values": values, "new": [{}, -1e3]}))
+        streams.append(
+            shuffled(draw, {"stream": labels(draw), "values": values, "new": [{}, -1e3]})
+        )
     data = {"resultType": "streams", "result": streams, "stats": {"a": [None, True, text(draw)]}}
     document = shuffled(draw, {"status": "success", "data": shuffled(draw, data)})
     style = {"ensure_ascii": draw.random() < 0.5, "indent": draw.choice([None, 1])}

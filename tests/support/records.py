@@ -20,8 +20,11 @@ def record(offset, line, metadata=None, **labels):
 def steady(count, span=50 * MINUTE, streams=3, width=0):
     """Numbered lines at uneven times, none of them on a whole millisecond."""
     return [
-        record(n * span // count // MS * MS + 7 + n % 1000, f"line-{n:06}".ljust(width, "x"),
-               pod=f"p{n % streams}")
+        record(
+            n * span // count // MS * MS + 7 + n % 1000,
+            f"line-{n:06}".ljust(width, "x"),
+            pod=f"p{n % streams}",
+        )
         for n in range(count)
     ]
 

@@ -25,7 +25,8 @@ def export(
     connection: ConnectionName,
     query: Query,
     output: Annotated[
-        str, typer.Option("--output", "-o", help="A new file, or - for stdout. .gz and .zst compress.")
+        str,
+        typer.Option("--output", "-o", help="A new file, or - for stdout. .gz and .zst compress."),
     ],
     start: Start = None,
     end: End = None,

@@ -6,7 +6,6 @@ import shlex
 import sys
 import tempfile
 from datetime import UTC
-from pathlib import Path
 
 from mcp import Client, StdioServerParameters, stdio_client, types
 from rich.console import Console
@@ -41,7 +40,7 @@ class _Agent:
 
 async def investigate() -> None:
     # An empty data directory keeps the user's own connections out of it.
-    with tempfile.TemporaryDirectory() as empty, Path(empty, "stderr").open("w") as stderr:
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w") as stderr:
         server = StdioServerParameters(
             command=sys.executable,
             args=["-m", "logsluice", "serve"],

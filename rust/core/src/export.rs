@@ -114,6 +114,9 @@ trait Sink: Send {
     fn reload(&mut self, stored: Stored) -> Result<()>;
     /// Removes whatever follows `stored`.
     fn cut(&mut self, stored: Stored) -> Result<()>;
+    fn notice(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Holds a lock on the output for as long as it lives.
@@ -199,6 +202,11 @@ impl Writer {
             self.sealed = self.seal()?;
         }
         Ok(Written { is_whole, repeated })
+    }
+
+    /// A sentence for the user, if a pattern of the format file had to be given up.
+    pub fn notice(&self) -> Option<String> {
+        self.sink.notice()
     }
 
     /// Makes the full blocks durable.

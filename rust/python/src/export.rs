@@ -70,6 +70,10 @@ impl PyWriter {
         Ok((written.is_whole, written.repeated))
     }
 
+    fn notice(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        self.with(py, |writer| Ok(writer.notice()))
+    }
+
     fn checkpoint(&self, py: Python<'_>) -> PyResult<String> {
         self.with(py, Writer::checkpoint).map(Checkpoint::to_json)
     }

@@ -42,7 +42,9 @@ async def export_within_limits(
             advice = "Use a shorter window, a tighter query, or logsluice export in a shell."
             raise LogsluiceError(error.code, f"{error.message} {advice}") from None
         if error.code == "FILE_ERROR" and connection.settings.url:
-            raise invalid_argument(f"{error.message}. Free space or use another directory.") from None
+            raise invalid_argument(
+                f"{error.message}. Free space or use another directory."
+            ) from None
         raise
     if run.report.lines:
         return run

@@ -110,6 +110,8 @@ class Output:
             is_whole, repeated = self._writer.write(
                 piece.batch, piece.window.end, most_lines, most_bytes
             )
+            if notice := self._writer.notice():
+                self.findings.add_notes([notice])
             if repeated:
                 start = piece.window.start
                 there = piece.batch.count_within(start, start + 1)

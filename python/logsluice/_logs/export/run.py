@@ -50,7 +50,7 @@ async def open_output(given: ExportArguments, path: Path | None, *, resume: bool
     """With `resume`, an output that was never begun is begun: one command serves for retries."""
     if path is None and resume:
         raise invalid_argument("Standard output cannot be resumed. Export to a file.")
-    if path is None or not os.path.lexists(path):
+    if path is None or not await asyncio.to_thread(os.path.lexists, path):
         return Output.create(given.connection, await new_request(given, path), path)
     if not resume:
         fix = "Resume it (--resume), or name" if manifest_path(path).exists() else "Name"

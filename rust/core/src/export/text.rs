@@ -163,6 +163,13 @@ impl Sink for TextSink {
             file.seek(SeekFrom::End(0)).map(drop)
         })
     }
+
+    fn notice(&self) -> Option<String> {
+        match &self.lines {
+            Lines::Template(template) => template.notice(),
+            _ => None,
+        }
+    }
 }
 
 fn write_json(entry: Entry<'_>, out: &mut Vec<u8>) {
