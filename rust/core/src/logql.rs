@@ -20,6 +20,7 @@ mod pipeline;
 mod range;
 mod re2;
 mod search;
+mod shortcut;
 mod tally;
 mod template;
 mod units;

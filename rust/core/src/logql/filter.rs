@@ -135,17 +135,4 @@ impl LabelFilter {
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.names(out)),
         }
     }
-
-    /// A label, and the text that it must equal for a line to pass.
-    pub fn required_value(&self) -> Option<(&str, &str)> {
-        match self {
-            Self::Text(Matcher {
-                name,
-                value: Value::Text(text),
-                negated: false,
-            }) if !text.is_empty() => Some((name, text)),
-            Self::All(parts) => parts.iter().find_map(Self::required_value),
-            _ => None,
-        }
-    }
 }

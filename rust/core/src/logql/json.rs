@@ -68,7 +68,7 @@ impl Flattener<'_, '_> {
 }
 
 /// Most values are strings, and this spares them the call that can recurse.
-#[inline]
+#[inline(always)]
 fn skip(scanner: &mut Scanner<'_>) -> Scan {
     if scanner.peek() == Some(b'"') {
         return scanner.string().map(drop);

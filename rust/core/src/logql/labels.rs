@@ -7,7 +7,7 @@ use crate::Labels;
 pub const ERROR: &str = "__error__";
 pub const ERROR_DETAILS: &str = "__error_details__";
 /// Ends the name of an extracted label that the entry already has.
-const EXTRACTED: &str = "_extracted";
+pub const EXTRACTED: &str = "_extracted";
 
 #[derive(Clone)]
 struct Pair {
@@ -29,6 +29,8 @@ pub struct LabelSet<'a> {
     metadata: Labels<'a>,
     buffers: &'a mut Buffers,
     copied: bool,
+    /// How many of the pairs the running parser must leave standing.
+    protected: usize,
 }
 
 impl<'a> LabelSet<'a> {
@@ -41,6 +43,7 @@ impl<'a> LabelSet<'a> {
             metadata,
             buffers,
             copied: false,
+            protected: 0,
         }
     }
 
@@ -83,18 +86,33 @@ impl<'a> LabelSet<'a> {
         self.push([name, ""], false, |text| text.push_str(value));
     }
 
+    /// What earlier stages have set stands against a parser, unless that one `overrides`.
+    #[inline]
+    pub fn start_parser(&mut self, overrides: bool) {
+        self.protected = if overrides {
+            0
+        } else {
+            self.buffers.pairs.len()
+        };
+    }
+
     /// Sets a label that a parser found. It never hides one of the entry's own.
     #[inline]
     pub fn extract(&mut self, name: &str, write_value: impl FnOnce(&mut String)) {
         let suffix = self.get_own(name).map_or("", |_| EXTRACTED);
-        self.push([name, suffix], false, write_value);
+        let Buffers { text, pairs } = &*self.buffers;
+        let is_named = |pair: &Pair| text[pair.name.clone()].strip_prefix(name) == Some(suffix);
+        if !pairs[..self.protected].iter().any(is_named) {
+            self.push([name, suffix], false, write_value);
+        }
     }
 
     #[inline]
     fn push(&mut self, name: [&str; 2], is_metadata: bool, write_value: impl FnOnce(&mut String)) {
         let Buffers { text, pairs } = &mut *self.buffers;
         let start = text.len();
-        text.extend(name);
+        text.push_str(name[0]);
+        text.push_str(name[1]);
         let middle = text.len();
         write_value(text);
         pairs.push(Pair {
@@ -188,9 +206,14 @@ impl Wanted {
     /// A quick test of a key as the line spells it. False means that no wanted name starts so.
     #[inline]
     pub fn may_start_with(&self, key: &str) -> bool {
-        key.bytes()
-            .next()
-            .is_none_or(|initial| self.initials[usize::from(initial)])
+        match key.as_bytes().first() {
+            Some(&initial) if !self.initials[usize::from(initial)] => false,
+            Some(initial) if initial.is_ascii_alphabetic() => self.any(|wanted| {
+                let unchanged = key.bytes().take_while(u8::is_ascii_alphanumeric);
+                unchanged.zip(wanted.bytes()).all(|(a, b)| a == b)
+            }),
+            _ => true,
+        }
     }
 
     #[inline]
@@ -221,8 +244,13 @@ pub fn push_name_part(key: &str, name: &mut String) {
     if !name.is_empty() || key.starts_with(|c: char| c.is_ascii_digit()) {
         name.push('_');
     }
-    name.extend(
-        key.chars()
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
-    );
+    let mut rest = key;
+    while let Some(at) = rest.bytes().position(|byte| !byte.is_ascii_alphanumeric()) {
+        name.push_str(&rest[..at]);
+        name.push('_');
+        let mut after = rest[at..].chars();
+        after.next();
+        rest = after.as_str();
+    }
+    name.push_str(rest);
 }

@@ -59,17 +59,17 @@ impl<'a> Pairs<'a> {
     }
 
     #[inline]
-    fn take_while(&mut self, belongs: impl Fn(u8) -> bool) -> &'a str {
-        let start = self.at;
+    fn step_over(&mut self, belongs: impl Fn(u8) -> bool) {
         while self.peek().is_some_and(&belongs) {
             self.at += 1;
         }
-        &self.line[start..self.at]
     }
 
     #[inline]
     fn word(&mut self) -> &'a str {
-        self.take_while(|byte| byte > b' ' && byte != b'=' && byte != b'"')
+        let start = self.at;
+        self.at = end_of_word(self.line.as_bytes(), start);
+        &self.line[start..self.at]
     }
 
     #[inline]
@@ -83,7 +83,8 @@ impl<'a> Pairs<'a> {
             }
             raw = self.word();
         }
-        if !self.take_while(|byte| byte > b' ').is_empty() {
+        if self.peek().is_some_and(|byte| byte > b' ') {
+            self.step_over(|byte| byte > b' ');
             return None;
         }
         let has_escapes = false;
@@ -113,7 +114,28 @@ impl<'a> Iterator for Pairs<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.take_while(|byte| byte <= b' ');
+        self.step_over(|byte| byte <= b' ');
         self.peek().map(|_| self.pair())
     }
+}
+
+/// The first space, control character, `=` or `"` from `at` on. Tests eight bytes at a time.
+#[inline]
+fn end_of_word(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::from_le_bytes([0x01; 8]);
+    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    while let Some(chunk) = bytes[at..].first_chunk::<8>() {
+        let word = u64::from_le_bytes(*chunk);
+        let found = (below(word, b'!') | equal(word, b'=') | equal(word, b'"')) & (ONES << 7);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    let ends = |byte: &u8| matches!(byte, 0..=b' ' | b'=' | b'"');
+    bytes[at..]
+        .iter()
+        .position(ends)
+        .map_or(bytes.len(), |length| at + length)
 }

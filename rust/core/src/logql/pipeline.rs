@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
 use regex::{CaptureLocations, Regex};
 
 use super::filter::{LabelFilter, LineFilter, Matcher};
@@ -10,11 +9,15 @@ use super::json::{self, Path};
 use super::labels::{Buffers, ERROR, ERROR_DETAILS, LabelSet, Wanted};
 use super::logfmt::Logfmt;
 use super::pattern::Pattern;
+use super::shortcut::Shortcut;
 use super::template::Template;
 use crate::{Entry, Labels};
 
-static COLOUR_CODE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:?]*[A-Za-z]").expect("the pattern is valid"));
+/// Colours and cursor moves, and the commands that set a title or a link.
+static COLOUR_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+        .expect("the pattern is valid")
+});
 
 #[derive(Clone, Default)]
 pub struct LogQuery {
@@ -103,41 +106,6 @@ impl LogQuery {
         let stages = self.stages.iter();
         let mut after = stages.skip_while(|stage| !matches!(stage, Stage::Parse(_)));
         after.any(|stage| matches!(stage, Stage::Label(_) | Stage::Line(_)))
-    }
-}
-
-/// Spares the parsers of `| json | level="error"` the lines in which `error` does not occur.
-struct Shortcut {
-    name: String,
-    value: Finder<'static>,
-}
-
-impl Shortcut {
-    fn find(stages: &[Stage]) -> Option<Self> {
-        let (name, value) = stages
-            .iter()
-            .take_while(|stage| !stage.rewrites_line() && !matches!(stage, Stage::LabelFormat(_)))
-            .skip_while(|stage| !matches!(stage, Stage::Parse(_)))
-            .filter_map(|stage| match stage {
-                Stage::Label(filter) => filter.required_value(),
-                _ => None,
-            })
-            .filter(|(name, _)| ![ERROR, ERROR_DETAILS].contains(name))
-            .max_by_key(|(_, value)| value.len())?;
-        Some(Self {
-            name: name.to_owned(),
-            value: Finder::new(value).into_owned(),
-        })
-    }
-
-    #[inline]
-    fn rules_out(&self, entry: &Entry<'_>) -> bool {
-        let line = entry.line.as_bytes();
-        self.value.find(line).is_none()
-            // An escape could spell the value differently.
-            && memchr::memchr(b'\\', line).is_none()
-            && entry.labels.get(&self.name).is_none()
-            && entry.metadata.get(&self.name).is_none()
     }
 }
 
@@ -283,6 +251,7 @@ impl Parser {
         spare: &mut String,
         labels: &mut LabelSet<'_>,
     ) {
+        labels.start_parser(matches!(self, Self::JsonPaths(_)));
         match self {
             Self::Json => json::extract_all(line, wanted, spare, labels),
             Self::JsonPaths(paths) => json::extract_paths(line, paths, labels),
