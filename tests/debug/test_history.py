@@ -1,11 +1,13 @@
+import os
 import random
 
 import pytest
 
 from logsluice._config.connection import Masking
 from logsluice._debug.history.layout import HistoryFolders
-from logsluice._debug.history.reader import History
+from logsluice._debug.history.reader import History, HistoryFilter
 from logsluice._debug.masking import Secrets
+from logsluice._errors import LogsluiceError
 from tests.debug.session import notices, serving
 
 TOOL = "read_sql_history"
@@ -94,9 +96,13 @@ async def test_wrong_places_are_errors(debug):
     assert (at_end["content"], at_end["nextByteOffset"]) == ("", None)
 
 
+def history_in(folder):
+    return History(HistoryFolders(folder, folder), Secrets(Masking()), "")
+
+
 def pages(folder, content, max_bytes, offset=0):
     write(folder / LEGACY, content)
-    history = History(HistoryFolders(folder, folder), Secrets(Masking()), "")
+    history = history_in(folder)
     while offset is not None:
         page = history.read(LEGACY, offset, max_bytes).data
         yield page["content"].text
@@ -131,3 +137,31 @@ def test_no_page_size_shows_any_part_of_a_secret(tmp_path, max_bytes):
     shown = "".join(pages(tmp_path, content, max_bytes))
     assert not set("QXZ5") & set(shown)
     assert all(word in shown for word in ("'é'", "'bo'", "where name = 'ann'", '"name": "cy"'))
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    content = (RECORD * 2).replace("\n", "\r\n")
+    assert "".join(pages(tmp_path, content.encode("utf-8-sig"), 7)) == content
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_utf16_is_refused_because_its_secrets_would_show(tmp_path, encoding):
+    with pytest.raises(LogsluiceError, match="UTF-16"):
+        list(pages(tmp_path, RECORD.encode(encoding), 64))
+
+
+def test_a_page_in_another_encoding_says_so(tmp_path):
+    write(tmp_path / LEGACY, "select 'é';".encode("latin-1"))
+    assert [notice.code for notice in history_in(tmp_path).read(LEGACY, 0, 64).notices] == [
+        "NOT_UTF8"
+    ]
+
+
+def test_a_folder_of_another_user_is_not_taken_for_an_empty_one(tmp_path, monkeypatch):
+    # Permissions do not bind root, who often runs the tests.
+    monkeypatch.setattr(os, "access", lambda path, _mode: path.name != "billing")
+    (tmp_path / "billing").mkdir()
+    listing = history_in(tmp_path).list_files(HistoryFilter(True, "", ""), 0, 50)
+    assert [(notice.code, notice.count) for notice in listing.notices] == [
+        ("FOLDERS_UNREADABLE", 1)
+    ]

@@ -1,5 +1,6 @@
 """Where history files are, and what they are called."""
 
+import os
 import re
 import zlib
 from dataclasses import dataclass
@@ -62,6 +63,11 @@ class HistoryFolders:
             found.append(HistoryFile(f".idea/{path.name}", path, "OLDEST", None, None))
         found.sort(key=lambda file: file.history_id)
         return sorted(found, key=lambda file: file.date, reverse=True)
+
+    def count_closed(self) -> int:
+        """Folders that `files` has to pass over, as when the JVM runs under another user."""
+        paths = (self.root, *self.root.glob("*"), *self.root.glob("*/*"))
+        return sum(path.is_dir() and not os.access(path, os.R_OK | os.X_OK) for path in paths)
 
 
 def _files_inside(folder: Path, pattern: str) -> list[Path]:

@@ -16,7 +16,7 @@ from logsluice._errors import invalid_argument, quoted
 
 # Read on both sides of a page, so that a secret is recognised wherever the page starts or ends.
 _CONTEXT_BYTES = 256 * 1024
-_RECORD_START = re.compile(r"(?<=;\n\n)-- \d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| ")
+_RECORD_END = re.compile(r";\r?\n\r?\n(?=-- \d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| )")
 _WIDE_CHARACTER = re.compile(
     rb"[\xc0-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf7][\x80-\xbf]{3}"
 )
@@ -50,6 +50,7 @@ class History:
             allowed = [f for f in matching if wanted.include_legacy or f.layout == "PROJECT"]
             shown = [f for f in allowed if not f.project or self._is_ours(f.project)]
             items = [_describe(file, file.path.stat().st_size) for file in shown]
+            closed = self._folders.count_closed()
         notices = []
         if legacy := len(matching) - len(allowed):
             message = "Files in older layouts are left out. Pass includeLegacy to list them."
@@ -57,7 +58,10 @@ class History:
         if foreign := len(allowed) - len(shown):
             message = "Files of other projects are left out. Omit projectPath to list them."
             notices.append(Notice("OTHER_PROJECTS", message, foreign))
-        if not everything:
+        if closed:
+            message = "This user may not open some history folders, so their files are left out."
+            notices.append(Notice("FOLDERS_UNREADABLE", message, closed))
+        elif not everything:
             message = (
                 "There is no history file on this machine. An agent writes them on its own host "
                 "when started with autoSaveSql=true; for OTLP, set debugTools.otlp.autoSaveSql."
@@ -86,7 +90,7 @@ class History:
         first, last = window.page(offset, max_bytes)
         count = last - first
         advice = "bytes are left out. Continue from nextByteOffset."
-        return Finding(keep(count), parts=Parts(count, keep, advice))
+        return Finding(keep(count), window.damage(first, last), Parts(count, keep, advice))
 
     def _is_ours(self, project_folder: str) -> bool:
         return project_folder.startswith(self._project_prefix)
@@ -132,6 +136,10 @@ class _Window:
     @classmethod
     def around(cls, path: Path, offset: int, length: int) -> "_Window":
         with path.open("rb") as file:
+            # No secret would be recognised in such a file.
+            if b"\0" in file.read(4):
+                message = "This file is not UTF-8, but probably UTF-16. Save it again as UTF-8."
+                raise DebugError("SQL_HISTORY_UNAVAILABLE", message)
             size = file.seek(0, os.SEEK_END)
             if offset > size:
                 raise invalid_argument(f"offset {offset} is past the end of the file, at {size}.")
@@ -152,16 +160,26 @@ class _Window:
                 return self.first + found.start(), self.first + found.end()
         return position, min(position + 1, self.file_size)
 
+    def damage(self, start: int, end: int) -> list[Notice]:
+        try:
+            self.content[start - self.first : end - self.first].decode()
+        except UnicodeDecodeError:
+            return [Notice("NOT_UTF8", "Bytes that are not UTF-8 are shown as U+FFFD.")]
+        return []
+
     def masked(self, start: int, end: int, secrets: Secrets) -> Masked:
         cuts = (0, start - self.first, end - self.first, len(self.content))
         before, page, after = (
             self.content[low:high].decode(errors="replace") for low, high in pairwise(cuts)
         )
         text, start, end = before + page + after, len(before), len(before) + len(page)
-        edges = [0, *(found.start() for found in _RECORD_START.finditer(text)), len(text)]
+        edges = [0, *(found.end() for found in _RECORD_END.finditer(text)), len(text)]
         records = [
             secrets.mask_part(text[low:high], start - low, end - low)
             for low, high in pairwise(edges)
             if low < end and high > start
         ]
-        return Masked("".join(text for text, _ in records), sum(count for _, count in records))
+        shown = "".join(text for text, _ in records)
+        if not before:
+            shown = shown.removeprefix("\N{BYTE ORDER MARK}")
+        return Masked(shown, sum(count for _, count in records))
