@@ -21,6 +21,7 @@ from logsluice._debug.sql_text import BLANK, normalize, tokens
         (" /* it's */ select/**/1 -- 'x\n\t from  t ", "select ? from t"),
         ("select '-- /*' from t", "select ? from t"),
         ("select 'never closed", "select ?"),
+        (r"a like ? escape '\' and b = 7 and c = 'x'", "a like ? escape ? and b = ? and c = ?"),
     ],
 )
 def test_normalizing(sql, shape):
@@ -29,6 +30,11 @@ def test_normalizing(sql, shape):
 
 def test_compress_keeps_quoted_text():
     assert printed("select\n  'a  -- b' -- c\nfrom t", "Compress") == "select 'a  -- b' from t;"
+
+
+def test_a_backslash_at_the_end_of_a_string_costs_no_text():
+    sql = r"select 'C:\', 'a -- b', 'D:\' from t;"
+    assert printed(sql, "Compress") == sql
 
 
 def test_pretty_prints_as_the_agent_does():
@@ -85,6 +91,10 @@ def test_printing_changes_nothing_but_blanks():
         (
             "INSERT \nINTO\n u\n (api_token, n) \nVALUES\n ('t0k3n', 1);",
             "INSERT \nINTO\n u\n (api_token, n) \nVALUES\n ('[masked]', 1);",
+        ),
+        (
+            r"insert into u (home, password) values ('C:\', 'abc')",
+            r"insert into u (home, password) values ('C:\', '[masked]')",
         ),
         ("create user a identified by 'it''s'", "create user a identified by '[masked]'"),
         (

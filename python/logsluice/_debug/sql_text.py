@@ -3,41 +3,50 @@
 import re
 from collections.abc import Iterator
 
-_TOKEN = re.compile(
-    r"""
-      (?P<space>\s+)
-    | (?P<comment>--[^\r\n]*|/\*.*?(?:\*/|\Z))
-    | (?P<string>'(?:[^'\\]++|\\.?|'')*+'?)
-    | (?P<quoted>"(?:[^"]++|"")*+"?|`(?:[^`]++|``)*+`?|\[(?:[^\]]++|\]\])*+\]?)
-    | (?P<number>(?>(?:\d+(?:\.\d*)?|(?<![\w$])\.\d+)(?:[eE][+-]?\d+)?)(?![\w$]))
-    | (?P<word>[\w$]+)
-    | (?P<symbol>.)
-    """,
-    re.VERBOSE | re.DOTALL,
-)
 BLANK = frozenset({"space", "comment"})
+
+_COMMENT = r"--[^\r\n]*|/\*.*?(?:\*/|\Z)"
+_QUOTED = r""""(?:[^"]++|"")*+"?|`(?:[^`]++|``)*+`?|\[(?:[^\]]++|\]\])*+\]?"""
+_NUMBER = r"(?>(?:\d+(?:\.\d*)?|(?<![\w$])\.\d+)(?:[eE][+-]?\d+)?)(?![\w$])"
+_SOUND_WITH_ESCAPES = re.compile(r"(?:[^'\\]++|'(?:[^'\\]++|\\.)*+')*+", re.DOTALL)
+
+
+class _Syntax:
+    def __init__(self, string: str) -> None:
+        self.token = re.compile(
+            rf"(?P<space>\s+)|(?P<comment>{_COMMENT})|(?P<string>{string})|(?P<quoted>{_QUOTED})"
+            rf"|(?P<number>{_NUMBER})|(?P<word>[\w$]+)|(?P<symbol>.)",
+            re.DOTALL,
+        )
+        self.between_blanks = re.compile(
+            rf"""((?:[^\s'"`\[/-]++|{string}|{_QUOTED}|-(?!-)|/(?!\*))++)|{_COMMENT}""", re.DOTALL
+        )
+
+
+_WITH_ESCAPES = _Syntax(r"'(?:[^'\\]++|\\.?|'')*+'?")
+_STANDARD = _Syntax(r"'(?:[^']++|'')*+'?")
+
+
+def _syntax_of(sql: str, start: int = 0) -> _Syntax:
+    r"""MySQL reads `\'` as a quote. Elsewhere it ends a string, as in `like ? escape '\'`."""
+    if sql.find(r"\'", start) < 0 or _SOUND_WITH_ESCAPES.fullmatch(sql, start):
+        return _WITH_ESCAPES
+    return _WITH_ESCAPES if sql.count("'", start) % 2 else _STANDARD
 
 
 def tokens(sql: str, start: int = 0) -> Iterator[re.Match[str]]:
     """Every character belongs to one token, whose kind is its `lastgroup`."""
-    return _TOKEN.finditer(sql, start)
+    return _syntax_of(sql, start).token.finditer(sql, start)
 
 
 def compress(sql: str) -> str:
     """One line without comments. Quoted text stays as it is."""
-    return _squeeze(sql, frozenset())
+    return " ".join(filter(None, _syntax_of(sql).between_blanks.findall(sql)))
 
 
 def normalize(sql: str) -> str:
     """The statement's shape: compressed, with `?` for each string and number."""
-    return _squeeze(sql, frozenset({"string", "number"}))
-
-
-def _squeeze(sql: str, replaced_kinds: frozenset[str]) -> str:
-    pieces: list[str] = []
-    for token in tokens(sql):
-        if token.lastgroup not in BLANK:
-            pieces.append("?" if token.lastgroup in replaced_kinds else token[0])
-        elif pieces and pieces[-1] != " ":
-            pieces.append(" ")
-    return "".join(pieces).rstrip(" ")
+    return "".join(
+        "?" if token.lastgroup in {"string", "number"} else token[0]
+        for token in tokens(compress(sql))
+    )
