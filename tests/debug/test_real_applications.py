@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,7 +55,15 @@ def running_jvm(folder, receiver_port):
 
 def run_python_shop(receiver_port, **environment):
     """The trace ids of its two requests."""
-    command = [sys.executable, HERE / "python_shop.py", f"http://127.0.0.1:{receiver_port}"]
+    launcher = shutil.which("opentelemetry-instrument", path=sysconfig.get_path("scripts"))
+    environment |= {
+        "OTEL_SERVICE_NAME": "python-shop",
+        "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{receiver_port}",
+        "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+        "OTEL_METRICS_EXPORTER": "none",
+        "OTEL_EXPERIMENTAL_RESOURCE_DETECTORS": "process,host",
+    }
+    command = [launcher, sys.executable, HERE / "python_shop.py"]
     ran = subprocess.run(
         command, env=CLEAN_ENVIRONMENT | environment, capture_output=True, text=True
     )
@@ -121,6 +130,7 @@ async def test_one_python_request_comes_back_by_its_invocation_id(tmp_path, envi
         "insert into audit (note) values ('orders listed');",
         "select * from receipts;",
     ]
+    assert "PROCESS_ENDED" in notices(sql)
     assert "no such table" in sql["data"][-1]["error"]
     assert set(column(sql, "dbType")) == {"sqlite"}
     assert {each["invocationId"]: each["count"] for each in repeats} == {first: 3, second: 3}
