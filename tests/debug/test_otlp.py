@@ -44,6 +44,7 @@ async def test_a_log_record_has_the_fields_of_the_agent(app, media_type):
         "exception.type": "IOError",
         "exception.message": "disk",
         "exception.stacktrace": "at main",
+        "code.file.path": "shop.py",
         "code.line.number": 3,
         "order": {"id": 7, "paid": False, "tags": ["é", 0.5]},
     }
@@ -60,6 +61,7 @@ async def test_a_log_record_has_the_fields_of_the_agent(app, media_type):
             "message": "失败",
             "throwable": "IOError: disk",
             "invocationId": TRACE_A,
+            "caller": "shop.py:3",
             "stackTrace": "at main",
             "attributes": {"order": '{"id":7,"paid":false,"tags":["é",0.5]}'},
         },

@@ -82,6 +82,13 @@ async def test_metrics_are_declined_without_counting_as_a_loss(debug):
     assert notices(await debug.listing()).get("REQUESTS_REFUSED") == before
 
 
+async def test_an_exporter_that_speaks_grpc_is_noticed(debug):
+    with socket.create_connection(("127.0.0.1", debug.port)) as exporter:
+        exporter.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0")
+        exporter.recv(1)
+    assert "=http/protobuf" in notices(await debug.listing())["REQUESTS_REFUSED"]["message"]
+
+
 def damaged(node, chance):
     if chance.random() < 0.04:
         return chance.choice([None, 0, -1, 1e308, 10**30, True, "", "x", "\ud83d", [], [[]], {}])

@@ -30,6 +30,7 @@ MAX_BODY_BYTES = 16 * 1024 * 1024
 _UPLOAD_SECONDS = 30
 _MOST_UPLOADS = 8
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
+_HTTP2_PREFACE = "PRI"
 _TOO_LARGE = "A body takes at most 16 MiB, before and after gzip. Send smaller batches."
 
 _Reader = Callable[[bytes, Builder], list[Export[Any]]]
@@ -78,12 +79,18 @@ class Endpoint:
             response = await self._export(request, media_type)
         except _Refusal as refusal:
             response = _refusal_response(refusal, media_type)
-            if request.method == "POST" and not scope["path"].endswith("/v1/metrics"):
+            if request.method in {"POST", _HTTP2_PREFACE} and not scope["path"].endswith(
+                "/v1/metrics"
+            ):
                 message = f"The receiver refused requests. The latest: {refusal.message}"
                 self._services.note_loss("REQUESTS_REFUSED", message)
         await response(scope, receive, send)
 
     async def _export(self, request: Request, media_type: str) -> Response:
+        if request.method == _HTTP2_PREFACE:
+            raise _Refusal(
+                505, "gRPC is not served. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf."
+            )
         self._check_sender(request)
         signal = _SIGNALS.get(request.scope["path"])
         if signal is None:

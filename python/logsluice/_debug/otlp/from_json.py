@@ -62,7 +62,7 @@ def _statement(span: Json, build: Builder) -> SqlRecord | None:
     attributes = {
         key: _text(pair.get("value"))
         for pair in _list(span, "attributes")
-        if (key := _string(pair, "key")) in DATABASE_KEYS
+        if (key := pair.get("key")) in DATABASE_KEYS
     }
     if not attributes:
         return None
@@ -123,7 +123,8 @@ def _attributes(holder: Json) -> Attributes:
 
 
 def _text(value: Json | None) -> str:
-    return value_text(_plain(value))
+    text = value and value.get("stringValue")
+    return text if isinstance(text, str) else value_text(_plain(value))
 
 
 def _plain(value: Json | None) -> Any:

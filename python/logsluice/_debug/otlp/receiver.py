@@ -53,6 +53,8 @@ class Receiver:
             uvicorn.Config(
                 Endpoint(self.services, secrets, settings.token),
                 interface="asgi3",
+                # This parser passes on the start of a gRPC connection, so that it can be explained.
+                http="h11",
                 lifespan="off",
                 ws="none",
                 log_config=None,

@@ -23,13 +23,18 @@ _MOST_ATTRIBUTES = 128
 # Four severity numbers share each name.
 _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 _LEVEL_OF = {number: _LEVELS[(number - 1) // 4] for number in range(1, 25)}
-_UNSHOWN_ATTRIBUTES = ("code.", "thread.id")
 
 # In each, the current semantic conventions come first.
+_FILE_KEYS = ("code.file.path", "code.filepath")
+_LINE_KEYS = ("code.line.number", "code.lineno")
 _STATEMENT_KEYS = ("db.query.text", "db.statement")
 _SUMMARY_KEYS = ("db.query.summary", "db.operation.name", "db.operation")
 _SYSTEM_KEYS = ("db.system.name", "db.system")
 DATABASE_KEYS = frozenset((*_STATEMENT_KEYS, *_SUMMARY_KEYS, *_SYSTEM_KEYS, "error.type"))
+# `caller` and `thread` say the same in fewer tokens.
+_UNSHOWN_KEYS = frozenset(
+    (*_FILE_KEYS, *_LINE_KEYS, "code.function.name", "code.function", "code.namespace", "thread.id")
+)
 # In the commands of these, `--` starts no comment.
 _NOT_SQL = frozenset({"redis", "valkey", "memcached", "mongodb", "elasticsearch", "opensearch"})
 
@@ -53,7 +58,7 @@ class LogRecord:
     size: int
 
     def as_json(self) -> Json:
-        rest = dict(self.attributes)
+        rest = {key: value for key, value in self.attributes.items() if key not in _UNSHOWN_KEYS}
         exception = (rest.pop("exception.type", ""), rest.pop("exception.message", ""))
         record: Json = {
             "timestamp": self.timestamp,
@@ -65,6 +70,8 @@ class LogRecord:
             "source": "OTLP",
             "invocationId": self.trace_id,
         }
+        if file := _first(self.attributes, _FILE_KEYS):
+            record["caller"] = f"{file}:{_first(self.attributes, _LINE_KEYS)}".removesuffix(":")
         if stack_trace := rest.pop("exception.stacktrace", ""):
             record["stackTrace"] = stack_trace
         return record | {"attributes": rest} if rest else record
@@ -146,10 +153,9 @@ class Builder:
             if len(kept) == _MOST_ATTRIBUTES:
                 kept["…"] = f"[cut after {_MOST_ATTRIBUTES} attributes]"
                 break
-            if not key.startswith(_UNSHOWN_ATTRIBUTES):
-                key = key[:_NAME_LENGTH]
-                kept[key] = value = self._cut(value, _MESSAGE_LENGTH)
-                size += len(key) + len(value) + 64
+            key = key[:_NAME_LENGTH]
+            kept[key] = value = self._cut(value, _MESSAGE_LENGTH)
+            size += len(key) + len(value) + 64
         millis = (nanos or self._now_nanos) // 1_000_000
         return LogRecord(millis, level, standard_level, logger, message, _id(trace_id), kept, size)
 

@@ -26,4 +26,4 @@ async def open_toolset() -> AsyncIterator[Toolset]:
     async with open_targets(settings) as targets:
         envelope = Envelope(targets.secrets, settings.max_response_bytes)
         tools = debug_tools(targets, envelope)
-        yield Toolset("DebugTools", _INSTRUCTIONS, tools, envelope.failure)
+        yield Toolset("logsluice", _INSTRUCTIONS, tools, envelope.failure)
