@@ -20,7 +20,7 @@ pub fn group_lines<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<usize
     let mut groups: Vec<usize> = messages
         .into_iter()
         .map(|message| {
-            shape.read(0, message);
+            shape.read(message);
             *known.entry(shape.key()).or_insert_with(|| {
                 shapes.push(shape.clone());
                 shapes.len() - 1

@@ -10,29 +10,29 @@ use super::{MASK, Secrets};
 
 /// Each starts with a literal, so that the search can skip to those.
 const KEYS: &[&str] = &[
-    r"eyJ[\w-]{8,}\.[\w-]*(?:\.[\w-]*){1,3}",    // JWT and JWE
-    r"A[KS]IA[0-9A-Z]{16}\b",                    // AWS
-    r"AIza[\w-]{35}",                            // Google
-    r"ya29\.[\w-]{20,}",                         // Google OAuth
-    r"GOCSPX-[\w-]{20,}",                        // Google OAuth client
-    r"gh[pousr]_[0-9A-Za-z]{30,}",               // GitHub
-    r"github_pat_\w{22,}",                       // GitHub
-    r"glpat-[\w-]{20,}",                         // GitLab
-    r"gl(?:sa|c)_[\w+/=]{30,}",                  // Grafana
-    r"xox[abeprs]-[0-9A-Za-z-]{10,}",            // Slack
-    r"xapp-\d-[0-9A-Za-z-]{10,}",                // Slack
-    r"[sr]k_(?:live|test)_[0-9A-Za-z]{10,}",     // Stripe
-    r"whsec_[0-9A-Za-z+/]{24,}",                 // Stripe
-    r"sk-(?:ant|proj|svcacct|admin)-[\w-]{20,}", // Anthropic, OpenAI
-    r"sk-[0-9A-Za-z]{20,}",                      // OpenAI
-    r"SG\.[\w-]{16,}\.[\w-]{16,}",               // SendGrid
-    r"npm_[0-9A-Za-z]{36}",                      // npm
-    r"pypi-AgE[\w-]{40,}",                       // PyPI
-    r"hf_[0-9A-Za-z]{30,}",                      // Hugging Face
-    r"hvs\.[\w-]{24,}",                          // Vault
-    r"dop_v1_[0-9a-f]{64}",                      // DigitalOcean
-    r"shpat_[0-9a-f]{32}",                       // Shopify
-    r"dckr_pat_[\w-]{20,}",                      // Docker
+    r"eyJ[\w-]{8,}\.(?:[\w-]+|\.)(?:\.?[\w-]+){0,4}", // JWT and JWE, whole or cut off
+    r"A[KS]IA[0-9A-Z]{16}\b",                         // AWS
+    r"AIza[\w-]{35}",                                 // Google
+    r"ya29\.[\w-]{20,}",                              // Google OAuth
+    r"GOCSPX-[\w-]{20,}",                             // Google OAuth client
+    r"gh[pousr]_[0-9A-Za-z]{30,}",                    // GitHub
+    r"github_pat_\w{22,}",                            // GitHub
+    r"glpat-[\w-]{20,}",                              // GitLab
+    r"gl(?:sa|c)_[\w+/=]{30,}",                       // Grafana
+    r"xox[abeprs]-[0-9A-Za-z-]{10,}",                 // Slack
+    r"xapp-\d-[0-9A-Za-z-]{10,}",                     // Slack
+    r"[sr]k_(?:live|test)_[0-9A-Za-z]{10,}",          // Stripe
+    r"whsec_[0-9A-Za-z+/]{24,}",                      // Stripe
+    r"sk-(?:ant|proj|svcacct|admin)-[\w-]{20,}",      // Anthropic, OpenAI
+    r"sk-[0-9A-Za-z]{20,}",                           // OpenAI
+    r"SG\.[\w-]{16,}\.[\w-]{16,}",                    // SendGrid
+    r"npm_[0-9A-Za-z]{36}",                           // npm
+    r"pypi-AgE[\w-]{40,}",                            // PyPI
+    r"hf_[0-9A-Za-z]{30,}",                           // Hugging Face
+    r"hvs\.[\w-]{24,}",                               // Vault
+    r"dop_v1_[0-9a-f]{64}",                           // DigitalOcean
+    r"shpat_[0-9a-f]{32}",                            // Shopify
+    r"dckr_pat_[\w-]{20,}",                           // Docker
 ];
 
 /// Text that stays, and tells that a secret is next to it.

@@ -75,7 +75,6 @@ impl Token {
 /// A message's words, with one gap for each run of values.
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
-    /// Shapes of different kinds never merge.
     pub(super) kind: u64,
     pub(super) tokens: Vec<Token>,
     /// Whether merging found a word in this shape to be a value.
@@ -84,9 +83,18 @@ pub struct Shape {
 
 impl Shape {
     /// Becomes the shape of `message`, reusing its memory.
-    pub fn read(&mut self, kind: u64, message: &str) {
-        self.kind = kind;
+    pub fn read(&mut self, message: &str) {
         self.tokens.clear();
+        self.extend(message);
+    }
+
+    /// Shapes of different kinds never merge.
+    pub fn set_kind(&mut self, kind: u64) {
+        self.kind = kind;
+    }
+
+    /// Goes on as if `message` followed.
+    pub fn extend(&mut self, message: &str) {
         let text = message.as_bytes();
         let mut previous = 0..0;
         for (range, is_value) in Pieces::new(text) {
@@ -98,7 +106,7 @@ impl Shape {
             } else if !self.tokens.last().is_some_and(|last| last.is_value()) {
                 self.tokens.push(Token::VALUE);
             }
-            if self.tokens.len() == MAX_TOKENS {
+            if self.tokens.len() >= MAX_TOKENS {
                 break;
             }
             previous = range;

@@ -1,0 +1,210 @@
+//! Turns entries into events. A line is held back until it is known whether a trace follows.
+
+use foldhash::HashMap;
+
+use super::Weight;
+use super::table::Table;
+use crate::Entry;
+use crate::patterns::Shape;
+use crate::record::trace::{self, Failure, Follower, Step};
+use crate::record::{Formats, Reader, Record, Severity, Syntax, stream_key};
+
+/// These three bound what is held back.
+const MAX_STREAMS: usize = 1024;
+const MAX_HELD_LINE: usize = 8 * 1024;
+const MAX_HELD_TRACE: usize = 16 * 1024;
+/// Past the limit on streams, those quiet for this long go first.
+const QUIET_NS: i64 = 1_000_000_000;
+
+/// Fields that say why something failed. Different causes are different patterns.
+const CAUSE_FIELDS: [&str; 6] = [
+    "err",
+    "error",
+    "err.message",
+    "error.message",
+    "exception.message",
+    "reason",
+];
+
+/// What is known of an event from its first entry, apart from the line itself.
+#[derive(Default)]
+pub(super) struct Head {
+    pub ts: i64,
+    pub level: String,
+    pub service: String,
+    /// The name of the label that holds `service`, if one does.
+    pub service_label: String,
+    /// An access line's status code, which is a number and still tells events apart.
+    pub status: String,
+    pub shape: Shape,
+}
+
+pub(super) struct Event<'a> {
+    pub head: &'a mut Head,
+    pub line: &'a str,
+    pub failure: Option<Failure<'a>>,
+    /// The later entries of the trace as the source has them, one to a line.
+    pub later_lines: &'a str,
+    pub weight: Weight,
+}
+
+#[derive(Default)]
+struct Stream {
+    follower: Follower,
+    /// Set while an event is held.
+    weight: Option<Weight>,
+    head: Head,
+    line: String,
+    message: String,
+    trace: String,
+    later_lines: String,
+}
+
+impl Stream {
+    fn commit(&mut self, table: &mut Table) {
+        let Some(weight) = self.weight.take() else {
+            return;
+        };
+        table.count(Event {
+            head: &mut self.head,
+            line: &self.line,
+            failure: (!self.trace.is_empty()).then(|| trace::failure(&self.message, &self.trace)),
+            later_lines: &self.later_lines,
+            weight,
+        });
+    }
+
+    fn extend_trace(&mut self, line: &str, body: &str) {
+        // The root cause of a long trace comes last, so headings get room that frames do not.
+        let is_frame = body.starts_with([' ', '\t']);
+        let room = MAX_HELD_TRACE / if is_frame { 2 } else { 1 };
+        if self.later_lines.len() < room {
+            self.trace.extend([start_of(body, 1024), "\n"]);
+            self.later_lines.extend([start_of(line, 1024), "\n"]);
+        }
+    }
+}
+
+pub(super) struct Events {
+    reader: Reader,
+    formats: Formats,
+    streams: HashMap<u64, Stream>,
+}
+
+impl Events {
+    pub(super) fn new(formats: &Formats) -> Self {
+        Self {
+            reader: Reader::new(formats),
+            formats: formats.clone(),
+            streams: HashMap::default(),
+        }
+    }
+
+    pub(super) fn add(&mut self, entry: Entry<'_>, mut weight: Weight, table: &mut Table) {
+        if self.streams.len() >= MAX_STREAMS {
+            self.flush(table, entry.ts.saturating_sub(QUIET_NS));
+            if self.streams.len() > MAX_STREAMS / 2 {
+                self.flush(table, i64::MAX);
+            }
+        }
+        let is_frame = self.reader.is_frame(entry.line);
+        let record = self.reader.read(entry);
+        let key = stream_key(entry.labels);
+        // A sample may begin in the middle of a trace.
+        if weight.sampled > Some(1.0)
+            && record.body.starts_with([' ', '\t'])
+            && !self.streams.contains_key(&key)
+        {
+            weight.sampled = Some(0.0);
+        }
+        let stream = self.streams.entry(key).or_default();
+        let step = stream.follower.step(entry.ts, &record);
+        let belongs = matches!(step, Step::Continues | Step::Opens { attached: true });
+        if stream.weight.is_some() && (belongs || is_frame) {
+            return stream.extend_trace(entry.line, record.body);
+        }
+        stream.commit(table);
+        read_head(&mut stream.head, entry, &record, &self.formats);
+        let failure = record.failure();
+        if failure.is_some() || entry.line.len() > MAX_HELD_LINE {
+            return table.count(Event {
+                head: &mut stream.head,
+                line: entry.line,
+                failure,
+                later_lines: "",
+                weight,
+            });
+        }
+        stream.weight = Some(weight);
+        set(&mut stream.line, entry.line);
+        set(&mut stream.message, start_of(record.message, 1024));
+        stream.trace.clear();
+        stream.later_lines.clear();
+    }
+
+    /// A sample may end in the middle of a trace, and half a trace would be a pattern of its own.
+    pub(super) fn drop_if_unfinished(&mut self, last: Entry<'_>, table: &Table) {
+        if let Some(stream) = self.streams.get_mut(&stream_key(last.labels)) {
+            let is_alarming = Severity::of(&stream.head.level) >= Some(Severity::Warn);
+            if !stream.trace.is_empty() || is_alarming && table.has_traces_of(&stream.head.service)
+            {
+                stream.weight = None;
+            }
+        }
+    }
+
+    /// Counts the held events that are no later than `until`, and forgets their streams.
+    pub(super) fn flush(&mut self, table: &mut Table, until: i64) {
+        let quiet = self.streams.extract_if(|_, stream| stream.head.ts <= until);
+        let mut quiet: Vec<_> = quiet.collect();
+        // The first event of a pattern is its example, which must not depend on hash order.
+        quiet.sort_unstable_by_key(|(key, stream)| (stream.head.ts, *key));
+        quiet.iter_mut().for_each(|(_, held)| held.commit(table));
+    }
+
+    pub(super) fn notice(&self) -> Option<String> {
+        self.reader.notice()
+    }
+}
+
+fn read_head(head: &mut Head, entry: Entry<'_>, record: &Record<'_>, formats: &Formats) {
+    head.ts = entry.ts;
+    let level = record.severity().map(Severity::name);
+    set(&mut head.level, level.unwrap_or(start_of(record.level, 64)));
+    set(&mut head.service, start_of(record.service, 256));
+    let mut labels = formats.service_labels().iter();
+    let label = labels.find(|name| entry.labels.get(name) == Some(&head.service));
+    set(&mut head.service_label, label.map_or("", String::as_str));
+    let status = (record.syntax == Syntax::Access).then(|| record.field("status"));
+    set(&mut head.status, status.flatten().unwrap_or_default());
+    head.shape.read(record.message);
+    if let Some(cause) = cause_field(record) {
+        head.shape.extend(cause);
+    }
+}
+
+pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
+    if record
+        .severity()
+        .is_some_and(|level| level < Severity::Warn)
+    {
+        return None;
+    }
+    let mut fields = record.fields();
+    let field = fields.find(|field| CAUSE_FIELDS.contains(&field.name))?;
+    Some(field.value)
+}
+
+fn set(buffer: &mut String, text: &str) {
+    buffer.clear();
+    buffer.push_str(text);
+}
+
+/// At most `bytes` of the text.
+pub(super) fn start_of(text: &str, bytes: usize) -> &str {
+    let mut end = bytes.min(text.len());
+    while !text.is_char_boundary(end) {
+        end -= 1;
+    }
+    &text[..end]
+}

@@ -1,0 +1,151 @@
+//! What is kept of a pattern's first event. Text is masked before it is cut or stored.
+
+use std::borrow::Cow;
+
+use super::events::{Event, cause_field, start_of};
+use super::filter::{Marks, Sources};
+use crate::mask::{MASK, Masker};
+use crate::record::{FieldUse, Formats, Reader, Record};
+use crate::{Entry, Labels};
+
+const MESSAGE_BYTES: usize = 200;
+const FIELDS_BYTES: usize = 120;
+const NAME_BYTES: usize = 80;
+/// Far more than is shown, so that a secret is whole when it is looked for.
+const MASKED_BYTES: usize = 8 * 1024;
+
+/// Text that is fit to show.
+#[derive(Clone, Debug, Default)]
+pub struct Shown {
+    pub text: String,
+    /// Secrets that were masked in it.
+    pub masked: usize,
+}
+
+impl Shown {
+    /// Cuts masked text to about `bytes`, and counts only the masks that stay.
+    pub(crate) fn new((text, masked): (Cow<'_, str>, usize), bytes: usize) -> Self {
+        let mut shown = start_of(&text, bytes).to_owned();
+        if shown.len() < text.len() {
+            shown.push('…');
+        }
+        Self {
+            masked: masked.min(shown.matches(MASK).count()),
+            text: shown,
+        }
+    }
+}
+
+/// One event of a pattern. The last three are empty without a trace.
+#[derive(Clone, Debug, Default)]
+pub struct Example {
+    pub level: Shown,
+    pub service: Shown,
+    /// The message, and as many of the line's other fields as fit.
+    pub message: Shown,
+    pub exception: Shown,
+    pub root_cause: Shown,
+    pub top_frame: Shown,
+}
+
+impl Example {
+    pub fn masked(&self) -> usize {
+        let trace = [&self.exception, &self.root_cause, &self.top_frame];
+        let parts = [&self.level, &self.service, &self.message];
+        parts.iter().chain(&trace).map(|part| part.masked).sum()
+    }
+}
+
+pub(super) struct Describer {
+    reader: Reader,
+    masker: Option<Masker>,
+}
+
+impl Describer {
+    pub(super) fn new(formats: &Formats, masker: Option<Masker>) -> Self {
+        Self {
+            reader: Reader::new(formats),
+            masker,
+        }
+    }
+
+    pub(super) fn describe(&mut self, event: &Event<'_>) -> (Example, Marks) {
+        let masker = self.masker.as_ref();
+        // Reading the line again here spares every other line a copy of its fields.
+        let line = mask_line(masker, event.line);
+        let record = self.reader.read(Entry {
+            ts: event.head.ts,
+            labels: Labels::default(),
+            line: &line,
+            metadata: Labels::default(),
+        });
+        let shown = |text, bytes| Shown::new(mask(masker, "", text), bytes);
+        let failure = record.failure().or(event.failure).unwrap_or_default();
+        let example = Example {
+            level: shown(&event.head.level, NAME_BYTES),
+            service: shown(&event.head.service, NAME_BYTES),
+            message: with_fields(shown(record.message, MESSAGE_BYTES), &record, masker),
+            exception: shown(failure.exception, MESSAGE_BYTES),
+            root_cause: shown(failure.root_cause, MESSAGE_BYTES),
+            top_frame: shown(failure.top_frame, MESSAGE_BYTES),
+        };
+        let masked = |text| mask(masker, "", text).0;
+        let sources = Sources {
+            message: &masked(record.message),
+            cause_field: &masked(cause_field(&record).unwrap_or_default()),
+            root_cause: &masked(failure.root_cause),
+            top_frame: &masked(failure.top_frame),
+            body: &masked(record.body),
+            may_name_service: example.service.text == event.head.service,
+        };
+        (example, Marks::new(event, &sources))
+    }
+}
+
+/// A line is masked before it is parsed, because a rule may need the text around a value.
+pub(crate) fn mask_line<'a>(masker: Option<&Masker>, line: &'a str) -> Cow<'a, str> {
+    masker.map_or(Cow::Borrowed(line), |masker| masker.mask(line).0)
+}
+
+/// Masks the start of a value, which is all that is ever shown of it. The number includes the
+/// masks that it got as part of its line.
+pub(crate) fn mask<'a>(
+    masker: Option<&Masker>,
+    name: &str,
+    value: &'a str,
+) -> (Cow<'a, str>, usize) {
+    let start = start_of(value, MASKED_BYTES);
+    let Some(masker) = masker else {
+        return (Cow::Borrowed(start), 0);
+    };
+    let masked = masker.mask_value(name, start).0;
+    let count = masked.matches(MASK).count();
+    (masked, count)
+}
+
+fn with_fields(mut message: Shown, record: &Record<'_>, masker: Option<&Masker>) -> Shown {
+    if record.lacks_message() {
+        return message;
+    }
+    let cause = cause_field(record);
+    let is_cause = |value| cause.is_some_and(|cause| std::ptr::eq(cause, value));
+    let extra = record
+        .fields()
+        .filter(|field| field.usage == FieldUse::Extra);
+    let mut fields: Vec<_> = extra.filter(|field| field.value != record.stack).collect();
+    fields.sort_by_key(|field| !is_cause(field.value));
+    let limit = message.text.len() + FIELDS_BYTES;
+    for (index, field) in fields.iter().enumerate() {
+        let name = Shown::new(mask(masker, "", field.name), NAME_BYTES);
+        let value = Shown::new(mask(masker, field.name, field.value), FIELDS_BYTES);
+        let quote = if value.text.contains(' ') { "\"" } else { "" };
+        let pair = format!(" {}={quote}{}{quote}", name.text, value.text);
+        if index > 0 && message.text.len() + pair.len() > limit {
+            message.text.push_str(" …");
+            break;
+        }
+        message.text.push_str(&pair);
+        message.masked += name.masked + value.masked;
+    }
+    message
+}

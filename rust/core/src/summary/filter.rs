@@ -1,0 +1,251 @@
+//! Builds the LogQL filter that fetches a pattern.
+//!
+//! A filter sees a line as it is stored, with its JSON escapes and colour codes. So candidate
+//! texts are checked against every stored line of the pattern, and shrink to what all contain.
+
+use memchr::memmem;
+
+use super::events::{Event, start_of};
+use crate::mask::MASK;
+use crate::patterns::constant_runs;
+
+const MAX_PIECE_BYTES: usize = 56;
+const MAX_PIECES: usize = 6;
+const MIN_LETTERS: usize = 3;
+const MAX_TERMS: usize = 4;
+const PROBE_BYTES: usize = 1024;
+/// Numbers this short, such as status codes and numeric levels, may tell patterns apart.
+const SHORT_NUMBER: usize = 3;
+
+/// Pipeline stages to put after the summarized query.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LineFilter {
+    /// Every line of the pattern that was read passes it.
+    pub stages: String,
+    /// Whether lines of another pattern pass it too.
+    pub is_broad: bool,
+}
+
+/// The masked texts of one event that candidates are taken from.
+pub(super) struct Sources<'a> {
+    pub message: &'a str,
+    pub cause_field: &'a str,
+    pub root_cause: &'a str,
+    pub top_frame: &'a str,
+    pub body: &'a str,
+    pub may_name_service: bool,
+}
+
+/// Texts that are in every line seen so far.
+#[derive(Default)]
+struct Pieces(Vec<String>);
+
+impl Pieces {
+    fn new(texts: &[&str], short_number: usize) -> Self {
+        let parts = texts
+            .iter()
+            .flat_map(|text| text.split(MASK).take(MAX_PIECES));
+        let runs = parts.flat_map(|part| constant_runs(part, short_number));
+        // U+FFFD stands for bytes that the source holds and we cannot spell.
+        let is_unsafe = |c: char| c.is_control() || !c.is_ascii() && !c.is_alphanumeric();
+        let mut pieces = Vec::new();
+        for run in runs.flat_map(|run| run.split(is_unsafe)) {
+            split_where(run, |piece| piece.len() <= MAX_PIECE_BYTES, &mut pieces);
+        }
+        pieces.truncate(MAX_PIECES * texts.len());
+        Self(pieces)
+    }
+
+    #[inline]
+    fn keep_in(&mut self, line: &str) {
+        if self.0.iter().all(|piece| line.contains(piece.as_str())) {
+            return;
+        }
+        for piece in std::mem::take(&mut self.0) {
+            split_where(&piece, |part| line.contains(part), &mut self.0);
+        }
+    }
+
+    fn keep_shared(&mut self, other: &Self) {
+        self.keep_in(&other.0.join("\n"));
+    }
+
+    /// The first piece long enough to read as a phrase, or else the longest.
+    fn best(&self) -> Option<&str> {
+        let pieces = self.0.iter().rev().map(|piece| piece.trim());
+        pieces.max_by_key(|piece| piece.len().min(16))
+    }
+}
+
+/// Adds the longest stretches of whole words in `text` that `fits` accepts.
+fn split_where(text: &str, fits: impl Fn(&str) -> bool, pieces: &mut Vec<String>) {
+    let mut keep = |piece: &str| {
+        let has_letters = piece.chars().filter(|c| c.is_alphanumeric()).count() >= MIN_LETTERS;
+        if has_letters && !pieces.iter().any(|known| known == piece) {
+            pieces.push(piece.to_owned());
+        }
+    };
+    let marks = text.match_indices(|c: char| !c.is_alphanumeric());
+    let edges = marks.flat_map(|(at, mark)| [at, at + mark.len()]);
+    let (mut start, mut end) = (0, 0);
+    for edge in edges.chain([text.len()]) {
+        if !fits(&text[start..edge]) {
+            keep(&text[start..end]);
+            start = if fits(&text[end..edge]) { end } else { edge };
+        }
+        end = edge;
+    }
+    keep(&text[start..end]);
+}
+
+/// What all events of a pattern have in common.
+pub(super) struct Marks {
+    /// From the message and the trace, in the event's first entry.
+    telling: Pieces,
+    /// From the rest of that entry. Used only to shut out other patterns.
+    other: Pieces,
+    /// From the root cause, in the later entries of a trace.
+    later: Pieces,
+    pub(super) spans_entries: bool,
+    /// The name and value of the label that holds the service.
+    service: Option<(String, String)>,
+    /// The start of one event as stored, to try other patterns' filters on. Never shown.
+    pub(super) probe: String,
+}
+
+impl Marks {
+    pub(super) fn new(event: &Event<'_>, sources: &Sources<'_>) -> Self {
+        let head = &event.head;
+        let has_label = sources.may_name_service && !head.service_label.is_empty();
+        let trace = [sources.root_cause, sources.top_frame];
+        let mut marks = Self {
+            telling: Pieces::new(&[sources.message, sources.cause_field], 0),
+            other: Pieces::new(
+                &[sources.body.lines().next().unwrap_or_default()],
+                SHORT_NUMBER,
+            ),
+            later: Pieces::default(),
+            spans_entries: !event.later_lines.is_empty(),
+            service: has_label.then(|| (head.service_label.clone(), head.service.clone())),
+            probe: [start_of(event.line, PROBE_BYTES), trace[0], trace[1]]
+                .map(|part| start_of(part, PROBE_BYTES))
+                .join("\n"),
+        };
+        // A frame's text is kept whole: to the miner it looks like a path, and so like a value.
+        let from_trace = Pieces::new(&trace, usize::MAX).0;
+        if marks.spans_entries {
+            marks.later = Pieces::new(&trace[..1], 0);
+        } else {
+            marks.telling.0.extend(Pieces::new(&trace[..1], 0).0);
+            marks.other.0.extend(from_trace);
+        }
+        marks
+    }
+
+    #[inline]
+    pub(super) fn keep_in(&mut self, event: &Event<'_>) {
+        self.telling.keep_in(event.line);
+        self.other.keep_in(event.line);
+        self.later.keep_in(event.later_lines);
+        self.spans_entries |= !event.later_lines.is_empty();
+        self.service
+            .take_if(|(name, _)| *name != event.head.service_label);
+    }
+
+    pub(super) fn keep_shared(&mut self, other: &Self) {
+        self.telling.keep_shared(&other.telling);
+        self.other.keep_shared(&other.other);
+        self.later.keep_shared(&other.later);
+        self.spans_entries |= other.spans_entries;
+        self.service
+            .take_if(|own| other.service.as_ref() != Some(own));
+    }
+
+    /// Texts that the first entry of each event has, in the order of one such entry.
+    pub(super) fn in_order(&self) -> impl Iterator<Item = &str> {
+        // The probe ends with a frame, which may lie on either side of the root cause.
+        let text = self.probe.rsplit_once('\n').map_or("", |(text, _)| text);
+        let pieces = self.telling.0.iter().chain(&self.other.0);
+        let placed = pieces.filter_map(|piece| Some((text.find(piece)?, piece.as_str())));
+        let mut placed: Vec<_> = placed.collect();
+        placed.sort_by_key(|&(at, piece)| (at, std::cmp::Reverse(piece.len())));
+        let mut end = 0;
+        placed.into_iter().filter_map(move |(at, piece)| {
+            (at >= end).then(|| {
+                end = at + piece.len();
+                piece
+            })
+        })
+    }
+
+    pub(super) fn filter(&self, rivals: &[&Self]) -> LineFilter {
+        let literal = self.telling.best();
+        let pieces: Vec<_> = self.telling.0.iter().chain(&self.other.0).collect();
+        let mut chosen = self.narrow(literal, &pieces, rivals);
+        // The line that names the root cause can be more exact than the one before the trace.
+        if let Some(cause) = self.later.best().filter(|_| chosen.1 || literal.is_none()) {
+            let by_cause = self.narrow(Some(cause), &[], rivals);
+            if literal.is_none() || !by_cause.1 {
+                chosen = by_cause;
+            }
+        }
+        LineFilter {
+            stages: chosen.0.join(" "),
+            is_broad: chosen.1,
+        }
+    }
+
+    /// Starts from `first`, and adds what shuts out most rivals. Tells whether any still pass.
+    fn narrow(
+        &self,
+        first: Option<&str>,
+        pieces: &[&String],
+        rivals: &[&Self],
+    ) -> (Vec<String>, bool) {
+        let passing = |piece: &str, rivals: &[&'_ Self]| -> Vec<usize> {
+            let finder = memmem::Finder::new(piece);
+            let passes = |&at: &usize| rivals[at].may_contain(&finder);
+            (0..rivals.len()).filter(passes).collect()
+        };
+        let mut rivals = rivals.to_vec();
+        let mut stages = Vec::new();
+        if let Some(first) = first {
+            rivals = passing(first, &rivals)
+                .into_iter()
+                .map(|at| rivals[at])
+                .collect();
+            stages.push(format!("|= {}", quote(first)));
+        }
+        let by_label = self.service.as_ref().filter(|(name, value)| {
+            let before = rivals.len();
+            rivals
+                .retain(|rival| !matches!(&rival.service, Some((n, v)) if n == name && v != value));
+            rivals.len() < before
+        });
+        while !rivals.is_empty() && stages.len() < MAX_TERMS {
+            let tried = pieces.iter().map(|piece| (passing(piece, &rivals), piece));
+            let best = tried.min_by_key(|(left, piece)| (left.len(), piece.len()));
+            let Some((left, piece)) = best.filter(|(left, _)| left.len() < rivals.len()) else {
+                break;
+            };
+            rivals = left.into_iter().map(|at| rivals[at]).collect();
+            stages.push(format!("|= {}", quote(piece)));
+        }
+        stages.extend(by_label.map(|(name, value)| format!("| {name}={}", quote(value))));
+        (stages, !rivals.is_empty())
+    }
+
+    fn may_contain(&self, finder: &memmem::Finder<'_>) -> bool {
+        let pieces = self.telling.0.iter().chain(&self.other.0);
+        let mut texts = pieces.chain([&self.probe]);
+        texts.any(|text| finder.find(text.as_bytes()).is_some())
+    }
+}
+
+/// A LogQL string.
+pub(crate) fn quote(text: &str) -> String {
+    if text.contains(['"', '\\']) && !text.contains(|c: char| c == '`' || c.is_control()) {
+        return format!("`{text}`");
+    }
+    serde_json::Value::from(text).to_string()
+}

@@ -1,0 +1,223 @@
+//! The bounded table of patterns.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Range;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+
+use super::events::Event;
+use super::example::{Describer, Example};
+use super::filter::Marks;
+use crate::mask::Masker;
+use crate::patterns::{self, Shape};
+use crate::record::trace::exception_type;
+use crate::record::{Formats, Severity};
+
+pub const TREND_STEPS: usize = 10;
+/// At this size the table is merged and, if that is not enough, loses its rarest patterns.
+const MAX_PATTERNS: usize = 10_000;
+
+/// How often a pattern occurs in one window.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    /// Events that were read.
+    pub seen: u64,
+    /// Events that those stand for.
+    pub count: f64,
+    pub is_estimate: bool,
+    pub first: i64,
+    pub last: i64,
+}
+
+impl Tally {
+    const NONE: Self = Self {
+        seen: 0,
+        count: 0.0,
+        is_estimate: false,
+        first: i64::MAX,
+        last: i64::MIN,
+    };
+
+    fn add(&mut self, other: Self) {
+        self.seen += other.seen;
+        self.count += other.count;
+        self.is_estimate |= other.is_estimate;
+        self.first = self.first.min(other.first);
+        self.last = self.last.max(other.last);
+    }
+}
+
+/// Events of one level and service that differ only in values.
+pub struct Pattern {
+    pub severity: Option<Severity>,
+    pub example: Example,
+    pub current: Tally,
+    pub baseline: Tally,
+    /// `current.count` by equal parts of the window.
+    pub trend: [f64; TREND_STEPS],
+    pub(super) marks: Marks,
+}
+
+impl Pattern {
+    pub(super) fn is_error(&self) -> bool {
+        self.severity >= Some(Severity::Error)
+    }
+
+    fn total(&self) -> f64 {
+        self.current.count + self.baseline.count
+    }
+
+    fn absorb(&mut self, mut other: Self) {
+        if other.current.first < self.current.first {
+            std::mem::swap(self, &mut other);
+        }
+        self.current.add(other.current);
+        self.baseline.add(other.baseline);
+        for (step, more) in self.trend.iter_mut().zip(other.trend) {
+            *step += more;
+        }
+        self.marks.keep_shared(&other.marks);
+    }
+}
+
+pub(super) struct Table {
+    window: Range<i64>,
+    describer: Describer,
+    /// In step with `patterns`.
+    shapes: Vec<Shape>,
+    patterns: Vec<Pattern>,
+    index: HashMap<u64, usize>,
+    pub(super) ungrouped: Option<(f64, f64)>,
+}
+
+impl Table {
+    pub(super) fn new(formats: &Formats, masker: Option<Masker>, window: Range<i64>) -> Self {
+        Self {
+            window,
+            describer: Describer::new(formats, masker),
+            shapes: Vec::new(),
+            patterns: Vec::new(),
+            index: HashMap::default(),
+            ungrouped: None,
+        }
+    }
+
+    pub(super) fn patterns(&self) -> &[Pattern] {
+        &self.patterns
+    }
+
+    /// Whether traces of many entries have been seen in this service.
+    pub(super) fn has_traces_of(&self, service: &str) -> bool {
+        let mut traces = self.patterns.iter().filter(|it| it.marks.spans_entries);
+        traces.any(|pattern| pattern.example.service.text == service)
+    }
+
+    pub(super) fn count(&mut self, mut event: Event<'_>) {
+        if event.weight.sampled == Some(0.0) {
+            return;
+        }
+        if self.patterns.len() >= MAX_PATTERNS {
+            self.merge();
+            self.drop_rarest();
+        }
+        complete_shape(&mut event);
+        let key = event.head.shape.key();
+        let index = *self.index.entry(key).or_insert(self.patterns.len());
+        if index == self.patterns.len() {
+            self.shapes.push(event.head.shape.clone());
+            self.patterns.push(new_pattern(&mut self.describer, &event));
+        }
+        let pattern = &mut self.patterns[index];
+        pattern.marks.keep_in(&event);
+        let tally = Tally {
+            seen: 1,
+            count: event.weight.sampled.unwrap_or(1.0),
+            is_estimate: event.weight.sampled.is_some(),
+            first: event.head.ts,
+            last: event.head.ts,
+        };
+        if event.weight.is_baseline {
+            return pattern.baseline.add(tally);
+        }
+        if pattern.current.seen == 0 && pattern.baseline.seen > 0 {
+            pattern.example = self.describer.describe(&event).0;
+        }
+        pattern.current.add(tally);
+        pattern.trend[trend_step(&self.window, event.head.ts)] += tally.count;
+    }
+
+    pub(super) fn merge(&mut self) {
+        let (shapes, pattern_of) = patterns::merge(std::mem::take(&mut self.shapes));
+        self.shapes = shapes;
+        let before = std::mem::take(&mut self.patterns);
+        for (pattern, index) in before.into_iter().zip(pattern_of) {
+            match self.patterns.get_mut(index) {
+                Some(first) => first.absorb(pattern),
+                None => self.patterns.push(pattern),
+            }
+        }
+        self.rebuild_index();
+    }
+
+    /// Halves the table. Half of what stays is the most frequent; for the rest, errors come first.
+    fn drop_rarest(&mut self) {
+        if self.patterns.len() <= MAX_PATTERNS / 2 {
+            return;
+        }
+        let mut rows: Vec<_> = self.shapes.drain(..).zip(self.patterns.drain(..)).collect();
+        rows.sort_by(|left, right| right.1.total().total_cmp(&left.1.total()));
+        rows[MAX_PATTERNS / 4..].sort_by_key(|(_, pattern)| !pattern.is_error());
+        let (events, errors) = self.ungrouped.get_or_insert_default();
+        for (_, dropped) in rows.drain(MAX_PATTERNS / 2..) {
+            *events += dropped.current.count;
+            if dropped.is_error() {
+                *errors += dropped.current.count;
+            }
+        }
+        (self.shapes, self.patterns) = rows.into_iter().unzip();
+        self.rebuild_index();
+    }
+
+    fn rebuild_index(&mut self) {
+        self.index = self.shapes.iter().map(Shape::key).zip(0..).collect();
+    }
+}
+
+/// Keeps levels and services apart, and lets a trace stand for its event whatever the message.
+fn complete_shape(event: &mut Event<'_>) {
+    let head = &mut *event.head;
+    let mut kind = FixedState::default().build_hasher();
+    (&head.level, &head.service, &head.status).hash(&mut kind);
+    if let Some(failure) = event.failure {
+        (failure.exception, exception_type(failure.root_cause)).hash(&mut kind);
+        // Line numbers and the numbers of generated classes change with each release.
+        let frame = failure.top_frame.bytes();
+        frame
+            .filter(|b| !b.is_ascii_digit())
+            .for_each(|b| kind.write_u8(b));
+        if !failure.root_cause.is_empty() {
+            head.shape.read(failure.root_cause);
+        }
+    }
+    head.shape.set_kind(kind.finish());
+}
+
+fn new_pattern(describer: &mut Describer, event: &Event<'_>) -> Pattern {
+    let (example, marks) = describer.describe(event);
+    Pattern {
+        severity: Severity::of(&event.head.level).or(event.failure.map(|_| Severity::Error)),
+        example,
+        current: Tally::NONE,
+        baseline: Tally::NONE,
+        trend: [0.0; TREND_STEPS],
+        marks,
+    }
+}
+
+fn trend_step(window: &Range<i64>, ts: i64) -> usize {
+    let length = window.end.abs_diff(window.start).max(1);
+    let offset = ts.max(window.start).abs_diff(window.start);
+    let step = u128::from(offset) * TREND_STEPS as u128 / u128::from(length);
+    step.min(TREND_STEPS as u128 - 1) as usize
+}
