@@ -5,6 +5,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from logsluice._logs.replies.figures import number, share
+from logsluice._logs.replies.metrics import Line, finite, peaks
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_AXIS_WIDTH = 10
+_TALL = 6
+_MOST_TALL_CHARTS = 3
+
 
 def draw_counts(rows: list[tuple[str, int]]) -> None:
     """Prints each row's name and count, with a bar in proportion."""
@@ -19,3 +27,33 @@ def draw_counts(rows: list[tuple[str, int]]) -> None:
         length = max(count, largest / (4 * console.width) * 2) if count else 0
         table.add_row(Text(name), f"{count:,}", Bar(largest or 1, 0, length, color="cyan"))
     console.print(table)
+
+
+def draw_series(lines: list[Line], time_span: tuple[str, str]) -> None:
+    """Prints each series as columns, on a scale of its own. Many series get one row each."""
+    console = Console()
+    height = _TALL if len(lines) <= _MOST_TALL_CHARTS else 1
+    for line in lines:
+        known = finite(line.values)
+        low, high = min([0, *known]), max([0, *known])
+        values = peaks(line.values, max(console.width - _AXIS_WIDTH - 2, 1))
+        repeat = min(max((console.width - _AXIS_WIDTH - 2) // len(values), 1), 4)
+        console.print(
+            Text.assemble("\n" if height > 1 else "", (line.name, "bold"), " ", line.figures)
+        )
+        for row in reversed(range(height)):
+            cells = "".join(_cell(value, low, high, row, height) * repeat for value in values)
+            mark = number(high) if row == height - 1 else "" if row else number(low)
+            console.print(Text.assemble(f"{mark:>{_AXIS_WIDTH}} │", (cells, "cyan")), no_wrap=True)
+        if height > 1 or line is lines[-1]:
+            first, last = time_span
+            width = max(len(values) * repeat - len(first) - 1, 0)
+            console.print(Text(f"{'':{_AXIS_WIDTH}}  {first} {last:>{width}}"))
+
+
+def _cell(value: float | None, low: float, high: float, row: int, height: int) -> str:
+    if value is None:
+        return " "
+    # The lowest value still gets a sliver, so that it differs from none.
+    eighths = max(round(share(value, low, high) * 8 * height), 1)
+    return _EIGHTHS[min(max(eighths - 8 * row, 0), 8)]

@@ -28,13 +28,20 @@ def discover(
     end: End = None,
     label: Annotated[str | None, typer.Option(help="List this label's values.")] = None,
     match: Annotated[str | None, typer.Option(help="Only the streams of this selector.")] = None,
+    fields: Annotated[bool, typer.Option("--fields", help="List the fields in --match.")] = False,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
 ) -> None:
     """List labels, values, streams or fields."""
     from logsluice._logs.discover import discover
+    from logsluice._logs.fields import discover_fields
     from logsluice._logs.replies.discovery import render_discovery
+    from logsluice._logs.replies.fields import render_fields
 
+    if fields:
+        sample = partial(discover_fields, match=match, start=start, end=end, label=label)
+        print(render_fields(run_on(connection, sample, timezone=timezone, time_format=time_format)))
+        return
     operation = partial(discover, start=start, end=end, label=label, match=match)
     print(
         render_discovery(run_on(connection, operation, timezone=timezone, time_format=time_format))

@@ -55,16 +55,16 @@ def check_size(query: str) -> str:
 
 def selector_of(query: str) -> str:
     """The query up to its selector's closing brace; empty when there is none."""
-    return query[: _syntax(query).find("}") + 1]
+    return query[: syntax(query).find("}") + 1]
 
 
 def required_labels(query: str) -> list[str]:
     """The labels that the selector tests with `=` or `=~`."""
-    return _MATCHED_LABEL.findall(_syntax(selector_of(query)))
+    return _MATCHED_LABEL.findall(syntax(selector_of(query)))
 
 
 def has_stage(query: str, *names: str) -> bool:
-    return re.search(rf"\|\s*+(?:{'|'.join(names)})\b", _syntax(query)) is not None
+    return re.search(rf"\|\s*+(?:{'|'.join(names)})\b", syntax(query)) is not None
 
 
 def with_matcher(query: str, matcher: str) -> str:
@@ -85,6 +85,6 @@ def regex_escape(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
-def _syntax(query: str) -> str:
+def syntax(query: str) -> str:
     """The query with its strings and comments blanked, and every position kept."""
     return _STRING_OR_COMMENT.sub(lambda found: " " * len(found[0]), query)

@@ -12,12 +12,15 @@ from logsluice._core import Masker
 from logsluice._logs.catalog import Catalog
 from logsluice._logs.count import count
 from logsluice._logs.discover import discover
+from logsluice._logs.fields import discover_fields
 from logsluice._logs.query import query_logs
 from logsluice._logs.replies.connections import render_connections
 from logsluice._logs.replies.counts import CountTable
 from logsluice._logs.replies.discovery import render_discovery
+from logsluice._logs.replies.fields import render_fields
 from logsluice._logs.replies.frame import word
 from logsluice._logs.replies.lines import render_lines
+from logsluice._mcp import investigate
 from logsluice._mcp.export import export_tool
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool, Toolset
@@ -71,6 +74,9 @@ def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
 
     async def discover_logs(given: _DiscoverArguments, _: Progress) -> Reply:
         connection = catalog.get(given.connection)
+        if given.fields:
+            options = given.model_dump(exclude={"connection", "fields"})
+            return Reply(render_fields(await discover_fields(connection, **options)))
         found = await discover(
             connection, start=given.start, end=given.end, label=given.label, match=given.match
         )
@@ -138,7 +144,7 @@ async def open_toolset() -> AsyncIterator[Toolset]:
         yield Toolset(
             server_name="loki-mcp-server",
             instructions=_INSTRUCTIONS,
-            tools=[*_reading_tools(catalog), export_tool(catalog)],
+            tools=[*_reading_tools(catalog), *investigate.tools(catalog), export_tool(catalog)],
             render_error=lambda error: Reply(f"Error {error}", is_error=True),
             describe_arguments=_describe_arguments,
         )

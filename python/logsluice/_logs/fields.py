@@ -1,0 +1,57 @@
+"""The fields in a sample of lines."""
+
+import asyncio
+from dataclasses import dataclass
+
+from logsluice._core import LogField, find_fields
+from logsluice._errors import invalid_argument
+from logsluice._logs import logql
+from logsluice._logs.connection import Connection
+from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.sampling import divide, take_runs
+from logsluice._logs.time import Window
+
+_RUNS = 10
+_MOST_LINES = 1000
+
+
+@dataclass(frozen=True)
+class FieldList:
+    connection: Connection
+    match: str
+    window: Window
+    lines: int
+    """In the sample."""
+    fields: list[LogField]
+    notes: list[str]
+
+
+async def discover_fields(
+    connection: Connection,
+    match: str | None,
+    start: str | None = None,
+    end: str | None = None,
+    *,
+    label: str | None = None,
+) -> FieldList:
+    """`label` is taken only to refuse it in one place for every front."""
+    if label and label.strip():
+        raise invalid_argument("fields lists every field. Leave label out, or fields.")
+    match = logql.check_size(match or "")
+    if not match.startswith("{"):
+        raise invalid_argument('fields needs match, to say whose lines to read: {app="api"}.')
+    window = await connection.window(start, end, "max_interval_seconds")
+    source = connection.source()
+    lines = min(_MOST_LINES, connection.limits.max_entries)
+    parts = divide(window, min(_RUNS, lines))
+    runs = await take_runs(source, match, parts, limit=lines // len(parts))
+    batches = [run.batch for run in runs]
+    fields, skipped = await asyncio.to_thread(
+        find_fields, batches, connection.formats, connection.masker
+    )
+    facts = [] if any(batches) else await explain_empty(connection, source, match, window)
+    if skipped:
+        facts.append(f"{skipped} values were passed over: too many fields, or unfit names.")
+    return FieldList(
+        connection, match, window, sum(map(len, batches)), fields, [*facts, *source.notes]
+    )

@@ -1,0 +1,131 @@
+"""The reply of summarizeLogs."""
+
+from logsluice._core import LogPattern
+from logsluice._logs.replies.figures import clock, fit_masked, trend
+from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
+from logsluice._logs.summarize import Row, Summary, is_error
+from logsluice._logs.survey import Coverage
+from logsluice._logs.time import Window, format_window
+
+_MOST_DIFFERENCES = 2
+
+
+def render_summary(summary: Summary) -> str:
+    frame = Frame(summary.connection, [*_doubts(summary), *summary.notes])
+    patterns = plural(len(summary.rows) + len(summary.others), "pattern")
+    header = [f"{_lines(summary.coverage)}; {patterns}"]
+    if summary.baseline and summary.baseline_coverage:
+        window = format_window(summary.baseline, summary.connection.zone)
+        header.append(f"compared with {window}: {_lines(summary.baseline_coverage)}")
+    if summary.rows:
+        change = " change," if summary.baseline else ""
+        header.append(
+            f"level, service, count,{change} first-last, trend (tenths of the window, 9 = peak). "
+            "Append a filter to the query for its lines."
+        )
+
+    def footer(shown: int) -> list[str]:
+        if not summary.rows:
+            return ["No lines matched. Try a wider window or a looser filter."]
+        hidden = [*(row.pattern for row in summary.rows[shown:]), *summary.others]
+        return [_hidden(hidden)] if hidden else []
+
+    rows = [(_row(summary, row), row.pattern.masked) for row in summary.rows]
+    scope = frame.scope(summary.window, summary.query)
+    return fit_masked(frame, [*scope, *own_lines(header)], rows, footer)
+
+
+def _lines(coverage: Coverage) -> str:
+    if coverage.is_whole:
+        lines = plural(coverage.lines_read, "line")
+        return f"{lines} read, incomplete" if coverage.lacks_lines else f"{lines}, all read"
+    total = _count(coverage.lines, is_estimate=not coverage.is_counted)
+    errors = "all read apart" if coverage.has_every_error else "sampled too, so some may be missing"
+    return (
+        f"{total} lines, sampled to fit the time limit ({coverage.lines_read} read; rare errors "
+        f"{errors}; ~ marks estimates)"
+    )
+
+
+def _doubts(summary: Summary) -> list[str]:
+    doubts = []
+    coverages = [each for each in (summary.coverage, summary.baseline_coverage) if each]
+    differences = [difference for each in coverages for difference in each.differences]
+    for difference in differences[:_MOST_DIFFERENCES]:
+        window = format_window(Window(difference.start, difference.end), summary.connection.zone)
+        doubts.append(f"{window}: {difference.describe()}.")
+    if more := differences[_MOST_DIFFERENCES:]:
+        doubts.append(f"Lines differ from Loki's count in {plural(len(more), 'more window')}.")
+    if not all(each.is_checked for each in coverages):
+        doubts.append("The lines were not verified against a count.")
+    if summary.ungrouped:
+        events, errors = map(round, summary.ungrouped)
+        doubts.append(
+            f"Too many kinds of line: {plural(events, 'rare event')} ({errors} of them errors) "
+            "are in no pattern, and small counts may be too low. Narrow the query."
+        )
+    return doubts
+
+
+def _hidden(patterns: list[LogPattern]) -> str:
+    events = round(sum(pattern.current.count for pattern in patterns))
+    return (
+        f"Shortened: {plural(len(patterns), 'more pattern')} with {plural(events, 'event')}, "
+        f"{sum(map(is_error, patterns))} of them error patterns. Narrow the query to see them."
+    )
+
+
+def _count(count: float, *, is_estimate: bool) -> str:
+    return f"~{round(float(f'{count:.2g}'))}" if is_estimate else str(round(count))
+
+
+def _row(summary: Summary, row: Row) -> str:
+    pattern, tally = row.pattern, row.pattern.current
+    head = [
+        word(pattern.level or pattern.severity or "-"),
+        word(pattern.service or "-"),
+        _count(tally.count, is_estimate=row.is_estimate),
+        _change(summary, row),
+    ]
+    if tally.seen:
+        write = clock(summary.window, summary.connection.zone)
+        steps = [step or None for step in pattern.trend]
+        head.append("-".join(dict.fromkeys([write(tally.first), write(tally.last)])))
+        head.append(trend(steps, 0, max(pattern.trend)))
+    lines = [" ".join(filter(None, head)), f"  e.g. {pattern.message}"]
+    if trace := _trace(pattern):
+        lines.append(f"  {trace}")
+    if row.line_filter:
+        lines.append(f"  filter{' (broad)' if row.is_filter_broad else ''}: {row.line_filter}")
+    elif row.is_filter_broad:
+        lines.append("  no filter: these lines share no fixed text")
+    return "\n".join(map(visible, lines))
+
+
+def _trace(pattern: LogPattern) -> str:
+    is_wrapped = pattern.exception and not pattern.root_cause.startswith(pattern.exception)
+    parts = {
+        "root cause: ": pattern.root_cause,
+        "in ": pattern.exception if is_wrapped else "",
+        "at ": pattern.top_frame.removeprefix("at "),
+    }
+    return "; ".join(name + text for name, text in parts.items() if text)
+
+
+def _change(summary: Summary, row: Row) -> str:
+    earlier = summary.baseline_coverage
+    if not earlier:
+        return ""
+    baseline = row.pattern.baseline
+    was = (
+        f"(was {_count(baseline.count, is_estimate=baseline.is_estimate or not earlier.is_whole)})"
+    )
+    if row.change in {"new", "gone"}:
+        lacking = earlier if row.change == "new" else summary.coverage
+        # Absence from a sample proves little.
+        doubt = "" if lacking.is_whole and not summary.ungrouped else "?"
+        return f"new{doubt}" if row.change == "new" else f"gone{doubt} {was}"
+    if not row.change:
+        return was
+    factor = max(row.ratio, 1 / row.ratio)
+    return f"{row.change} {factor:.{0 if factor >= 10 else 1}f}x {was}"

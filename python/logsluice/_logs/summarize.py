@@ -1,0 +1,191 @@
+"""The patterns of a window, and how they differ from an earlier one."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from logsluice._core import LogPattern, PatternCounter
+from logsluice._errors import invalid_argument, quoted
+from logsluice._logs import logql
+from logsluice._logs.connection import Connection
+from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.sources.base import Source
+from logsluice._logs.survey import Coverage, Survey, share_of
+from logsluice._logs.time import LATEST, Window, format_time, now, parse_duration
+
+_MOST_ROWS = 50
+_ROWS_KEPT_FOR_LARGEST = 10
+_LEAST_CHANGE = 1.5
+_STANDARD_ERRORS = 2.5
+_URGENCY = {"FATAL": 0, "ERROR": 0, "WARN": 1}
+_ORDINARY = 2
+
+Change = Literal["new", "gone", "up", "down"]
+
+
+@dataclass(frozen=True)
+class Row:
+    pattern: LogPattern
+    is_estimate: bool
+    change: Change | None
+    ratio: float
+    """This window's rate over the baseline's; 0 unless both have the pattern."""
+    line_filter: str
+    is_filter_broad: bool
+
+
+@dataclass(frozen=True)
+class Summary:
+    connection: Connection
+    query: str
+    window: Window
+    coverage: Coverage
+    baseline: Window | None
+    baseline_coverage: Coverage | None
+    rows: list[Row]
+    """The most telling patterns, errors first."""
+    others: list[LogPattern]
+    ungrouped: tuple[float, float] | None
+    """Events, and the errors among them, of rare patterns that were dropped for room."""
+    notes: list[str]
+
+
+def is_error(pattern: LogPattern) -> bool:
+    return _urgency(pattern) == 0
+
+
+async def summarize(
+    connection: Connection,
+    query: str,
+    *,
+    start: str | None = None,
+    end: str | None = None,
+    compare_to: str | None = None,
+    exact: bool = False,
+    progress: Callable[[int], Awaitable[None]] | None = None,
+) -> Summary:
+    """`exact` lifts the time limit. `progress` is told how many lines have been read."""
+    query = logql.check_log_query(query)
+    limit = connection.limits.max_export_duration_ms / 1000
+    deadline = None if exact else asyncio.get_running_loop().time() + limit
+    window = await connection.window(start, end, "max_interval_seconds")
+    baseline = _read_baseline((compare_to or "").strip(), window)
+    source = connection.source()
+    counter = PatternCounter(connection.formats, connection.masker, window.start, window.end)
+    lines_read = 0
+
+    async def on_lines(count: int) -> None:
+        nonlocal lines_read
+        lines_read += count
+        if progress and count:
+            await progress(lines_read)
+
+    async def read(part: Window, share: float) -> Coverage:
+        survey = Survey(
+            connection, source, counter, is_baseline=part is baseline, on_lines=on_lines
+        )
+        return await survey.read(query, part, share_of(deadline, share))
+
+    coverage = await read(window, 0.6 if baseline else 1)
+    baseline_coverage = await read(baseline, 1) if baseline else None
+    comparison = _Comparison(window, baseline) if baseline else None
+    rows, others = await asyncio.to_thread(_choose_rows, counter, coverage, comparison)
+    facts = [] if coverage.lines else await explain_empty(connection, source, query, window)
+    if baseline and coverage.lines:
+        facts += await _explain_short_baseline(connection, source, baseline)
+    if notice := counter.notice():
+        facts.append(notice)
+    return Summary(
+        connection,
+        query,
+        window,
+        coverage,
+        baseline,
+        baseline_coverage,
+        rows,
+        others,
+        counter.ungrouped(),
+        [*facts, *source.notes],
+    )
+
+
+def _read_baseline(text: str, window: Window) -> Window | None:
+    if not text:
+        return None
+    offset = window.length if text.lower() == "previous" else parse_duration(text.lstrip("-"))
+    if not offset or window.start - offset < -LATEST:
+        raise invalid_argument(
+            f"compareTo {quoted(text)} must be previous, or how far to look back, such as 1d."
+        )
+    return Window(window.start - offset, window.end - offset)
+
+
+async def _explain_short_baseline(
+    connection: Connection, source: Source, baseline: Window
+) -> list[str]:
+    extent = await source.extent()
+    if not extent or extent.start < baseline.start + baseline.length // 10:
+        return []
+    first = format_time(extent.start, connection.zone, digits=0)
+    return [f"These logs begin at {first}, so they do not cover the compared window."]
+
+
+class _Comparison:
+    def __init__(self, window: Window, baseline: Window) -> None:
+        # Time that has not come yet would lower the rate. But clocks differ, so lines may be ahead.
+        clock = now()
+        current, earlier = (
+            clock - each.start if each.start < clock < each.end else each.length
+            for each in (window, baseline)
+        )
+        self._scale = earlier / current
+
+    def of(self, pattern: LogPattern) -> tuple[Change | None, float]:
+        current, baseline = pattern.current, pattern.baseline
+        if not (current.seen and baseline.seen):
+            return "new" if current.seen else "gone", 0
+        ratio = current.count / baseline.count * self._scale
+        # Counts of chance events scatter by their square root, so small ones prove little.
+        noise = _STANDARD_ERRORS * math.sqrt(1 / current.seen + 1 / baseline.seen)
+        if abs(math.log(ratio)) < max(math.log(_LEAST_CHANGE), noise):
+            return None, ratio
+        return "up" if ratio > 1 else "down", ratio
+
+
+def _urgency(pattern: LogPattern) -> int:
+    return _URGENCY.get(pattern.severity or "", _ORDINARY)
+
+
+def _size(pattern: LogPattern) -> float:
+    return max(pattern.current.count, pattern.baseline.count)
+
+
+def _choose_rows(
+    counter: PatternCounter, coverage: Coverage, comparison: _Comparison | None
+) -> tuple[list[Row], list[LogPattern]]:
+    def compared(pattern: LogPattern) -> tuple[Change | None, float]:
+        return comparison.of(pattern) if comparison else (None, 0)
+
+    def rank(pattern: LogPattern) -> tuple[int, int, float]:
+        change, _ = compared(pattern)
+        if not is_error(pattern) and _size(pattern) < 3:
+            change = None
+        news = 0 if change in {"new", "up"} else 1 if change else 2
+        return _urgency(pattern), news, -_size(pattern)
+
+    def row(pattern: LogPattern) -> Row:
+        tally = pattern.current
+        was_read_apart = (
+            coverage.has_every_error and is_error(pattern) and tally.last >= coverage.sampled.start
+        )
+        is_exact = not tally.is_estimate and (coverage.is_whole or was_read_apart)
+        return Row(pattern, not is_exact, *compared(pattern), *counter.line_filter(pattern.index))
+
+    ranked = sorted(counter.patterns(), key=rank)
+    first = _MOST_ROWS - _ROWS_KEPT_FOR_LARGEST
+    # However many kinds of error there are, the bulk of the lines is shown too.
+    rest = sorted(ranked[first:], key=_size, reverse=True)
+    chosen = [*ranked[:first], *sorted(rest[:_ROWS_KEPT_FOR_LARGEST], key=rank)]
+    return [*map(row, chosen)], rest[_ROWS_KEPT_FOR_LARGEST:]
