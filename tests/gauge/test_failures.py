@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+from contextlib import aclosing
 
 import pytest
 
 from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.sessions import connect
+from logsluice._gauge.engines.sessions import Sessions, connect
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.settings import Settings
 from tests.gauge.driving import started_by, survivors
@@ -184,3 +185,20 @@ async def test_a_crashed_target_leaves_no_children(gauge):
     pids = json.loads(await gauge.text(session, "spawn"))
     assert (await gauge.failed_call(session, "crash"))["failure"]["exit_code"] == 7
     assert survivors(pids, seconds=30) == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "said"),
+    [
+        ("client.connection.MAX_TOOLS", 16, "lists over 16 tools"),
+        ("engines.sessions.MAX_SESSIONS", 1, "which is the limit"),
+    ],
+)
+async def test_limits_on_connecting(monkeypatch, store, limit, most, said):
+    program, *arguments = unruly()
+    target = Target("stdio", program, arguments)
+    async with aclosing(Sessions(store, Settings(None, 60, 60))) as sessions:
+        await sessions.connect(target, None)
+        monkeypatch.setattr(f"logsluice._gauge.{limit}", most)
+        with pytest.raises(GaugeError, match=said):
+            await sessions.connect(target, None)
