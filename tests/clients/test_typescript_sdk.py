@@ -12,7 +12,6 @@ from tests.gauge.driving import started_by
 from tests.gauge.servers import node_package, unruly
 from tests.support.process import EXECUTABLE, Product
 
-
 LEVELS = ["INFO", "INFO", "ERROR", "INFO"]
 
 
