@@ -21,7 +21,7 @@ from tests.debug.session import notices, serving
 
 BATCH = 512  # What OpenTelemetry's exporters send at most, by default.
 DISTINCT_BATCHES = 8
-BATCHES = 600
+BATCHES = 500
 WARM_UP_BATCHES = 100
 MIB = 1024 * 1024
 

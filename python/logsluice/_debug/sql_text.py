@@ -41,6 +41,9 @@ def tokens(sql: str, start: int = 0) -> Iterator[re.Match[str]]:
 
 def compress(sql: str) -> str:
     """One line without comments. Quoted text stays as it is."""
+    # Most generated statements are in this form already.
+    if "--" not in sql and "/*" not in sql and " ".join(sql.split()) == sql:
+        return sql
     return " ".join(filter(None, _syntax_of(sql).between_blanks.findall(sql)))
 
 

@@ -1,6 +1,7 @@
 """OTLP/HTTP as an ASGI application: who may send, how much, and what they are told."""
 
 import asyncio
+import gc
 import gzip
 import hmac
 import io
@@ -123,12 +124,16 @@ class Endpoint:
             raise _Refusal(401, "The Authorization header lacks the right bearer token.")
 
     def _decode(self, body: bytes, is_gzip: bool, read: _Reader) -> list[Export[Any]]:
+        # A batch is many small objects without cycles. Scanning them took half the time for JSON.
+        gc.disable()
         try:
             return read(_unzip(body) if is_gzip else body, Builder(self._secrets, time.time_ns()))
         except Malformed as error:
             raise _Refusal(400, str(error)) from None
         except (DecodeError, *from_json.SHAPE_ERRORS):
             raise _Refusal(400, "The body is not OTLP in the encoding that it claims.") from None
+        finally:
+            gc.enable()
 
 
 async def _read_body(request: Request) -> bytes:
