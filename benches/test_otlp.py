@@ -10,14 +10,13 @@ import time
 from dataclasses import dataclass, field
 from statistics import median
 
-import psutil
 import pytest
 from google.protobuf.json_format import MessageToDict, Parse
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.debug import otlp
-from tests.debug.session import notices, serving
+from tests.debug.session import notices, server_process, serving
 
 BATCH = 512  # What OpenTelemetry's exporters send at most, by default.
 DISTINCT_BATCHES = 8
@@ -65,7 +64,7 @@ class Flood:
 async def flood(home, signal, bodies, media_type, saves_history):
     measured, tool = Flood(), SIGNALS[signal][-1]
     async with serving(home, otlp={"autoSaveSql": saves_history}) as debug:
-        [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+        server = server_process(home)
 
         def send(batches):
             for number in range(batches):

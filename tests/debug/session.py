@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 import anyio
+import psutil
 
 from tests.support.process import Product, call_error, call_text
 
@@ -13,6 +14,11 @@ from tests.support.process import Product, call_error, call_text
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def server_process(home):
+    children = psutil.Process().children()
+    return next(each for each in children if each.as_dict(["cwd"])["cwd"] == str(home))
 
 
 def notices(reply):

@@ -2,13 +2,14 @@
 
 import asyncio
 import socket
+import sys
 
 import pytest
 
 from logsluice._config.debug import DebugToolsSettings
 from logsluice._debug.targets import open_targets
 from tests.debug.fake_agent import APP_LOADER
-from tests.debug.session import eventually, free_port, serving
+from tests.debug.session import eventually, free_port, server_process, serving
 
 LOGBACK, LOG4J2 = (
     {"action": "START", "classLoaderIdentity": APP_LOADER, "framework": framework}
@@ -45,6 +46,15 @@ async def test_closing_stdin_undoes_our_changes_and_no_others(agent, tmp_path):
     assert list(agent.watches) == ["theirs"]
     assert agent.mode == "Compress"
     assert "Traceback" not in debug.product.stderr_path.read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+async def test_sigterm_undoes_our_changes(agent, tmp_path):
+    async with serving(tmp_path, agents={"a": {"url": agent.url}}, otlp={}) as debug:
+        await debug.capture(**LOGBACK)
+        assert agent.captures
+        server_process(tmp_path).terminate()
+        await eventually(lambda: asyncio.to_thread(dict, agent.captures), lambda left: not left)
 
 
 async def test_cancellation_during_a_start_and_again_during_cleanup_still_cleans_up(agent):
