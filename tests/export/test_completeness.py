@@ -87,6 +87,7 @@ def test_faults_change_no_byte(loki, export, name):
     report = export(loki, limits={"maxConcurrentRequests": 8})
     assert_complete(report, records)
     assert report.path.read_bytes() == calm.path.read_bytes()
+    assert len(loki.stand.requests) < 600
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -173,7 +174,7 @@ def test_lines_that_a_parser_cannot_read_are_exported(loki, export):
 
 def test_a_line_that_loki_never_returns_is_a_shortfall(newest_loki, export):
     assert newest_loki.stand.faults.split_loss
-    newest_loki.push([*steady(20), record(30 * MINUTE, "on the hour", pod="lone")])
+    newest_loki.push([*steady(20, span=25 * MINUTE), record(30 * MINUTE, "on the hour", pod="p0")])
     report = export(newest_loki)
     (difference,) = report.differences
     assert (report.lines, report.has_shortfall) == (20, True)
@@ -182,9 +183,9 @@ def test_a_line_that_loki_never_returns_is_a_shortfall(newest_loki, export):
     assert "split boundar" in difference.cause
 
 
-def test_lines_that_line_format_made_equal_are_explained(loki, export):
-    loki.push([record(MINUTE + 1, f"n={n}") for n in range(6)])
-    (difference,) = export(loki, '| line_format "same"').differences
+def test_lines_that_line_format_made_equal_are_explained(newest_loki, export):
+    newest_loki.push([record(MINUTE + 1, f"n={n}") for n in range(6)])
+    (difference,) = export(newest_loki, '| line_format "same"').differences
     assert (difference.counted, difference.received) == (6, 1)
     assert "line_format" in difference.cause
 

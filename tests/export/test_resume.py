@@ -229,7 +229,7 @@ def test_a_failure_before_the_first_line_leaves_nothing(newest_loki, export, tmp
 
 def test_a_shortfall_outlives_a_resume_and_is_exit_code_3(newest_loki, export, tmp_path):
     newest_loki.stand.limits.max_entries = 100
-    newest_loki.push([*steady(1000), record(30 * MINUTE, "on the hour", pod="lone")])
+    newest_loki.push([*steady(1000), *(record(at, "lone", pod="q") for at in (5, 30 * MINUTE))])
     arguments = ["export", newest_loki.connection, newest_loki.selector, *FLAGS, "--resume"]
     arguments += ["--output", tmp_path / "out.log"]
     newest_loki.stand.hook = lambda request: reads_after(request, 45 * MINUTE) and Response(403)

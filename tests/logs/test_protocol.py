@@ -53,6 +53,7 @@ def test_the_tool_list_is_plain_small_and_true_to_the_contract(lab):
             assert argument.keys() <= {"type", "description", "default", "enum"}
 
 
+@pytest.mark.filterwarnings("ignore:ping is removed")
 async def test_a_hanging_call_blocks_nothing_and_can_be_cancelled(product):
     arrived = threading.Event()
 

@@ -52,6 +52,8 @@ def assert_same_entries(found, expected):
     def tally(records):
         return Counter((int(r["ts"]), r["labels"].get("pod"), r["line"]) for r in records)
 
-    assert tally(found) == tally(expected)
+    doubled, lost = tally(found) - tally(expected), tally(expected) - tally(found)
+    assert not doubled, f"{doubled.total()} doubled: {list(doubled)[:3]}"
+    assert not lost, f"{lost.total()} lost: {list(lost)[:3]}"
     times = [int(each["ts"]) for each in found]
     assert times == sorted(times)

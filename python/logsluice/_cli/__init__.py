@@ -44,6 +44,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="logsluice")
+    except BrokenPipeError:
+        # The reader, such as head, has what it wanted.
+        sys.exit(ExitCode.FAILED)
     except LogsluiceError as error:
         print(f"Error {error}", file=sys.stderr)
         sys.exit(ExitCode.for_error(error))

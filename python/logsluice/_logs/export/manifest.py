@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from logsluice._config.document import Section, read_document
 from logsluice._errors import LogsluiceError, invalid_argument
@@ -16,7 +16,11 @@ _Time = Annotated[int, Field(ge=-LATEST, le=LATEST)]
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class Request(Section):
+class _Part(Section):
+    model_config = ConfigDict(alias_generator=None)
+
+
+class Request(_Part):
     """Everything that decides an export's bytes."""
 
     connection: str
@@ -44,7 +48,7 @@ class Request(Section):
         return Window(edge(self.shard), edge(self.shard + 1))
 
 
-class Position(Section):
+class Position(_Part):
     time: _Time
     skip: _Count
     digest: _Count
@@ -54,18 +58,18 @@ class Position(Section):
     last: _Time | None = None
 
 
-class Stored(Section):
+class Stored(_Part):
     size: _Count
     parts: _Count
     check: _Count
 
 
-class Mark(Section):
+class Mark(_Part):
     position: Position
     stored: Stored
 
 
-class Checkpoint(Section):
+class Checkpoint(_Part):
     """As the Rust writer gives and takes it; `export.rs` explains the fields."""
 
     sealed: Mark
@@ -76,7 +80,7 @@ class Checkpoint(Section):
         return self.closed or self.sealed
 
 
-class RecordedDifference(Section):
+class RecordedDifference(_Part):
     start: _Time
     end: _Time
     counted: _Count | None = None
@@ -84,7 +88,7 @@ class RecordedDifference(Section):
     cause: Annotated[str, Field(max_length=500)]
 
 
-class Manifest(Section):
+class Manifest(_Part):
     version: int
     request: Request
     checkpoint: Checkpoint
@@ -133,7 +137,7 @@ def write_manifest(output: Path, manifest: Manifest) -> None:
     try:
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:
-            file.write(manifest.model_dump_json(by_alias=True, indent=1).encode() + b"\n")
+            file.write(manifest.model_dump_json(indent=1).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

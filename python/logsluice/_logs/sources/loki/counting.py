@@ -77,19 +77,29 @@ class LineCounter:
         """The count to hold `batch` against, as cheaply as is safe; None if Loki will not count."""
         try:
             # A line on the last nanosecond may go uncounted, and so hide one that is missing.
-            if batch.last_time != window.end - 1:
-                length = -(-window.length // MILLISECOND) * MILLISECOND
-                wider = Window(window.end - length, window.end)
-                tallies = await in_pieces(
-                    self._api, wider, lambda part: self._instant(query, part, ())
-                )
-                if sum(tally.total() for tally in tallies) == len(batch):
-                    return len(batch)
+            is_blind = batch.last_time == window.end - 1 and not await self._counts_last_instant()
+            end = window.end + is_blind
+            wider = Window(end + (window.start - end) // MILLISECOND * MILLISECOND, end)
+            tallies = await in_pieces(self._api, wider, lambda part: self._instant(query, part, ()))
+            if sum(tally.total() for tally in tallies) == len(batch):
+                return len(batch)
             return sum((await self.count(query, window)).values())
         except LokiError as error:
             if not refuses_to_count(error):
                 raise
             self._api.note(f"Loki would not count, so lines were not checked. {error.message}")
+            return None
+
+    async def estimate(self, query: str, window: Window, batch: Batch) -> int | None:
+        """About the lines in a window of up to a millisecond: enough to doubt a short page."""
+        if not batch:
+            return None
+        around = Window(window.end + 1 - MILLISECOND, window.end + 1)
+        try:
+            return (await self._instant(query, around, ())).total()
+        except LokiError as error:
+            if not refuses_to_count(error):
+                raise
             return None
 
     async def _exact(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
@@ -125,7 +135,7 @@ class LineCounter:
 
     async def _read(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
         """Counts less than a millisecond in the only way there is: by fetching it."""
-        batch = (await read_crowd(self._api, query, window, _STRAY_LINES_PAGE)).batch
+        batch = (await read_crowd(self._api, query, window, _STRAY_LINES_PAGE, self.estimate)).batch
         return _Tally(
             tuple((metadata | labels).get(name, "") for name in by)
             for _, labels, _, metadata in batch.entries()

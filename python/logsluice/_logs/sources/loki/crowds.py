@@ -12,7 +12,7 @@ from logsluice._logs.time import Window
 _MOST_DIVISIONS = 48
 _MOST_BYTES = 512 * 1024 * 1024
 
-Confirm = Callable[[str, Window, Batch], Awaitable[int | None]]
+Estimate = Callable[[str, Window, Batch], Awaitable[int | None]]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Crowd:
 
 
 async def read_crowd(
-    api: LokiApi, query: str, window: Window, limit: int, confirm: Confirm | None = None
+    api: LokiApi, query: str, window: Window, limit: int, estimate: Estimate | None = None
 ) -> Crowd:
     """Divides by a filter and its negation, which between them match every entry exactly once."""
     batches: list[Batch] = []
@@ -33,9 +33,9 @@ async def read_crowd(
         part_query, part, depth = pending.pop()
         page = await api.fetch(part_query, part, limit)
         overflows = page.is_full
-        if confirm and not overflows:
+        if estimate and not overflows:
             # A sharded query with more than `limit` matches can come back short.
-            counted = await confirm(part_query, part, page.batch)
+            counted = await estimate(part_query, part, page.batch)
             overflows = counted is not None and counted > min(limit, api.client.entry_cap)
         parts = _divide(part_query, part, page) if overflows and depth < _MOST_DIVISIONS else []
         pending += [(*each, depth + 1) for each in parts]

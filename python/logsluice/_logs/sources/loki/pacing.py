@@ -10,7 +10,7 @@ _SLOWDOWN = 3
 
 
 class Allowance:
-    """A quantity that is cut after trouble and grows back, more warily after each cut."""
+    """A quantity that is cut after trouble and grows back, more warily if growing hurt."""
 
     def __init__(
         self, value: int, *, floor: int, ceiling: int, patience: int, growth: float
@@ -20,6 +20,7 @@ class Allowance:
         self._patience = patience
         self._growth = growth
         self._successes = 0
+        self._has_grown = False
         self.value = min(value, ceiling)
 
     def cut_to(self, value: int) -> None:
@@ -27,12 +28,13 @@ class Allowance:
         self._successes = 0
         if max(value, self._floor) < self.value:
             self.value = max(value, self._floor)
-            self._patience = min(self._patience * 3, 500)
+            self._patience = min(self._patience * (3 if self._has_grown else 1), 500)
+            self._has_grown = False
 
     def succeed(self) -> None:
         self._successes += 1
-        if self._successes >= self._patience:
-            self._successes = 0
+        if self._successes >= self._patience and self.value < self._ceiling:
+            self._successes, self._has_grown = 0, True
             self.value = min(max(self.value + 1, int(self.value * self._growth)), self._ceiling)
 
 

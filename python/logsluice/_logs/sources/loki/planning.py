@@ -10,6 +10,7 @@ from logsluice._logs.sources.loki.api import LokiApi
 from logsluice._logs.sources.loki.counting import MOST_SETBACKS, refuses_to_count, summed
 from logsluice._logs.sources.loki.failures import LokiError, Remedy
 from logsluice._logs.sources.loki.lanes import Lanes
+from logsluice._logs.sources.loki.pacing import Allowance
 from logsluice._logs.sources.loki.slicing import Job, Slicer, Work
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window
 
@@ -48,6 +49,7 @@ class Planner:
         self._busy = asyncio.Lock()
         self._rate = lanes.rate / len(lanes.queries)
         self._length = min(self._time_to_log(_FIRST_PIECE_LINES), HOUR)
+        self._bearable = Allowance(DAY, floor=MINUTE, ceiling=DAY, patience=4, growth=2)
         self.steps: list[deque[Step]] = [deque() for _ in lanes.queries]
 
     async def extend(self, lane: int) -> None:
@@ -64,7 +66,7 @@ class Planner:
                     setbacks += 1
                     may_shrink = setbacks <= MOST_SETBACKS and piece.length > MINUTE
                     if error.remedy is Remedy.ASK_FOR_LESS and may_shrink:
-                        self._length = piece.length // 4
+                        self._bearable.cut_to(piece.length // 4)
                     else:
                         self._finish_piece(piece, lines=None)
 
@@ -76,7 +78,8 @@ class Planner:
         fine_enough = [step for step in _STEPS if step * self._rate <= wanted] or [SECOND]
         # A step that divides the piece's start counts nothing from before it.
         step = next((s for s in fine_enough if (self._position - 1) % s == 0), fine_enough[0])
-        length = min(self._length, step * _MOST_POINTS, self._api.client.longest_window - 2 * step)
+        longest = min(self._bearable.value, self._api.client.longest_window - 2 * step)
+        length = min(self._length, step * _MOST_POINTS, longest)
         reach = self._position - 1 + max(length, MINUTE)
         return Window(self._position, min(reach - reach % MINUTE + 1, self._end)), step
 
@@ -84,6 +87,7 @@ class Planner:
         counts, sizes = await tasks.gather(
             [self._points("count_over_time", piece, step), self._sizes(piece, step)]
         )
+        self._bearable.succeed()
         crowded = [
             (moment, lines)
             for points in counts

@@ -2,12 +2,15 @@
 
 from logsluice._logs.sources.loki.api import Page
 from logsluice._logs.sources.loki.client import LokiClient
+from logsluice._logs.sources.loki.failures import LokiError
 from logsluice._logs.sources.loki.pacing import Allowance
-from logsluice._logs.time import DAY, MILLISECOND, SECOND, Window
+from logsluice._logs.time import DAY, MILLISECOND, MINUTE, Window
 
 # A reply above 4 MiB never arrives: the request hangs.
 _SAFE_REPLY_BYTES = 3584 * 1024
-_SMALLEST_REPLY_BYTES = 16 * 1024
+_SMALLEST_REPLY_BYTES = 4 * 1024
+# When a reply below this size times out, its size was not the reason.
+_HARMLESS_REPLY_BYTES = 128 * 1024
 # Until a reply shows how much labels add to each line. Parser stages can add several times it.
 _FIRST_PAGE_LINES = 1000
 _FIRST_OVERHEAD_FACTOR = 2
@@ -23,7 +26,7 @@ class Sizing:
         self._bytes = Allowance(
             most, floor=_SMALLEST_REPLY_BYTES, ceiling=most, patience=16, growth=1.5
         )
-        self._length = Allowance(DAY * 2, floor=SECOND, ceiling=DAY * 2, patience=16, growth=2)
+        self._length = Allowance(DAY * 2, floor=MINUTE, ceiling=DAY * 2, patience=16, growth=2)
         self._overhead: float | None = None
         self.line_size = 200.0
 
@@ -58,10 +61,14 @@ class Sizing:
             overhead = max(page.body_bytes / lines - self.line_size, _LEAST_OVERHEAD)
             self._overhead = max(overhead, (self._overhead or 0) * 0.9)
 
-    def back_off(self, window: Window, lines: int, line_size: float) -> None:
-        """After a timeout it is not known which was too much, the reply or the search."""
-        self._bytes.cut_to(int(lines * self._entry_size(line_size)) // 2)
-        self._length.cut_to(window.length // 2)
+    def back_off(self, error: LokiError, window: Window, lines: int, line_size: float) -> None:
+        half = int(lines * self._entry_size(line_size)) // 2
+        if error.code in {"UPSTREAM_RESPONSE_TOO_LARGE", "UPSTREAM_UNAVAILABLE"}:
+            self._bytes.cut_to(half)
+        else:
+            # After a timeout it is not known which was too much, the reply or the search.
+            self._bytes.cut_to(max(half, _HARMLESS_REPLY_BYTES))
+            self._length.cut_to(window.length // 2)
 
     def _entry_size(self, line_size: float) -> float:
         return line_size + (self._overhead or line_size * _FIRST_OVERHEAD_FACTOR + _LEAST_OVERHEAD)

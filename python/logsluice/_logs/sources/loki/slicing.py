@@ -103,7 +103,9 @@ class Slicer:
             if error.remedy is not Remedy.ASK_FOR_LESS or job.setbacks > MOST_SETBACKS:
                 raise
             if job.window.length <= self._api.client.longest_window - MILLISECOND:
-                self.sizing.back_off(job.window, min(job.lines or limit, limit), job.line_size)
+                self.sizing.back_off(
+                    error, job.window, min(job.lines or limit, limit), job.line_size
+                )
             outcome = replace(
                 job, setbacks=job.setbacks + 1, line_size=job.line_size * 2
             ).cut_evenly(4)
@@ -111,8 +113,8 @@ class Slicer:
 
     async def _read(self, job: Job, limit: int) -> Slice | list[Job]:
         if _cell(job.window.start) == _cell(job.window.end - 1):
-            confirm = self._counter.confirm if job.countable else None
-            crowd = await read_crowd(self._api, job.query, job.window, limit, confirm)
+            estimate = self._counter.estimate if job.countable else None
+            crowd = await read_crowd(self._api, job.query, job.window, limit, estimate)
             return _judge(job, crowd.batch, await self._count(job, crowd.batch), crowd.is_whole)
         page = await self._api.fetch(job.query, job.window, limit)
         self.sizing.learn(page)
