@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint bench
+
+demo: build
+	$(BIN)/logsluice demo
+
+test: .venv/dev build
+	cargo test --release --locked -p logsluice-core
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+
+bench: .venv/dev build
+	$(BIN)/pip install --quiet --group bench
+	$(BIN)/pytest benches -s
+
+build: .venv/base
+	$(BIN)/maturin develop --release --locked
+
+.venv/base:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1" "maturin>=1.9,<2"
+	touch $@
+
+# The linters need the package's dependencies, which building installs.
+.venv/dev: pyproject.toml | build
+	$(BIN)/pip install --quiet --group dev
+	touch $@
