@@ -6,6 +6,7 @@
 
 mod blocks;
 mod entries;
+mod foreign;
 mod index;
 mod layout;
 mod lines;
@@ -17,6 +18,8 @@ mod search;
 mod set;
 mod sorted;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 
@@ -25,7 +28,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::layout::Timing;
-use self::notes::Notes;
 use self::pass::{Block, Job, Pass};
 use self::set::{FileSet, LogFile};
 use self::time::TimeFormat;
@@ -62,8 +64,8 @@ impl Files {
 
 impl Backend for Files {
     fn search(&self, search: &Search<'_>) -> Result<()> {
-        let (mut notes, mut labels) = (Notes::default(), Batch::default());
-        let files = self.set.open(&mut notes, search.call())?;
+        let (files, mut notes) = self.set.open(search.call())?;
+        let mut labels = Batch::default();
         let mut add_labels = |file: &LogFile| {
             let name = file.snapshot.path.to_string_lossy();
             let configured = self.labels.iter().map(|(name, value)| (&**name, &**value));
@@ -81,8 +83,7 @@ impl Backend for Files {
     }
 
     fn extent(&self, call: &Call) -> Result<Option<Range<i64>>> {
-        let mut notes = Notes::default();
-        let files = self.set.open(&mut notes, call)?;
+        let (files, mut notes) = self.set.open(call)?;
         let indexes: Vec<_> = files.iter().map(LogFile::index).collect();
         let mut jobs = Vec::new();
         for (number, file) in files.iter().enumerate() {

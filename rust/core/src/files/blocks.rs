@@ -130,11 +130,14 @@ impl<'a> Blocks<'a> {
     pub(super) fn cut_near(&mut self, offset: u64) -> Result<Option<u64>> {
         let mut text = self.file.text()?;
         text.approach(offset, &mut [])?;
-        let bytes = text.take(BLOCK_BYTES / 4)?;
+        let bytes = text.take((BLOCK_BYTES / 4).max(4096))?;
         let first = next_line(&bytes, 0);
-        Ok(self
-            .last_cut(&bytes[first..])
-            .map(|cut| offset + (first + cut) as u64))
+        let cut = self.last_cut(&bytes[first..]).map(|cut| first + cut);
+        // A piece of a container's line could be waiting just above what was read.
+        let has_pieces = matches!(self.shape, Shape::Wrapped(Wrapper::Container { .. }));
+        let lines_above = |cut: usize| memchr::memchr_iter(b'\n', &bytes[first..cut]).count();
+        let safe = cut.filter(|cut| !has_pieces || lines_above(*cut) >= PIECE_DISTANCE);
+        Ok(safe.map(|cut| offset + cut as u64))
     }
 
     /// The start of the last whole line that starts an entry, unless it is the first line.

@@ -76,6 +76,7 @@ pub(super) fn read(
         region,
     };
     match &layout.shape {
+        _ if needle.is_some_and(|needle| needle.find(bytes).is_none()) => {}
         Shape::Timed(locator) => reader.timed(locator, &decode(bytes))?,
         Shape::Wrapped(_) => reader.wrapped(&decode(bytes))?,
         Shape::Untimed => reader.untimed(offset, bytes)?,
@@ -135,7 +136,7 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
             let end = next_line(bytes, at);
             let text = decode(&bytes[at..end]);
             let (ts, line) = (
-                self.layout.first_time + offset as i64 + at as i64,
+                self.layout.first_time + (offset - self.layout.start) as i64 + at as i64,
                 trim(&text),
             );
             if !is_blank(line) && self.wants(ts) {

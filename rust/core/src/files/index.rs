@@ -101,6 +101,6 @@ impl Index {
     }
 
     pub(super) fn size(&self) -> u64 {
-        self.regions.last().map_or(0, |region| region.bytes.end)
+        self.regions.iter().map(Region::size).sum()
     }
 }

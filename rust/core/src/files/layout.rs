@@ -5,9 +5,10 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::blocks::{Blocks, Buffer};
+use super::foreign;
 use super::lines::{decode, filled_lines, line_start, trim};
 use super::records::{Record, Wrapper};
-use super::text::Snapshot;
+use super::text::{Snapshot, Text};
 use super::time::{Clock, Date, Forms, Locator, Orders, SECOND, Stamp, TimeFormat};
 use crate::logql::Call;
 use crate::{Error, Result};
@@ -15,14 +16,15 @@ use crate::{Error, Result};
 /// The sample grows through these sizes until it shows a time. The last holds the longest line.
 const SAMPLE_BYTES: [usize; 3] = [64 << 10, 1 << 20, 17 << 20];
 const LONGEST_BANNER: usize = 40;
+const SHORT_BANNER: usize = 4;
 
 const NO_TIMES: &str = "No times found (set timeFormat if there are), so each line is given its \
                         file's modification time, in line order";
 const NO_YEAR: &str = "Times have no year, so each is given the latest that is not after its file's modification time";
 const NO_DATE: &str =
     "Times have no date, so each is put in the 24 hours before its file's modification time";
-const BANNER: &str = "Text above the first time is taken for a banner and left out";
-const NOT_TEXT: &str = "Not UTF-8 text, nor UTF-16 with a byte order mark, so not read";
+const BANNER: &str =
+    "Text above the first time is taken for a banner and left out (timeFormat \"none\" reads it)";
 const FORMAT_UNUSED: &str = "timeFormat fits none of the first lines, so it is not used for";
 
 /// The connection's settings for times.
@@ -60,16 +62,16 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn learn(file: &Snapshot, timing: &Timing, call: &Call) -> Result<Self> {
         let mut text = file.text()?;
+        let (start, mut bytes) = skip_zeros(&mut text, call)?;
         let mut layout = Self {
             shape: Shape::Untimed,
             clock: Clock::new(&timing.zone, file.version.modified, Orders::ALL),
-            start: 0,
+            start,
             first_time: file.version.modified / SECOND * SECOND,
             can_seek: text.can_seek(),
             order_is_open: false,
             remarks: Vec::new(),
         };
-        let mut bytes = Vec::new();
         for size in SAMPLE_BYTES {
             bytes.extend(text.take(size - bytes.len())?);
             let ended = bytes.len() < size;
@@ -78,9 +80,9 @@ impl Layout {
             } else {
                 line_start(&bytes, size)
             };
-            if is_binary(&bytes) {
+            if let Some(reason) = foreign::reason(&bytes) {
                 layout.shape = Shape::Binary;
-                layout.remarks.push(NOT_TEXT);
+                layout.remarks.push(reason);
                 return Ok(layout);
             }
             let sample = decode(&bytes[..whole_lines]);
@@ -91,7 +93,7 @@ impl Layout {
             if let Some(shape) = shape_of(&lines, timing) {
                 layout.shape = shape;
                 layout.settle_times(file, timing, &lines, call)?;
-                layout.find_start(&bytes[..whole_lines]);
+                layout.find_start(&bytes[..whole_lines], &lines);
                 return Ok(layout);
             }
             if ended || size > SAMPLE_BYTES[0] && lines.len() > LONGEST_BANNER {
@@ -153,7 +155,7 @@ impl Layout {
     /// Reads on until a date such as 25/12 shows the order of day and month.
     fn date_orders(&self, file: &Snapshot, call: &Call) -> Result<Orders> {
         let (mut orders, mut doubtful) = (Orders::ALL, None);
-        let mut blocks = Blocks::new(file, &Shape::Untimed, None, 0..u64::MAX);
+        let mut blocks = Blocks::new(file, &Shape::Untimed, None, self.start..u64::MAX);
         let (mut buffer, mut number) = (Buffer::default(), 0);
         while orders.count() > 1 && blocks.next(&mut buffer, call)?.is_some() {
             for line in decode(buffer.bytes()).lines() {
@@ -187,7 +189,7 @@ impl Layout {
     }
 
     /// Finds the first time, and steps over a banner above it.
-    fn find_start(&mut self, sample: &[u8]) {
+    fn find_start(&mut self, sample: &[u8], lines: &[&str]) {
         let (mut offset, mut above, mut troubled) = (0, 0, false);
         for bytes in sample.split_inclusive(|byte| *byte == b'\n') {
             if let Some((_, line)) = filled_lines(&decode(bytes)).next() {
@@ -200,8 +202,13 @@ impl Layout {
             }
             offset += bytes.len() as u64;
         }
-        if (1..=LONGEST_BANNER).contains(&above) && !troubled {
-            self.start = offset;
+        // Text that outweighs the entries below it is what the file is about.
+        let entries = lines
+            .iter()
+            .filter_map(|line| self.stamp(line))
+            .take(LONGEST_BANNER);
+        if (1..=entries.count().max(SHORT_BANNER)).contains(&above) && !troubled {
+            self.start += offset;
             self.remarks.push(BANNER);
         }
     }
@@ -246,18 +253,19 @@ fn is_log_text(line: &str) -> bool {
     frame || line.starts_with('\t') || SIGNS.iter().any(|sign| lower.contains(sign))
 }
 
-/// Truncating a file under its writer leaves zeros at the start, so those do not count.
-fn is_binary(sample: &[u8]) -> bool {
-    let start = sample
-        .iter()
-        .position(|byte| *byte != 0)
-        .unwrap_or(sample.len());
-    let head = &sample[start..sample.len().min(start + 1024)];
-    let runs_of_zeros = head
-        .windows(2)
-        .filter(|pair| pair[0] != 0 && pair[1] == 0)
-        .count();
-    runs_of_zeros >= 8
+/// The first bytes that are not zero, and where they start. Truncating a file under a writer that
+/// does not append leaves as many zeros as the file had bytes.
+fn skip_zeros(text: &mut Text<'_>, call: &Call) -> Result<(u64, Vec<u8>)> {
+    loop {
+        call.check()?;
+        let mut bytes = text.take(SAMPLE_BYTES[0])?;
+        if let Some(zeros) = bytes.iter().position(|byte| *byte != 0) {
+            bytes.drain(..zeros);
+        } else if !bytes.is_empty() {
+            continue;
+        }
+        return Ok((text.at - bytes.len() as u64, bytes));
+    }
 }
 
 fn shape_of(lines: &[&str], timing: &Timing) -> Option<Shape> {
@@ -306,7 +314,8 @@ fn forms_of(lines: &[&str]) -> Option<Forms> {
         .iter()
         .filter(|line| !line.starts_with([' ', '\t']))
         .count();
-    let additions: [(fn(&mut Forms), usize); 6] = [
+    type Widen = fn(&mut Forms);
+    let additions: [(Widen, usize); 6] = [
         (|forms| forms.unordered = true, 1),
         (|forms| forms.after_words = true, unindented / 10),
         (

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use super::foreign::PARQUET;
 use super::notes::Notes;
 use crate::{Error, Result};
 
@@ -73,7 +74,7 @@ impl Walk<'_> {
                 // Links are not followed here, because they can form a loop.
                 ("**", _) if is_folder => self.descend(&path, parts)?,
                 ("**", _) => {}
-                (_, []) if belongs_to_export(&name) => {}
+                (_, []) if self.passes_over(folder, &name) => {}
                 (_, []) => self.add_file(path)?,
                 _ => self.descend(&path, rest)?,
             }
@@ -87,12 +88,13 @@ impl Walk<'_> {
         }
         for (name, is_folder) in self.children(path)? {
             let child = path.join(&name);
-            let name = name.to_string_lossy().to_ascii_lowercase();
-            if name.starts_with('.') || belongs_to_export(&name) {
+            let name = name.to_string_lossy();
+            if name.starts_with('.') || self.passes_over(path, &name) {
                 continue;
             }
             if !is_folder
                 && name
+                    .to_ascii_lowercase()
                     .split(['.', '-', '_'])
                     .any(|word| LOG_WORDS.contains(&word))
             {
@@ -104,12 +106,28 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Whether `name` is a manifest or Parquet, which exports put beside the files that can be read.
+    fn passes_over(&mut self, folder: &Path, name: &str) -> bool {
+        let is_parquet = name.contains(".parquet");
+        if name.contains(".manifest.json") {
+            return true;
+        } else if is_parquet && name.starts_with("part-") {
+            self.notes.add(PARQUET, folder);
+        } else if is_parquet {
+            self.notes.add(PARQUET, &folder.join(name));
+        }
+        is_parquet
+    }
+
     fn add_file(&mut self, path: PathBuf) -> Result<()> {
         match fs::metadata(&path) {
             Ok(metadata) if metadata.is_file() => self.found.push((path, metadata)),
             Ok(metadata) if metadata.is_dir() => {}
             // Opening a pipe would wait for its writer.
-            Ok(_) => self.notes.add("Not a regular file, so not read", &path),
+            Ok(_) => self.notes.add(
+                "A pipe or device is not read (save its output to a file)",
+                &path,
+            ),
             Err(error) if is_absent(&error) => {}
             Err(error) => return Err(Error::io("read", &path)(error)),
         }
@@ -154,10 +172,6 @@ impl Walk<'_> {
 fn is_absent(error: &std::io::Error) -> bool {
     use ErrorKind::{InvalidFilename, NotADirectory, NotFound};
     matches!(error.kind(), NotFound | NotADirectory | InvalidFilename)
-}
-
-fn belongs_to_export(name: &str) -> bool {
-    name.contains(".manifest.json") || name.ends_with(".lock")
 }
 
 /// `*`, `?`, `[a-z]`, `[!0-9]` and `{a,b}`. `None` for a name with none, or with one left open.

@@ -17,6 +17,8 @@ use crate::logql::Call;
 
 /// A file that can seek is shared out in parts of about this size.
 const PART_BYTES: usize = 32 * BLOCK_BYTES;
+/// Beyond this, neighbouring regions share a job, so that a plan does not grow with its file.
+const MOST_JOBS: usize = if cfg!(test) { 64 } else { 4096 };
 /// More threads would only wait for memory, and each has its buffers.
 const MAX_THREADS: usize = 32;
 
@@ -67,7 +69,10 @@ impl<'a> Job<'a> {
             Some(((first, last), Self::Regions(regions, None)))
         };
         if file.layout().can_seek {
-            regions.filter_map(|region| job([region].into())).collect()
+            let regions: Vec<_> = regions.collect();
+            let runs = regions.chunks(regions.len() / MOST_JOBS + 1);
+            runs.filter_map(|run| job(run.iter().copied().collect()))
+                .collect()
         } else {
             job(regions.collect()).into_iter().collect()
         }

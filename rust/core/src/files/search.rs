@@ -27,7 +27,7 @@ const FILE_SHIFT: u32 = 50;
 
 const STRAY: &str =
     "Some lines are not whole records, and are read as text with the time of the record above";
-const SHRANK: &str = "Truncated while it was being read, so lines may be missing";
+const SHRANK: &str = "Truncated while it was being read, so lines may be missing (repeat the call)";
 const OWN_LABELS: &str =
     "An export has only its own labels, with no filename, and the selector matches none of them";
 
@@ -241,7 +241,7 @@ impl<'a> Target<'a> {
         {
             notes.add(STRAY, path);
         }
-        if file.snapshot.shrank() {
+        if file.was_truncated() {
             notes.add(SHRANK, path);
         }
         let waste = wasted(file, &found.read_again, &search.window());

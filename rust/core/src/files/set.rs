@@ -1,6 +1,7 @@
 //! The files that a search reads, and what is remembered of them between searches.
 
 use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 
 /// The newest files, which rotation is likeliest to rename, stay open during a search.
 const HELD_OPEN: usize = 32;
+/// A folder whose names never stop changing is taken as it is.
+const MOST_LISTINGS: usize = 5;
 /// A file this fresh could change again without a new modification time.
 const SETTLING: i64 = 2 * SECOND;
 /// Searches this close together may be pages or slices of one result.
@@ -66,6 +69,16 @@ impl LogFile {
         index
     }
 
+    /// Whether the text changed under a search, even if the file has since grown back to its size.
+    pub(super) fn was_truncated(&self) -> bool {
+        let (file, known) = (&self.snapshot, &self.known);
+        let differs = || {
+            file.fingerprint(file.version.size)
+                .is_ok_and(|hash| hash != known.fingerprint)
+        };
+        file.shrank() || file.is_held_open() && differs()
+    }
+
     pub(super) fn blocks(&self, range: Range<u64>) -> Blocks<'_> {
         let layout = self.layout();
         Blocks::new(
@@ -107,15 +120,23 @@ impl FileSet {
     }
 
     /// The files as they are now, oldest first: an order that renaming them does not change.
-    pub(super) fn open(&self, notes: &mut Notes, call: &Call) -> Result<Vec<LogFile>> {
+    pub(super) fn open(&self, call: &Call) -> Result<(Vec<LogFile>, Notes)> {
+        let (snapshots, mut notes) = self.steady_listing()?;
+        self.forget_all_but(&snapshots, &mut notes);
         let mut files = Vec::new();
-        for snapshot in self.snapshots(notes)? {
+        for snapshot in snapshots {
             call.check()?;
-            let file = self.recognise(snapshot, notes, call)?;
-            if matches!(file.layout().shape, Shape::Binary) {
-                notes.add_all(&file.layout().remarks, &file.snapshot.path);
-            } else {
-                files.push(file);
+            match self.recognise(snapshot, &mut notes, call) {
+                Ok(file) if matches!(file.layout().shape, Shape::Binary) => {
+                    notes.add_all(&file.layout().remarks, &file.snapshot.path);
+                }
+                Ok(file) => files.push(file),
+                Err(Error::Io { path, source, .. })
+                    if source.kind() == ErrorKind::PermissionDenied =>
+                {
+                    notes.add("No permission to read", &path);
+                }
+                Err(error) => return Err(error),
             }
         }
         if files.is_empty() {
@@ -124,28 +145,56 @@ impl FileSet {
             ));
         }
         files.sort_by_cached_key(|file| (file.layout().first_time, file.snapshot.path.clone()));
-        Ok(files)
+        Ok((files, notes))
     }
 
-    fn snapshots(&self, notes: &mut Notes) -> Result<Vec<Snapshot>> {
-        let (mut identities, mut snapshots) = (HashSet::new(), Vec::new());
-        for (path, metadata) in listing::expand(&self.patterns, notes)? {
+    /// A listing made during a rotation can miss a file under both of its names, so it is
+    /// repeated until two agree.
+    fn steady_listing(&self) -> Result<(Vec<Snapshot>, Notes)> {
+        let (mut earlier, _) = self.listing()?;
+        let mut repeats = 2..MOST_LISTINGS;
+        loop {
+            let (mut snapshots, notes) = self.listing()?;
+            let same = |(a, b): (&Snapshot, &Snapshot)| {
+                a.path == b.path && a.version.identity == b.version.identity
+            };
+            let is_steady =
+                earlier.len() == snapshots.len() && earlier.iter().zip(&snapshots).all(same);
+            if is_steady || repeats.next().is_none() {
+                snapshots.sort_by_key(|snapshot| -snapshot.version.modified);
+                snapshots
+                    .iter_mut()
+                    .take(HELD_OPEN)
+                    .for_each(Snapshot::hold_open);
+                return Ok((snapshots, notes));
+            }
+            earlier = snapshots;
+        }
+    }
+
+    /// Each file once, under the first of its names.
+    fn listing(&self) -> Result<(Vec<Snapshot>, Notes)> {
+        let (mut identities, mut snapshots, mut notes) =
+            (HashSet::new(), Vec::new(), Notes::default());
+        for (path, metadata) in listing::expand(&self.patterns, &mut notes)? {
             let version = Version::new(&path, &metadata);
             if identities.insert(version.identity.to_owned()) {
                 snapshots.push(Snapshot::new(path, version));
             }
         }
-        snapshots.sort_by_key(|snapshot| -snapshot.version.modified);
-        snapshots
-            .iter_mut()
-            .take(HELD_OPEN)
-            .try_for_each(Snapshot::hold_open)?;
+        Ok((snapshots, notes))
+    }
+
+    fn forget_all_but(&self, snapshots: &[Snapshot], notes: &mut Notes) {
+        let present: HashSet<_> = snapshots
+            .iter()
+            .map(|file| &file.version.identity)
+            .collect();
         let mut memories = lock(&self.memories);
-        let gone = memories.extract_if(|identity, _| !identities.contains(identity));
+        let gone = memories.extract_if(|identity, _| !present.contains(identity));
         for (_, memory) in gone.filter(|(_, memory)| memory.is_recent()) {
             notes.add(LOST, &memory.path);
         }
-        Ok(snapshots)
     }
 
     fn recognise(&self, snapshot: Snapshot, notes: &mut Notes, call: &Call) -> Result<LogFile> {

@@ -3,10 +3,9 @@
 //! A file that is compressed, or far out of order, must be read nearly whole for each slice of a
 //! scan. Once that has cost more than copying it, the copy is made and read instead.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::blocks::BLOCK_BYTES;
@@ -28,6 +27,7 @@ const HEADER_WORDS: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct SortedCopy {
+    /// It has no name, so nothing is left of it however the process ends.
     file: Mutex<File>,
     /// Their bytes are in `file`, compressed.
     pub(super) chunks: Vec<Region>,
@@ -43,7 +43,7 @@ impl SortedCopy {
             .len()
             .saturating_sub(usize::from(file.layout().can_seek));
         let copy = Self {
-            file: nameless_file().map_err(failed)?.into(),
+            file: tempfile::tempfile().map_err(failed)?.into(),
             chunks: Vec::new(),
             replaces,
         };
@@ -171,21 +171,6 @@ fn next_entry<'a>(rest: &mut &'a [u8]) -> Option<Raw<'a>> {
         metadata,
         has_file_labels: flag != 0,
     })
-}
-
-/// Only this user can open it, and nothing is left of it however the process ends.
-fn nameless_file() -> io::Result<File> {
-    let path: PathBuf = std::env::temp_dir().join(format!("logsluice-{:032x}", fastrand::u128(..)));
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options
-        .read(true)
-        .write(true)
-        .create_new(true)
-        .open(&path)?;
-    fs::remove_file(&path)?;
-    Ok(file)
 }
 
 fn failed(error: io::Error) -> Error {

@@ -87,9 +87,13 @@ impl Snapshot {
         }
     }
 
-    pub(super) fn hold_open(&mut self) -> Result<()> {
-        self.handle = Some(self.open()?);
-        Ok(())
+    /// A failure is left for the first read to report.
+    pub(super) fn hold_open(&mut self) {
+        self.handle = self.open().ok();
+    }
+
+    pub(super) fn is_held_open(&self) -> bool {
+        self.handle.is_some()
     }
 
     /// Whether a read has met the end early.
@@ -151,12 +155,8 @@ impl Snapshot {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 Box::new(zstd::Decoder::new(raw).map_err(Error::io("read", &self.path))?)
             }
-            [0xfd, b'7', b'z', b'X', b'Z', ..]
-            | [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]
-            | [b'P', b'K', 3, 4, ..]
-            | [4, 0x22, 0x4d, 0x18, ..] => {
-                return Err(self.error("is packed with neither gzip nor zstd. Unpack it, or leave it out of the pattern."));
-            }
+            // The decoder takes a byte order mark with nothing after it for text.
+            [0xff, 0xfe] | [0xfe, 0xff] => Box::new(io::empty()),
             _ if Encoding::for_bom(&magic).is_some_and(|bom| bom.0 != UTF_8) => Box::new(raw),
             _ => {
                 return Ok(Text {

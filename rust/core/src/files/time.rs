@@ -5,6 +5,7 @@ mod cursor;
 mod format;
 mod locate;
 mod spellings;
+mod words;
 
 pub(super) use clock::{Clock, Orders};
 pub(super) use format::TimeFormat;
@@ -46,7 +47,7 @@ pub(super) struct Day {
 }
 
 impl Day {
-    /// Only days of the calendar whose nanoseconds fit 64 bits.
+    /// Only days of the calendar that a window of all time holds.
     #[inline]
     fn new(year: u32, month: u32, day: u32) -> Option<Self> {
         let leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year == 2000);
@@ -56,7 +57,7 @@ impl Day {
             1..=12 => 31,
             _ => return None,
         };
-        ((1900..=2260).contains(&year) && (1..=last).contains(&day)).then_some(Self {
+        ((1900..=2115).contains(&year) && (1..=last).contains(&day)).then_some(Self {
             year,
             month,
             day,

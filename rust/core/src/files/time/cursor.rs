@@ -124,16 +124,15 @@ impl<'a> Cursor<'a> {
         word
     }
 
+    #[inline]
     fn name(&mut self, names: &[&str]) -> Option<u32> {
+        let initials = self.0.first_chunk::<3>()?.map(|letter| letter | 0x20);
+        let at = names
+            .iter()
+            .position(|name| name.as_bytes().first_chunk() == Some(&initials))?;
         let word = self.word();
-        let abbreviates = |name: &&str| {
-            let start = name.as_bytes().get(..word.len());
-            start.is_some_and(|start| start.eq_ignore_ascii_case(word))
-        };
-        if word.len() < 3 {
-            return None;
-        }
-        names.iter().position(abbreviates).map(|at| at as u32 + 1)
+        let start = names[at].as_bytes().get(..word.len())?;
+        (word.len() >= 3 && start.eq_ignore_ascii_case(word)).then_some(at as u32 + 1)
     }
 
     pub(super) fn month(&mut self) -> Option<u32> {
@@ -161,11 +160,11 @@ impl<'a> Cursor<'a> {
         }
         let spaced = self.eat(b' ');
         if matches!(self.0.first()?, b'+' | b'-') {
-            return self.offset(spaced);
+            return self.offset(2, spaced);
         }
         // Names that mean different things in different countries (CST, IST, BST) are left out.
         let hours = match self.word() {
-            b"UTC" | b"GMT" => return self.attempt(|text| text.offset(false)).or(Some(0)),
+            b"UTC" | b"GMT" => return self.attempt(|text| text.offset(1, false)).or(Some(0)),
             b"CET" | b"WEST" => 1,
             b"CEST" | b"EET" => 2,
             b"EEST" | b"MSK" => 3,
@@ -181,9 +180,9 @@ impl<'a> Cursor<'a> {
     }
 
     /// After a space, a short number is more likely the start of the message than an offset.
-    fn offset(&mut self, needs_minutes: bool) -> Option<i32> {
+    fn offset(&mut self, hour_digits: usize, needs_minutes: bool) -> Option<i32> {
         let sign = if self.one_of(b"+-")? == b'-' { -1 } else { 1 };
-        let hours = self.number(2, 2)?;
+        let hours = self.number(hour_digits, 2)?;
         let minutes = self.attempt(|text| {
             text.eat(b':');
             text.number(2, 2)

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
+use super::words::{Rank, is_level, is_preposition, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
 use crate::json::{Invalid, Scanner};
 
@@ -74,6 +75,7 @@ impl Locator {
         }
     }
 
+    #[inline]
     fn in_json(&self, line: &str) -> Option<Stamp> {
         let (mut found, mut fallback) = (None, None);
         // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
@@ -142,7 +144,8 @@ impl Locator {
             let (key, after) = rest.split_at(rest.iter().take_while(is_key).count());
             let value = after.strip_prefix(b"=")?;
             let quoted = value.strip_prefix(b"\"");
-            if time_field(key) == Some(Rank::Sure)
+            let is_split = || key == b"date" && value.get(10..16) == Some(b" time=");
+            if (time_field(key) == Some(Rank::Sure) || is_split())
                 && let Some(stamp) = self.in_field(quoted.unwrap_or(value))
             {
                 return Some(stamp);
@@ -271,26 +274,6 @@ impl<'a> Prefix<'a> {
     }
 }
 
-fn is_any(word: &[u8], words: &str) -> bool {
-    words
-        .split(' ')
-        .any(|other| other.as_bytes().eq_ignore_ascii_case(word))
-}
-
-fn is_level(word: &[u8]) -> bool {
-    is_any(
-        word,
-        "info warn error debug trace warning fatal critical notice severe inf wrn err dbg erro debu",
-    )
-}
-
-fn is_preposition(word: &[u8]) -> bool {
-    is_any(
-        word,
-        "at on since until till from to before after by of for is was than and date expires modified",
-    )
-}
-
 fn closing_quote(text: &[u8]) -> Option<usize> {
     let mut at = 0;
     loop {
@@ -299,41 +282,5 @@ fn closing_quote(text: &[u8]) -> Option<usize> {
             return Some(at);
         }
         at += 2;
-    }
-}
-
-#[derive(PartialEq, Eq)]
-enum Rank {
-    Sure,
-    /// Counts only in a record with no sure field.
-    Likely,
-}
-
-/// Field names are compared without case and punctuation.
-#[inline]
-fn time_field(name: &[u8]) -> Option<Rank> {
-    let mut letters = [0; 24];
-    let mut length = 0;
-    for byte in name.iter().filter(|byte| byte.is_ascii_alphanumeric()) {
-        *letters.get_mut(length)? = byte.to_ascii_lowercase();
-        length += 1;
-    }
-    match &letters[..length] {
-        b"ts" | b"t" | b"time" | b"timestamp" | b"asctime" | b"timemillis" | b"timeunixnano"
-        | b"instant" | b"timelocal" | b"timeiso8601" | b"realtimetimestamp" => Some(Rank::Sure),
-        b"datetime"
-        | b"date"
-        | b"created"
-        | b"eventtime"
-        | b"logtime"
-        | b"starttime"
-        | b"startutc"
-        | b"observedtimeunixnano"
-        | b"observedtimestamp"
-        | b"stagetimestamp"
-        | b"msec"
-        | b"timestampms"
-        | b"epoch" => Some(Rank::Likely),
-        _ => None,
     }
 }

@@ -4,29 +4,61 @@ use super::cursor::{Cursor, time_of_day};
 use super::{Date, Orders, SECOND, Stamp};
 
 /// The time at the start of `text`.
-#[inline]
+#[inline(always)]
 pub(super) fn read(text: &mut Cursor<'_>) -> Option<Stamp> {
+    let mut ahead = *text;
+    let Some(stamp) = fixed_width(&mut ahead) else {
+        return any_spelling(text);
+    };
+    *text = ahead;
+    Some(stamp)
+}
+
+/// `2026-12-01T10:00:00`, or with a space: most lines have it, and it needs no searching.
+#[inline(always)]
+fn fixed_width(text: &mut Cursor<'_>) -> Option<Stamp> {
+    let (head, rest) = text.0.split_first_chunk::<19>()?;
+    if !matches!(
+        (head[4], head[7], head[10], head[13], head[16]),
+        (b'-', b'-', b'T' | b' ', b':', b':')
+    ) {
+        return None;
+    }
+    let mut all_digits = true;
+    let mut pair = |at: usize| {
+        let (tens, ones) = (head[at].wrapping_sub(b'0'), head[at + 1].wrapping_sub(b'0'));
+        all_digits &= (tens < 10) & (ones < 10);
+        u32::from(tens) * 10 + u32::from(ones)
+    };
+    let date = Date::new(Some(pair(0) * 100 + pair(2)), pair(5), pair(8))?;
+    let (hour, minute, second) = (pair(11), pair(14), pair(17));
+    text.0 = rest;
+    let fraction = text.marked_fraction();
+    let (clock, offset) = clock_end(text, hour, minute, second, fraction)?;
+    all_digits.then_some(Stamp::Civil {
+        date,
+        clock,
+        offset,
+    })
+}
+
+fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
     if !text.at_digit() {
         return text.attempt(glog).or_else(|| named(text));
-    }
-    // The commonest spelling does not wait for its digits to be counted.
-    if matches!(text.0.get(4), Some(b'-' | b'/' | b'.'))
-        && let Some(stamp) = text.attempt(year_first)
-    {
-        return Some(stamp);
     }
     match text.digits_ahead() {
         1 | 2 => text
             .attempt(day_first)
             .or_else(|| text.attempt(unordered))
             .or_else(|| (text.0.get(5) == Some(&b':')).then(|| with_clock(Date::Missing, text))?),
+        4 => year_first(text),
         8 | 14 => compact(text),
         _ => text.epoch().map(Stamp::Epoch),
     }
 }
 
 /// The time in a field that holds nothing else.
-#[inline]
+#[inline(always)]
 pub(in crate::files) fn whole_value(value: &[u8]) -> Option<Stamp> {
     let mut text = Cursor(value);
     let stamp = read(&mut text);
@@ -45,9 +77,10 @@ pub(in crate::files) fn whole_value(value: &[u8]) -> Option<Stamp> {
 #[inline]
 fn year_first(text: &mut Cursor<'_>) -> Option<Stamp> {
     let year = text.number(4, 4)?;
-    let separator = text.one_of(b"-/.")?;
+    let separator = text.one_of(b"-/. ")?;
     let month = text.number(1, 2).or_else(|| text.month())?;
     text.one_of(&[separator])?;
+    text.eat(b' ');
     let day = text.number(1, 2)?;
     date_end(text)?;
     with_clock(Date::new(Some(year), month, day)?, text)
@@ -159,6 +192,8 @@ fn unordered(text: &mut Cursor<'_>) -> Option<Stamp> {
 pub(super) fn date_end(text: &mut Cursor<'_>) -> Option<()> {
     if text.one_of(b"T \t_-:,|t@;")? != b'T' {
         while text.one_of(b" -").is_some() {}
+        // Firewalls write the date and the clock as two fields.
+        text.0 = text.0.strip_prefix(b"time=").unwrap_or(text.0);
     }
     Some(())
 }
@@ -175,7 +210,7 @@ fn with_clock(date: Date, text: &mut Cursor<'_>) -> Option<Stamp> {
 
 #[inline]
 pub(super) fn clock_and_zone(text: &mut Cursor<'_>) -> Option<(i64, Option<i32>)> {
-    let mut hour = text.number(1, 2)?;
+    let hour = text.number(1, 2)?;
     let separator = text.one_of(b":.-")?;
     let minute = text.number(1, 2)?;
     let (second, fraction) = if text.eat(separator) && text.at_digit() {
@@ -185,6 +220,18 @@ pub(super) fn clock_and_zone(text: &mut Cursor<'_>) -> Option<(i64, Option<i32>)
     } else {
         return None;
     };
+    clock_end(text, hour, minute, second, fraction)
+}
+
+/// Reads what may follow a clock's numbers: AM or PM, and a zone.
+#[inline(always)]
+fn clock_end(
+    text: &mut Cursor<'_>,
+    mut hour: u32,
+    minute: u32,
+    second: u32,
+    fraction: i64,
+) -> Option<(i64, Option<i32>)> {
     if text.at_digit() {
         return None;
     }
