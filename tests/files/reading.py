@@ -1,0 +1,56 @@
+"""Writing log files, and reading them through the engine that a connection gets."""
+
+import os
+from datetime import UTC, datetime
+
+from logsluice._config.connection import ConnectionSettings
+from logsluice._core import EngineCall
+from logsluice._logs.sources.files import files_engine
+
+EVERY_FILE = '{filename=~".+"}'
+ALL_TIME = (0, 2**62)
+MODIFIED = "2026-12-11 14:40:00"
+
+
+def at(text):
+    """Epoch nanoseconds of a UTC time, such as "2026-12-01 10:20:30.123456789"."""
+    whole, _, fraction = text.partition(".")
+    seconds = datetime.fromisoformat(whole).replace(tzinfo=UTC).timestamp()
+    return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
+
+
+def write(path, content, modified=MODIFIED):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    os.utime(path, ns=(at(modified), at(modified)))
+    return path
+
+
+class Logs:
+    """A files connection. `notes` are those of its last answer."""
+
+    def __init__(self, *patterns, **settings):
+        document = {"files": [str(pattern) for pattern in patterns], **settings}
+        self.engine = files_engine(ConnectionSettings.model_validate(document))
+        self.notes = []
+
+    def ask(self, question, *arguments, **options):
+        call = EngineCall()
+        answer = getattr(self.engine, question)(call, *arguments, **options)
+        self.notes = call.notes
+        return answer
+
+    def entries(self, query=EVERY_FILE, window=ALL_TIME):
+        return self.ask("page", query, window, limit=10**9, newest=False).entries()
+
+    def timed_lines(self, query=EVERY_FILE, window=ALL_TIME):
+        return [(ts, line) for ts, _, line, _ in self.entries(query, window)]
+
+    def lines(self, query=EVERY_FILE, window=ALL_TIME):
+        return [line for _, line in self.timed_lines(query, window)]
+
+    def times(self):
+        return [ts for ts, _ in self.timed_lines()]
+
+    def count(self, query=EVERY_FILE, window=ALL_TIME):
+        return self.ask("count", query, window, [], None)[0].get((), 0)
