@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import closing
 from functools import partial
 from statistics import median, quantiles
-from subprocess import PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen
 
 import pytest
 
@@ -17,7 +17,7 @@ from tests.gauge.driving import Wire, started_by, store_trace
 from tests.gauge.servers import from_pypi
 from tests.support.process import Product
 
-PIPES = {"stdin": PIPE, "stdout": PIPE}
+PIPES = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
 TOOL, ARGUMENTS = "get_current_time", {"timezone": "Asia/Tokyo"}
 
 

@@ -1,6 +1,7 @@
 """Every tool of the three toolsets, called by the official TypeScript SDK."""
 
 import json
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -16,9 +17,8 @@ LEVELS = ["INFO", "INFO", "ERROR", "INFO"]
 
 
 class Sdk:
-    def __init__(self, bridge, home):
+    def __init__(self, bridge):
         self._bridge = bridge
-        self.home = home
         self.called = set()
 
     def ask(self, method, params=None, **options):
@@ -71,7 +71,7 @@ def sdk(tmp_path_factory, agent):
     command = [node, bridge, folder, EXECUTABLE, "serve", "logs", "debug", "gauge"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, env=product.env, cwd=product.home, **pipes) as process:
-        yield Sdk(process, product.home)
+        yield Sdk(process)
     assert process.returncode == 0
 
 
@@ -101,6 +101,31 @@ def test_a_failure_is_a_result_that_the_model_can_read(sdk, params, said):
     result = sdk.ask("callTool", params)["result"]
     assert result["isError"]
     assert said in result["content"][0]["text"]
+
+
+def test_logs(sdk):
+    window = {"connection": "shop", "start": "2026-01-05T10:00:00Z", "end": "2026-01-05T10:01:00Z"}
+    stream = '{job="shop"}'
+    lines = {**window, "query": stream}
+    assert "shop" in sdk.text("listConnections")
+    assert "job" in sdk.text("discoverLogs", **window)
+    assert "total: 4 lines" in sdk.text("countLogs", **lines, groupBy="time")
+    assert "4 lines, all read" in sdk.text("summarizeLogs", **lines)
+
+    first = sdk.text("queryLogs", **lines, limit=3, order="oldest")
+    cursor = first.rpartition('cursor="')[2].rstrip('"\n')
+    second = sdk.text("queryLogs", **lines, limit=3, order="oldest", cursor=cursor)
+    assert re.findall(r"注文 (\d)", first + second) == ["0", "1", "2", "3"]
+    line = {"connection": "shop", "selector": stream, "time": "2026-01-05T10:00:02Z"}
+    context = sdk.text("getLogContext", **line, before=1, after=0)
+    assert re.findall(r"注文 (\d)", context) == ["1", "2"]
+
+    metric = f"sum by (job) (count_over_time({stream}[1m]))"
+    assert 'job="shop"' in sdk.text("queryMetrics", **window, query=metric)
+    report = sdk.text("exportLogs", **lines, format="jsonl")
+    exported = Path(report.partition("# file: ")[2].partition("\n")[0])
+    assert len(exported.read_bytes().splitlines()) == 4
+    assert sdk.uncalled(is_logs) == set()
 
 
 def test_debug(sdk, agent):
