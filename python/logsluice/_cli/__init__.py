@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -38,6 +39,10 @@ def _options(
 
 
 def main() -> None:
+    # Both shorten start-up: httpx would load a command line of its own, and the collector would
+    # walk every module again and again while they load.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         # Logs hold any character, which the code page of a pipe on Windows does not.
         if isinstance(stream, io.TextIOWrapper):

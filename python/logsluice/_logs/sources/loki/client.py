@@ -6,8 +6,10 @@ import re
 import ssl
 import time
 from collections.abc import Mapping
+from urllib.parse import quote, urlencode
 
 import certifi
+import httpcore
 import httpx
 
 from logsluice._config.connection import ConnectionSettings, Tls
@@ -19,6 +21,8 @@ from logsluice._logs.sources.loki.redaction import Scrubber, authorization
 from logsluice._logs.time import DAY, MILLISECOND, parse_duration
 
 _log = logging.getLogger(__name__)
+# Each read passes through eight layers of Python. At the usual 64 KiB, that is most of an export.
+httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 1024 * 1024
 
 DEFAULT_ENTRY_CAP = 5000
 _LONGEST_URL_QUERY = 60_000
@@ -67,14 +71,13 @@ class LokiClient:
     async def _exchange(
         self, path: str, params: Mapping[str, str], headers: Mapping[str, str]
     ) -> tuple[httpx.Response, bytes]:
-        url = self._base + path
+        url, form = self._base + path, urlencode(params, quote_via=quote)
         try:
             async with asyncio.timeout(self.limits.request_timeout_ms / 1000):
                 # GET comes first, because Loki 2.6.1 loses the form of a POST.
-                if len(str(httpx.QueryParams(params))) < _LONGEST_URL_QUERY:
-                    async with self._http.stream(
-                        "GET", url, params=params, headers=headers
-                    ) as reply:
+                if len(form) < _LONGEST_URL_QUERY:
+                    target = f"{url}?{form}" if form else url
+                    async with self._http.stream("GET", target, headers=headers) as reply:
                         if reply.status_code != 414:
                             return reply, await self._read(reply)
                 async with self._http.stream("POST", url, data=params, headers=headers) as reply:
