@@ -7,16 +7,19 @@ pub mod ansi;
 mod formats;
 mod java_regex;
 mod json_line;
+mod labelled;
 mod layouts;
 mod level;
 mod logfmt;
 mod names;
+mod parser;
 mod parts;
 mod pattern;
 mod reader;
 pub mod trace;
 
 pub use formats::{Formats, JsonProfile};
+pub(crate) use labelled::Labelled;
 pub use level::Severity;
 pub use names::{LabelUse, label_use, names_a_cause, stream_key};
 pub use parts::{FieldUse, Kind};
@@ -66,6 +69,7 @@ pub struct Record<'a> {
     /// The whole `body` when a structured line has no message field.
     pub message: &'a str,
     pub stack: &'a str,
+    severity: Option<Severity>,
     parts: &'a Parts,
 }
 
@@ -103,8 +107,9 @@ impl<'a> Record<'a> {
         self.parts.decoded
     }
 
+    #[inline]
     pub fn severity(&self) -> Option<Severity> {
-        Severity::of(self.level)
+        self.severity
     }
 
     /// What went wrong, if the entry holds a stack trace.

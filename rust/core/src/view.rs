@@ -10,6 +10,7 @@ mod compact;
 mod entries;
 mod labels;
 mod raw;
+mod references;
 mod stacks;
 mod streams;
 mod text;
@@ -89,7 +90,7 @@ pub fn render(batch: &Batch, options: Options<'_>) -> Page {
     } else {
         let entries = entries::Entries::read(batch, options);
         fit(batch.len(), options, |range| {
-            compact::draft(&entries, range, options.mark)
+            compact::draft(&entries, range, options)
         })
     }
 }

@@ -77,7 +77,7 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"@m" => (Message, 4),
         b"short_message" | b"body" | b"Body" | b"body.stringValue" | b"Message" | b"MESSAGE"
         | b"RenderedMessage" | b"fields.message" => (Message, 10),
-        b"@mt" | b"MessageTemplate" => (Message, 11),
+        b"@mt" | b"MessageTemplate" | b"log" => (Message, 11),
 
         b"traceId" => (TraceId, 0),
         b"trace.id" => (TraceId, 1),
@@ -164,12 +164,6 @@ pub fn names_a_cause(name: &str) -> bool {
             | b"reason"
     )
 }
-
-pub(super) const LEVEL_LABELS: [&str; 4] = ["level", "detected_level", "severity", "lvl"];
-pub(super) const TRACE_ID_LABELS: [&str; 5] =
-    ["traceId", "trace.id", "trace_id", "traceID", "trace"];
-/// Where Loki puts a trace that arrived over OTLP.
-pub(super) const STACK_LABEL: &str = "exception_stacktrace";
 
 /// What a label's name alone says about it. Loki mixes metadata and parsed fields into labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -24,12 +24,18 @@ pub enum FieldUse {
     Boilerplate,
 }
 
-/// A piece of the line, or of the text that was built from it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Piece {
-    start: usize,
-    end: usize,
-    built: bool,
+/// A piece of the line or of the text that was built from it, or a built-in name.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Piece {
+    Line(usize, usize),
+    Built(usize, usize),
+    Fixed(&'static str),
+}
+
+impl Default for Piece {
+    fn default() -> Self {
+        Self::Fixed("")
+    }
 }
 
 impl Piece {
@@ -37,16 +43,21 @@ impl Piece {
     #[inline]
     pub fn of(line: &str, part: &str) -> Self {
         let start = part.as_ptr().addr() - line.as_ptr().addr();
-        Self {
-            start,
-            end: start + part.len(),
-            built: false,
-        }
+        Self::Line(start, start + part.len())
     }
 
+    #[inline]
     pub fn len(self) -> usize {
-        self.end - self.start
+        match self {
+            Self::Line(start, end) | Self::Built(start, end) => end - start,
+            Self::Fixed(text) => text.len(),
+        }
     }
+}
+
+#[inline]
+pub(super) fn is_blank(text: &str) -> bool {
+    !text.as_bytes().first().is_some_and(u8::is_ascii_graphic) && text.trim_start().is_empty()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,8 +87,11 @@ impl Parts {
 
     #[inline]
     pub fn text<'a>(&'a self, line: &'a str, piece: Piece) -> &'a str {
-        let source = if piece.built { &self.built } else { line };
-        &source[piece.start..piece.end]
+        match piece {
+            Piece::Line(start, end) => &line[start..end],
+            Piece::Built(start, end) => &self.built[start..end],
+            Piece::Fixed(text) => text,
+        }
     }
 
     #[inline]
@@ -104,20 +118,15 @@ impl Parts {
 
     /// Adds a text field whose name is not in the line.
     #[inline]
-    pub fn push_named(&mut self, name: &str, value: Piece) {
-        let name = self.build(|text| text.push_str(name));
-        self.push(name, value, Kind::Text);
+    pub fn push_named(&mut self, name: &'static str, value: Piece) {
+        self.push(Piece::Fixed(name), value, Kind::Text);
     }
 
     #[inline]
     pub fn build(&mut self, write: impl FnOnce(&mut String)) -> Piece {
         let start = self.built.len();
         write(&mut self.built);
-        Piece {
-            start,
-            end: self.built.len(),
-            built: true,
-        }
+        Piece::Built(start, self.built.len())
     }
 
     /// The name `parent.child`.
@@ -125,10 +134,10 @@ impl Parts {
     pub fn join(&mut self, line: &str, parent: Piece, child: Encoded<'_>) -> Piece {
         self.decoded |= child.has_escapes;
         self.build(|text| {
-            if parent.built {
-                text.extend_from_within(parent.start..parent.end);
-            } else {
-                text.push_str(&line[parent.start..parent.end]);
+            match parent {
+                Piece::Line(start, end) => text.push_str(&line[start..end]),
+                Piece::Built(start, end) => text.extend_from_within(start..end),
+                Piece::Fixed(name) => text.push_str(name),
             }
             text.push('.');
             child.decode_into(text);

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
-use super::Draft;
 use super::entries::{Entries, Line, Pair};
 use super::labels::Selector;
-use super::stacks::{Stack, hash};
+use super::references::References;
+use super::stacks::{Stack, Stacks};
+use super::text::Censor;
+use super::{Draft, Options};
 
 const MAX_PAIRS: usize = 20;
 const MAX_PAIR_BYTES: usize = 800;
@@ -33,7 +33,7 @@ impl Row<'_> {
     }
 }
 
-pub(super) fn draft(entries: &Entries, range: Range<usize>, mark: Option<usize>) -> Draft {
+pub(super) fn draft(entries: &Entries, range: Range<usize>, options: Options<'_>) -> Draft {
     let masked = entries.lines[range.clone()]
         .iter()
         .map(|line| line.masked)
@@ -42,7 +42,7 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, mark: Option<usize>)
         masked,
         ..Draft::default()
     };
-    let rows = fold(entries, range, mark);
+    let rows = fold(entries, range, options);
     let names = write_streams(entries, &rows, &mut draft);
     let shared = write_shared_pairs(entries, &rows, &mut draft.legend);
     if !entries.omitted.is_empty() {
@@ -56,7 +56,7 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, mark: Option<usize>)
         _ = writeln!(draft.legend, "note: {notice}");
     }
 
-    let mut references = References::new(&rows);
+    let mut references = References::new(rows.iter().filter_map(|row| row.stack.as_deref()));
     let (out, mut day) = (&mut draft.rows, None);
     out.reserve(rows.len() * 128);
     for row in &rows {
@@ -100,7 +100,7 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, mark: Option<usize>)
     draft
 }
 
-fn fold(entries: &Entries, range: Range<usize>, mark: Option<usize>) -> Vec<Row<'_>> {
+fn fold<'a>(entries: &'a Entries, range: Range<usize>, options: Options<'_>) -> Vec<Row<'a>> {
     let mut rows: Vec<Row<'_>> = Vec::with_capacity(range.len());
     for index in range.clone() {
         let line = &entries.lines[index];
@@ -110,7 +110,7 @@ fn fold(entries: &Entries, range: Range<usize>, mark: Option<usize>) -> Vec<Row<
             joined: 0,
             repeats: 1,
             last: line,
-            is_marked: mark == Some(index),
+            is_marked: options.mark == Some(index),
         };
         if let Some(chain) = line.chain.map(|chain| &entries.chains[chain]) {
             let position = |bound: usize| chain.members.partition_point(|member| member.0 < bound);
@@ -120,7 +120,8 @@ fn fold(entries: &Entries, range: Range<usize>, mark: Option<usize>) -> Vec<Row<
                 let text = &chain.text[members[0].1..members[row.joined].1];
                 row.stack = match members.len() == chain.members.len() {
                     true => chain.stack.clone(),
-                    false => (row.joined > 0).then(|| Rc::new(Stack::new(text, hash(text), 0))),
+                    false => (row.joined > 0)
+                        .then(|| Stacks::default().fold(text, &mut Censor::new(options.masker))),
                 };
             } else if !row.is_marked {
                 continue;
@@ -152,11 +153,11 @@ fn is_repeat(entries: &Entries, before: &Row<'_>, row: &Row<'_>) -> bool {
             && stack(before) == stack(row)
             && entries.at(&a.level) == entries.at(&b.level)
             && entries.at(&a.trace_id) == entries.at(&b.trace_id)
-            && pairs(a).eq(pairs(b))
     };
     (a.stream, a.moment.day, a.is_frame) == (b.stream, b.moment.day, b.is_frame)
         && !(before.is_marked || row.is_marked)
         && (a.is_frame || is_equal())
+        && pairs(a).eq(pairs(b))
 }
 
 /// Lists the labels of the streams that have rows, and returns the name of each.
@@ -252,53 +253,5 @@ fn write_content(entries: &Entries, line: &Line, shared: &[u64], out: &mut Strin
     }
     if !line.trace_id.is_empty() {
         out.extend([" [trace=", entries.at(&line.trace_id), "]"]);
-    }
-}
-
-/// Numbers the traces whose frames occur in several rows, so that later rows can refer back.
-struct References {
-    by_frames: HashMap<u64, Reference>,
-    numbered: usize,
-}
-
-#[derive(Default)]
-struct Reference {
-    rows: usize,
-    /// The number and the hash of the trace that was shown in full.
-    shown: Option<(usize, u64)>,
-}
-
-impl References {
-    fn new(rows: &[Row<'_>]) -> Self {
-        let mut by_frames: HashMap<u64, Reference> = HashMap::default();
-        for stack in rows.iter().filter_map(|row| row.stack.as_ref()) {
-            by_frames
-                .entry(stack.frames_hash.unwrap_or(stack.hash))
-                .or_default()
-                .rows += 1;
-        }
-        Self {
-            by_frames,
-            numbered: 0,
-        }
-    }
-
-    /// Ends a row, and writes below it what is new in its trace.
-    fn write(&mut self, stack: &Stack, out: &mut String) {
-        let reference = self
-            .by_frames
-            .entry(stack.frames_hash.unwrap_or(stack.hash))
-            .or_default();
-        let (words, number, text) = match reference.shown {
-            _ if reference.rows == 1 => return out.extend(["\n", &stack.text]),
-            Some((number, hash)) if hash == stack.hash => (" [same as stack ", number, ""),
-            Some((number, _)) => (" [frames as in stack ", number, &*stack.headings),
-            None => {
-                self.numbered += 1;
-                reference.shown = Some((self.numbered, stack.hash));
-                (" [stack ", self.numbered, &*stack.text)
-            }
-        };
-        out.extend([words, itoa::Buffer::new().format(number), "]\n", text]);
     }
 }

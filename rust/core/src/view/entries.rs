@@ -8,10 +8,10 @@ use super::clock::Moment;
 use super::stacks::{Stack, Stacks, hash};
 use super::streams::{Divided, Stream, Streams, is_label_for};
 use super::text::{
-    Censor, MESSAGE_CHARS, NAME_CHARS, VALUE_CHARS, is_slice_of, push_line, push_word,
+    Censor, MESSAGE_CHARS, NAME_CHARS, VALUE_CHARS, is_slice_of, push_line, push_message, push_word,
 };
 use crate::record::trace::{Follower, Step};
-use crate::record::{self, FieldUse, Kind, LabelUse, Reader, Record, Severity, label_use};
+use crate::record::{self, FieldUse, Kind, LabelUse, Reader, Record, Severity, Syntax, label_use};
 use crate::{Batch, Entry};
 
 const LEVEL_CHARS: usize = 16;
@@ -80,7 +80,7 @@ struct Builder<'a> {
 impl Entries {
     pub fn read(batch: &Batch, options: Options<'_>) -> Self {
         let mut reader = Reader::new(options.formats);
-        let mut streams = Streams::new(batch, options.formats.service_labels());
+        let mut streams = Streams::new(batch, &reader, options.formats.service_labels());
         let mut builder = Builder {
             entries: Self::default(),
             censor: Censor::new(options.masker),
@@ -91,8 +91,7 @@ impl Entries {
         builder.entries.pairs.reserve(batch.len() * 2);
         builder.entries.text.reserve(batch.len() * 96);
         let mut unwrapped = String::new();
-        for slot in &batch.slots {
-            let entry = batch.resolve(slot);
+        for (index, entry) in batch.iter().enumerate() {
             let is_frame = reader.is_frame(entry.line);
             // The whole line is masked first: what marks a secret may lie outside its own field.
             let line = match options.masker {
@@ -106,8 +105,8 @@ impl Entries {
                 line: &line,
                 ..entry
             };
-            let record = reader.read(entry);
-            let (stream, labels) = streams.find(slot.labels, &record, &mut builder.censor);
+            let record = reader.read_labelled(entry, &streams.labelled(index));
+            let (stream, labels) = streams.find(index, &record, &mut builder.censor);
             let mut line =
                 builder.line(entry, &record, labels, Moment::new(entry.ts, options.zone));
             (line.stream, line.is_frame) = (stream, is_frame);
@@ -161,7 +160,7 @@ impl Builder<'_> {
             moment,
             stream: 0,
             level,
-            message: self.push(|out| push_line(message.trim_ascii(), MESSAGE_CHARS, out)),
+            message: self.push(|out| push_message(message.trim_ascii(), out)),
             message_hash: hash(&message),
             trace_id: self.word(record.trace_id, VALUE_CHARS),
             pairs,
@@ -197,11 +196,10 @@ impl Builder<'_> {
         let mut add = |builder: &mut Self, name: &str, value: &str, kind: Kind| {
             let is_cause = record::names_a_cause(name);
             match builder.entries.pairs.len() < most + if is_cause { 4 } else { 0 } {
-                true => builder.add_pair(record, name, value, kind, is_cause),
+                true => builder.add_pair(entry.line, record, name, value, kind, is_cause),
                 false => too_many += 1,
             }
         };
-        let exception = record.stack.split('\n').next().unwrap_or_default();
         for field in record.fields() {
             let (name, value) = (field.name, field.value);
             let is_label = |&(label, labelled): &(&str, &str)| {
@@ -209,6 +207,7 @@ impl Builder<'_> {
                     && (is_label_for(label, name) || matches!(name, "host" | "hostname"))
             };
             let is_in_stack = || {
+                let exception = record.stack.lines().next().unwrap_or_default();
                 std::ptr::eq(value, record.stack) || value.len() >= 8 && exception.contains(value)
             };
             match field.usage {
@@ -239,6 +238,7 @@ impl Builder<'_> {
     #[inline]
     fn add_pair(
         &mut self,
+        line: &str,
         record: &Record<'_>,
         name: &str,
         value: &str,
@@ -246,7 +246,8 @@ impl Builder<'_> {
         is_cause: bool,
     ) {
         // The masker has seen the line, but not what was decoded from it or stands beside it.
-        let is_masked = is_slice_of(record.body, name) && is_slice_of(record.body, value);
+        let is_masked = is_slice_of(line, value)
+            && (record.syntax == Syntax::Access || is_slice_of(line, name));
         let value = if is_masked {
             value.into()
         } else {

@@ -1,13 +1,12 @@
 //! Folds stack traces, each distinct one once.
 
-use std::fmt::Write;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::INDENT;
-use super::text::{Censor, MESSAGE_CHARS, push_line};
+use super::text::{Censor, MESSAGE_CHARS, push_line, push_message};
 use crate::record::trace::{self, Item};
 
 const FRAMES: usize = 5;
@@ -50,11 +49,12 @@ pub(super) fn hash(text: &str) -> u64 {
 }
 
 impl Stack {
-    pub fn new(text: &str, hash: u64, masked: usize) -> Self {
-        let items: Vec<_> = trace::items(text).collect();
+    fn new(text: &str, hash: u64, masked: usize) -> Self {
+        let mut items = Vec::with_capacity(64);
+        items.extend(trace::items(text));
         let root = trace::root_cause(&items);
         let kept = choose(&items, root);
-        let mut frames = foldhash::quality::FixedState::default().build_hasher();
+        let mut frames = foldhash::fast::FixedState::default().build_hasher();
         items
             .iter()
             .filter_map(Item::frame)
@@ -108,7 +108,7 @@ fn choose(items: &[Item<'_>], root: Option<usize>) -> Vec<bool> {
 }
 
 fn write<'a>(items: impl Iterator<Item = (&'a Item<'a>, bool)>) -> String {
-    let mut out = String::new();
+    let mut out = String::with_capacity(256);
     let mut items = items.peekable();
     while let Some((item, is_kept)) = items.next() {
         out.push_str(INDENT);
@@ -119,9 +119,10 @@ fn write<'a>(items: impl Iterator<Item = (&'a Item<'a>, bool)>) -> String {
                     (count, all_frames) = (count + 1, all_frames && item.frame().is_some());
                 }
                 let noun = if all_frames { "frame" } else { "line" };
-                _ = write!(out, "… {count} {noun}{}", if count == 1 { "" } else { "s" });
+                let ending = if count == 1 { "" } else { "s" };
+                out.extend(["… ", itoa::Buffer::new().format(count), " ", noun, ending]);
             }
-            Item::Heading { text, .. } => push_line(text, MESSAGE_CHARS, &mut out),
+            Item::Heading { text, .. } => push_message(text, &mut out),
             Item::Frame(frame) => {
                 push_line(frame.text, MESSAGE_CHARS, &mut out);
                 if !frame.detail.is_empty() {

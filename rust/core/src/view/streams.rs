@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use super::labels::Selector;
 use super::text::{Censor, NAME_CHARS, push_word};
 use crate::mask::MASK;
-use crate::record::{LabelUse, Record, ansi, label_use};
-use crate::{Batch, LabelsId};
+use crate::record::{Kind, LabelUse, Labelled, Reader, Record, ansi, label_use};
+use crate::{Batch, Labels};
 
 pub(super) type Pairs<'a> = SmallVec<[(&'a str, &'a str); 8]>;
 
@@ -33,12 +33,19 @@ pub(super) struct Divided<'a> {
     last: Option<(usize, usize)>,
 }
 
+struct LabelSet<'a> {
+    labels: Labels<'a>,
+    labelled: Labelled<'a>,
+    divided: Option<Divided<'a>>,
+}
+
 pub(super) struct Streams<'a> {
-    batch: &'a Batch,
     service_labels: &'a [String],
     /// Names whose value changes while the labels that name the origin stay the same.
     varying: HashSet<&'a str>,
-    divided: HashMap<LabelsId, Divided<'a>>,
+    /// For each entry, an index in `sets`.
+    set_of: Vec<usize>,
+    sets: Vec<LabelSet<'a>>,
     origins: HashMap<Pairs<'a>, usize>,
     by_origin_and_service: HashMap<(usize, usize), usize>,
     by_service: HashMap<String, usize>,
@@ -54,14 +61,13 @@ fn use_of(name: &str, service_labels: &[String]) -> LabelUse {
     }
 }
 
-fn varying_names<'a>(batch: &'a Batch, service_labels: &[String]) -> HashSet<&'a str> {
+fn varying_names<'a>(sets: &[LabelSet<'a>], service_labels: &[String]) -> HashSet<&'a str> {
     let mut varying = HashSet::default();
-    let mut seen = HashSet::default();
     let mut first_of_origin: HashMap<u64, Pairs<'a>> = HashMap::default();
-    for slot in batch.slots.iter().filter(|slot| seen.insert(slot.labels)) {
+    for set in sets {
         let mut origin = foldhash::quality::FixedState::default().build_hasher();
         let mut others = Pairs::new();
-        for pair in batch.labels(slot.labels).iter() {
+        for pair in set.labels.iter() {
             match use_of(pair.0, service_labels) {
                 LabelUse::Origin => pair.hash(&mut origin),
                 LabelUse::Unknown if !varying.contains(pair.0) => others.push(pair),
@@ -90,12 +96,24 @@ pub(super) fn is_label_for(label: &str, field: &str) -> bool {
 }
 
 impl<'a> Streams<'a> {
-    pub fn new(batch: &'a Batch, service_labels: &'a [String]) -> Self {
+    pub fn new(batch: &'a Batch, reader: &Reader, service_labels: &'a [String]) -> Self {
+        let (mut sets, mut known) = (Vec::new(), HashMap::default());
+        let set_of = batch.slots.iter().map(|slot| {
+            *known.entry(slot.labels).or_insert_with(|| {
+                let labels = batch.labels(slot.labels);
+                sets.push(LabelSet {
+                    labels,
+                    labelled: reader.labelled(labels),
+                    divided: None,
+                });
+                sets.len() - 1
+            })
+        });
         Self {
-            batch,
             service_labels,
-            varying: varying_names(batch, service_labels),
-            divided: HashMap::default(),
+            set_of: set_of.collect(),
+            varying: varying_names(&sets, service_labels),
+            sets,
             origins: HashMap::default(),
             by_origin_and_service: HashMap::default(),
             by_service: HashMap::default(),
@@ -104,27 +122,37 @@ impl<'a> Streams<'a> {
         }
     }
 
-    /// The index of the record's stream, and its labels.
+    #[inline]
+    pub fn labelled(&self, entry: usize) -> Labelled<'a> {
+        self.sets[self.set_of[entry]].labelled
+    }
+
+    /// The index of an entry's stream, and its labels.
     #[inline]
     pub fn find(
         &mut self,
-        labels: LabelsId,
+        entry: usize,
         record: &Record<'_>,
         censor: &mut Censor<'_>,
     ) -> (usize, &Divided<'a>) {
-        let last = self.divided.get(&labels).and_then(|divided| divided.last);
-        let stream = match last {
+        let set = self.set_of[entry];
+        let stream = match self.sets[set]
+            .divided
+            .as_ref()
+            .and_then(|divided| divided.last)
+        {
             Some((service, stream)) if self.services[service].0 == record.service => stream,
-            _ => self.add(labels, record, censor),
+            _ => self.add(set, record, censor),
         };
-        (stream, &self.divided[&labels])
+        (
+            stream,
+            self.sets[set].divided.as_ref().expect("it has been added"),
+        )
     }
 
-    fn add(&mut self, labels: LabelsId, record: &Record<'_>, censor: &mut Censor<'_>) -> usize {
-        let mut divided = self
-            .divided
-            .remove(&labels)
-            .unwrap_or_else(|| self.divide(labels, record));
+    fn add(&mut self, set: usize, record: &Record<'_>, censor: &mut Censor<'_>) -> usize {
+        let known = self.sets[set].divided.take();
+        let mut divided = known.unwrap_or_else(|| self.divide(self.sets[set].labels, record));
         let service = self.service(record.service, censor);
         let known = self.by_origin_and_service.entry((divided.origin, service));
         let stream = *known.or_insert_with(|| {
@@ -133,7 +161,7 @@ impl<'a> Streams<'a> {
             self.streams.len() - 1
         });
         divided.last = Some((service, stream));
-        self.divided.insert(labels, divided);
+        self.sets[set].divided = Some(divided);
         stream
     }
 
@@ -151,8 +179,7 @@ impl<'a> Streams<'a> {
         self.services.len() - 1
     }
 
-    fn divide(&mut self, id: LabelsId, record: &Record<'_>) -> Divided<'a> {
-        let labels = self.batch.labels(id);
+    fn divide(&mut self, labels: Labels<'a>, record: &Record<'_>) -> Divided<'a> {
         let field_of = |label: &str| {
             record
                 .fields()
@@ -161,7 +188,10 @@ impl<'a> Streams<'a> {
         let fields: SmallVec<[_; 16]> = (labels.iter())
             .map(|(name, _)| field_of(name.strip_suffix("_extracted").unwrap_or(name)))
             .collect();
-        let was_parsed = fields.iter().flatten().count() * 3 > record.fields().len() * 2;
+        let parsable = record
+            .fields()
+            .filter(|field| field.kind != Kind::Nested && !field.value.is_empty());
+        let was_parsed = fields.iter().flatten().count() >= parsable.count();
         let (mut of_stream, mut of_line) = (Pairs::new(), Pairs::new());
         for ((name, value), field) in labels.iter().zip(fields) {
             // A parser renames a field whose name a stream label has already.

@@ -110,6 +110,22 @@ pub(super) fn push_line(text: &str, most: usize, out: &mut String) {
     push_lines(text, most, " ", out);
 }
 
+/// Appends a message or a trace's heading. .NET puts the root cause at the end of one, after arrows.
+#[inline]
+pub(super) fn push_message(text: &str, out: &mut String) {
+    const ARROW: &str = " ---> ";
+    let is_long = first_chars(text, MESSAGE_CHARS).len() < text.len();
+    let (outer, root) = is_long
+        .then(|| text.rsplit_once(ARROW))
+        .flatten()
+        .unwrap_or((text, ""));
+    push_line(outer, MESSAGE_CHARS, out);
+    if !root.is_empty() {
+        out.push_str(ARROW);
+        push_line(root, MESSAGE_CHARS, out);
+    }
+}
+
 /// Appends a string that can be pasted into a query.
 pub(super) fn push_quoted(text: &str, most: usize, out: &mut String) {
     let kept = first_chars(text, most);

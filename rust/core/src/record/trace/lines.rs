@@ -1,6 +1,9 @@
 //! The kinds of line that traces are made of.
 
 use std::iter::Peekable;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// One call of a trace, trimmed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,65 +39,25 @@ impl<'a> Item<'a> {
     }
 }
 
-const LIBRARY_PREFIXES: &[&str] = &[
-    "java.",
-    "javax.",
-    "jakarta.",
-    "jdk.",
-    "sun.",
-    "com.sun.",
-    "kotlin.",
-    "kotlinx.",
-    "scala.",
-    "org.springframework.",
-    "org.apache.",
-    "org.hibernate.",
-    "org.eclipse.",
-    "org.postgresql.",
-    "org.junit.",
-    "org.jboss.",
-    "com.zaxxer.",
-    "com.mysql.",
-    "com.mongodb.",
-    "com.fasterxml.",
-    "com.google.",
-    "io.netty.",
-    "io.grpc.",
-    "io.micrometer.",
-    "io.opentelemetry.",
-    "io.undertow.",
-    "io.lettuce.",
-    "reactor.",
-    "okhttp3.",
-    "feign.",
-    "oracle.",
-    "redis.clients.",
-    "System.",
-    "Microsoft.",
-    "Npgsql.",
-    "Newtonsoft.",
-    "runtime.",
-    "runtime/",
-    "panic(",
-    "net/http.",
-    "reflect.",
-    "testing.",
-    "created by ",
-];
-const LIBRARY_PLACES: &[&str] = &[
-    "site-packages",
-    "dist-packages",
-    "/lib/python",
-    "\\Lib\\",
-    "<frozen ",
-    "node_modules",
-    "node:",
-    "(<anonymous>)",
-    "/pkg/mod/",
-    "/go/src/runtime/",
-    "/usr/local/go/",
-    "/vendor/",
-];
+static LIBRARY_CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x) ^(?:
+        (?: javax? | jakarta | jdk | sun | kotlinx? | scala | reactor | okhttp3 | feign | oracle
+          | org\.(?: springframework | apache | hibernate | eclipse | postgresql | junit | jboss )
+          | com\.(?: sun | zaxxer | mysql | mongodb | fasterxml | google )
+          | io\.(?: netty | grpc | micrometer | opentelemetry | undertow | lettuce )
+          | redis\.clients | System | Microsoft | Npgsql | Newtonsoft
+          | runtime | net/http | reflect | testing
+        )\. | runtime/ | panic\( | created\ by\  )";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+static LIBRARY_PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)
+        site-packages | dist-packages | /lib/python | \\Lib\\ | <frozen
+        | node_modules | node: | \(<anonymous>\)
+        | /pkg/mod/ | /go/src/runtime/ | /usr/local/go/ | /vendor/";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 impl Frame<'_> {
     pub fn is_application(self) -> bool {
@@ -105,10 +68,7 @@ impl Frame<'_> {
         } else {
             self.detail
         };
-        !LIBRARY_PREFIXES
-            .iter()
-            .any(|prefix| call.starts_with(prefix))
-            && !LIBRARY_PLACES.iter().any(|part| place.contains(part))
+        !(LIBRARY_CALL.is_match(call) || LIBRARY_PLACE.is_match(place))
     }
 }
 

@@ -1,0 +1,52 @@
+//! What labels or structured metadata say about a line.
+
+use super::parts::is_blank;
+use crate::Labels;
+
+/// The best candidate for each value, found in one pass. A caller may keep it for a label set.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Labelled<'a> {
+    pub(super) service: Option<&'a str>,
+    pub(super) level: Option<&'a str>,
+    pub(super) trace_id: Option<&'a str>,
+    /// These two are where Loki puts what arrived over OTLP.
+    pub(super) severity_text: Option<&'a str>,
+    pub(super) stack: Option<&'a str>,
+}
+
+impl<'a> Labelled<'a> {
+    #[inline]
+    pub(super) fn new(labels: Labels<'a>, service_labels: &[String], for_views: bool) -> Self {
+        let mut found = Self::default();
+        let (mut service_rank, mut level_rank, mut trace_rank) =
+            (usize::MAX, usize::MAX, usize::MAX);
+        for (name, value) in labels.iter().filter(|(_, value)| !is_blank(value)) {
+            let offer = |best: &mut Option<&'a str>, best_rank: &mut usize, rank: usize| {
+                if rank < *best_rank {
+                    (*best, *best_rank) = (Some(value), rank);
+                }
+            };
+            match name.as_bytes() {
+                b"level" => offer(&mut found.level, &mut level_rank, 0),
+                b"detected_level" => offer(&mut found.level, &mut level_rank, 1),
+                b"severity" => offer(&mut found.level, &mut level_rank, 2),
+                b"lvl" => offer(&mut found.level, &mut level_rank, 3),
+                b"traceId" => offer(&mut found.trace_id, &mut trace_rank, 0),
+                b"trace.id" => offer(&mut found.trace_id, &mut trace_rank, 1),
+                b"trace_id" => offer(&mut found.trace_id, &mut trace_rank, 2),
+                b"traceID" => offer(&mut found.trace_id, &mut trace_rank, 3),
+                b"trace" => offer(&mut found.trace_id, &mut trace_rank, 4),
+                b"severity_text" => found.severity_text = Some(value),
+                b"exception_stacktrace" => found.stack = Some(value),
+                _ => {}
+            }
+            // Loki 3 writes `unknown_service` where it finds no name.
+            if let Some(rank) = service_labels.iter().position(|label| label == name)
+                && !(for_views && value == "unknown_service")
+            {
+                offer(&mut found.service, &mut service_rank, rank);
+            }
+        }
+        found
+    }
+}
