@@ -140,7 +140,13 @@ fn squeeze(draft: Draft, budget: usize) -> Page {
     let within = |text: &str, room: usize| match room.checked_sub(CUT_MARK.len()) {
         _ if text.len() <= room => text.to_owned(),
         Some(kept @ LEAST_ROW_BYTES..) => {
-            text::first_bytes(text, kept).trim_end().to_owned() + CUT_MARK
+            let head = text::first_bytes(text, kept);
+            // A few letters of a line say nothing, not even what kind of line it is.
+            let head = head
+                .rsplit_once('\n')
+                .filter(|(_, last)| last.len() < LEAST_ROW_BYTES)
+                .map_or(head, |(lines, _)| lines);
+            head.trim_end().to_owned() + CUT_MARK
         }
         _ => String::new(),
     };

@@ -189,7 +189,7 @@ impl<'a> Translator<'a> {
                 Some(literal) if self.quoting => self.emit_literal(literal),
                 Some(first) => self.atom(first)?,
             }
-            while self.repeat(start)? {}
+            self.repeat(start)?;
         }
     }
 
@@ -212,7 +212,9 @@ impl<'a> Translator<'a> {
                 self.emit_backtracking(&format!(r"(?={}|\z)", self.terminator()));
             }
             '$' => self.end_of_line(),
-            '*' | '+' | '?' | '{' => {
+            // Java lets a count repeat nothing.
+            '{' => _ = self.counted()?,
+            '*' | '+' | '?' => {
                 let problem = format!(r"{first} repeats nothing; write \{first} for a literal one");
                 return Err(self.error(&problem));
             }
@@ -242,12 +244,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Applies a quantifier, if one follows, to the output from `start` on.
-    fn repeat(&mut self, start: usize) -> Result<bool> {
+    fn repeat(&mut self, start: usize) -> Result<()> {
         let count = match ["*", "+", "?", "{"]
             .into_iter()
             .find(|q| self.eat_syntax(q))
         {
-            None => return Ok(false),
+            None => return Ok(()),
             Some("{") => self.counted()?,
             Some(simple) => simple.to_owned(),
         };
@@ -258,7 +260,7 @@ impl<'a> Translator<'a> {
             let lazy = if self.eat_syntax("?") { "?" } else { "" };
             self.emit(&format!("(?:{atom}){count}{lazy}"));
         }
-        Ok(true)
+        Ok(())
     }
 
     fn counted(&mut self) -> Result<String> {

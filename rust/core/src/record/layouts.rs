@@ -110,9 +110,9 @@ impl<'a> Cursor<'a> {
     fn between(&mut self, open: &str, close: u8) -> Option<&'a str> {
         self.attempt(|cursor| {
             cursor.eat(open)?;
-            let inside = cursor.take_while(|byte| byte != close && byte != b'\n');
-            (cursor.0.as_bytes().first() == Some(&close)).then(|| cursor.take(1))?;
-            Some(inside)
+            let rest = cursor.0.as_bytes();
+            let end = memchr::memchr2(close, b'\n', rest).filter(|&end| rest[end] == close)?;
+            Some(&cursor.take(end + 1)[..end])
         })
     }
 

@@ -99,6 +99,7 @@ impl Parts {
         self.text(line, self.fields[index].value)
     }
 
+    #[inline]
     pub fn position(&self, line: &str, name: &str) -> Option<usize> {
         let is_named = |field: &StoredField| {
             field.name.len() == name.len() && self.text(line, field.name) == name

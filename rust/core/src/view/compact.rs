@@ -65,13 +65,11 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, options: Options<'_>
         let level =
             Some(entries.at(&line.level)).filter(|level| !level.is_empty() && !row.counts_frames());
         let level = level.unwrap_or("-");
-        out.extend([
-            " ",
-            level,
-            &"      "[level.len().min(5)..],
-            &names[line.stream],
-            " ",
-        ]);
+        out.push(' ');
+        out.push_str(level);
+        (level.len().min(5)..6).for_each(|_| out.push(' '));
+        out.push_str(&names[line.stream]);
+        out.push(' ');
         if row.counts_frames() {
             _ = writeln!(out, " … {} stack frame lines", row.repeats);
             continue;
@@ -227,7 +225,8 @@ fn write_shared_pairs(entries: &Entries, rows: &[Row<'_>], out: &mut String) -> 
 #[inline]
 fn write_content(entries: &Entries, line: &Line, shared: &[u64], out: &mut String) {
     if !line.message.is_empty() {
-        out.extend([" ", entries.at(&line.message)]);
+        out.push(' ');
+        out.push_str(entries.at(&line.message));
     }
     let start = out.len();
     let mut hidden = line.unread_fields;

@@ -65,10 +65,30 @@ fn is_invisible(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
 }
 
-/// Has no early exit, so that it compiles to vector instructions.
+const UNPRINTABLE: u8 = 1;
+const SPACE: u8 = 2;
+const QUOTE: u8 = 4;
+const BACKSLASH: u8 = 8;
+
+/// The kinds of byte above that occur in the text. Bytes outside ASCII count as unprintable.
 #[inline]
-fn all_bytes(text: &str, wanted: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(true, |all, byte| all & wanted(byte))
+fn kinds_in(text: &str) -> u8 {
+    const KINDS: [u8; 256] = {
+        let mut kinds = [UNPRINTABLE; 256];
+        let mut byte = b' ';
+        while byte <= b'~' {
+            kinds[byte as usize] = match byte {
+                b' ' => SPACE,
+                b'"' => QUOTE,
+                b'\\' => BACKSLASH,
+                _ => 0,
+            };
+            byte += 1;
+        }
+        kinds
+    };
+    text.bytes()
+        .fold(0, |kinds, byte| kinds | KINDS[usize::from(byte)])
 }
 
 fn push_char(c: char, out: &mut String) {
@@ -90,17 +110,23 @@ fn push_omission(text: &str, kept: &str, out: &mut String) {
 #[inline]
 pub(super) fn push_lines(text: &str, most: usize, line_feed: &str, out: &mut String) {
     let kept = first_chars(text, most);
-    if all_bytes(kept, |byte| matches!(byte, b' '..=b'~')) {
+    if kinds_in(kept) & UNPRINTABLE == 0 {
         out.push_str(kept);
     } else {
-        for c in kept.chars() {
+        let mut rest = kept;
+        while let Some((at, c)) = rest
+            .char_indices()
+            .find(|&(_, c)| !matches!(c, ' '..='~' | '\t') && is_invisible(c))
+        {
+            out.push_str(&rest[..at]);
             match c {
                 '\n' => out.push_str(line_feed),
                 '\r' => {}
-                '\t' | ' '..='~' => out.push(c),
                 _ => push_char(c, out),
             }
+            rest = &rest[at + c.len_utf8()..];
         }
+        out.push_str(rest);
     }
     push_omission(text, kept, out);
 }
@@ -130,9 +156,7 @@ pub(super) fn push_message(text: &str, out: &mut String) {
 pub(super) fn push_quoted(text: &str, most: usize, out: &mut String) {
     let kept = first_chars(text, most);
     out.push('"');
-    if all_bytes(kept, |b| {
-        matches!(b, b' '..=b'~') & (b != b'"') & (b != b'\\')
-    }) {
+    if kinds_in(kept) & (UNPRINTABLE | QUOTE | BACKSLASH) == 0 {
         out.push_str(kept);
     } else {
         for c in kept.chars() {
@@ -152,7 +176,7 @@ pub(super) fn push_quoted(text: &str, most: usize, out: &mut String) {
 /// Appends the text, in quotes unless it is one plain word.
 #[inline]
 pub(super) fn push_word(text: &str, most: usize, out: &mut String) {
-    let is_ascii_word = all_bytes(text, |byte| byte.is_ascii_graphic() & (byte != b'"'));
+    let is_ascii_word = kinds_in(text) & (UNPRINTABLE | SPACE | QUOTE) == 0;
     let is_word = || !text.contains(|c: char| c == '"' || c.is_whitespace());
     if is_ascii_word && text.len() <= most {
         out.push_str(text);

@@ -65,20 +65,32 @@ fn property(name: &str, unicode_classes: bool) -> Option<ClassUnicode> {
     }
 }
 
+/// Adds the other case of each letter: of all letters with `unicode`, else of ASCII's.
+fn with_both_cases(mut class: ClassUnicode, unicode: bool) -> ClassUnicode {
+    let scope = of(&[('\0', if unicode { char::MAX } else { '\x7f' })]);
+    let mut others = class.clone();
+    others.intersect(&scope);
+    others.case_fold_simple();
+    others.intersect(&scope);
+    class.union(&others);
+    class
+}
+
 impl Translator<'_> {
-    /// Adds the other case of each letter, if the flags ask for that.
-    pub(super) fn folded(&self, mut class: ClassUnicode) -> ClassUnicode {
-        if self.flags.ignore_case {
-            let all = of(&[('\0', char::MAX)]);
-            let ascii = of(&[('\0', '\x7f')]);
-            let scope = if self.flags.unicode_case { all } else { ascii };
-            let mut others = class.clone();
-            others.intersect(&scope);
-            others.case_fold_simple();
-            others.intersect(&scope);
-            class.union(&others);
+    pub(super) fn folded(&self, class: ClassUnicode) -> ClassUnicode {
+        match self.flags.ignore_case {
+            true => with_both_cases(class, self.flags.unicode_case),
+            false => class,
         }
-        class
+    }
+
+    /// A property folds within its own alphabet, whatever `(?u)` says.
+    fn folded_property(&self, class: ClassUnicode) -> ClassUnicode {
+        let unicode = !class.is_ascii();
+        match self.flags.ignore_case {
+            true => with_both_cases(class, unicode),
+            false => class,
+        }
     }
 
     /// Reads a class whose `[` has been read.
@@ -159,7 +171,7 @@ impl Translator<'_> {
                     false => Some(self.take_while(1, |b| b.is_ascii_alphabetic())),
                 };
                 name.and_then(|name| property(name, unicode))
-                    .map(|class| self.folded(class))
+                    .map(|class| self.folded_property(class))
             }
         };
         let unknown = r"unknown property; use a category, script or POSIX class, or a range";
