@@ -1,0 +1,96 @@
+"""Export templates."""
+
+import json
+
+import pytest
+
+from logsluice._errors import LogsluiceError
+from tests.view.pages import entry, export
+
+LINE = entry(
+    {"level": "warn", "msg": "é\x1b[m", "logger": "db", "req": {"id": 7}, "time": "t", "pod": ""},
+    ms=5,
+    metadata={"trace_id": "abc", "user": "ann", "pod": "hidden"},
+    app="till",
+    pod="p1",
+)
+
+
+@pytest.mark.parametrize(
+    ("template", "text"),
+    [
+        ("{time} {level} {service} {logger}", "2026-12-01T10:00:00.005Z WARN till db"),
+        ("{message}\t{traceId}{stack}", "é\x1b[m\tabc"),
+        ("{line}", LINE[2]),
+        ("{req.id} {pod} {user} [{absent}]", "7 p1 ann []"),
+        ("{absent|user|pod}", "ann"),
+        ("[{pod:4}][{pod:-4}][{pod:1}][{absent|message:-5}]", "[  p1][p1  ][p1][é\x1b[m ]"),
+        ("{{{pod}}} }}{{", "{p1} }{"),
+        ("{time:dd.MM HH:mm:ss 'o''clock'}", "01.12 10:00:00 o'clock"),
+    ],
+)
+def test_placeholders(template, text):
+    assert export(template, LINE) == text
+
+
+def test_time_is_in_the_connections_zone():
+    assert export("{time}", LINE, timezone="Asia/Kolkata") == "2026-12-01T15:30:00.005+05:30"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "level=info msg=logfmt",
+        "2026-12-01 10:00:00.000  INFO 1 --- [main] c.e.App : Spring",
+        ' {"msg":"after a space"}',
+        '{"msg":"a","msg":"b"}',
+        '{"msg":"a"} and more',
+        json.dumps({"msg": "x" * 262_144}),
+    ],
+    ids=range(6),
+)
+def test_a_plain_line_bypasses_a_template_that_does_not_name_it(line):
+    assert export("> {message}", line) == line
+    assert export("> {absent|line}", line) == f"> {line}"
+
+
+def test_a_plain_line_has_a_level_and_a_stack():
+    line = "ERRORS then WARN\nE: x\n    at a.B\n\n"
+    assert export("{level}|{message}|{stack}{service|line}", line) == (
+        "WARN|ERRORS then WARN|\nE: x\n    at a.Bshop"
+    )
+
+
+def test_json_is_read_as_existing_templates_expect():
+    assert export("{level}|{tags}|{message}", '{"level":30,"tags":[1]}') == (
+        '30||{"level":30,"tags":[1]}'
+    )
+    assert export("{f99}|{f100}", {f"f{n}": n for n in range(101)}) == "99|"
+    assert export("{stack}", {"exception": "E: x\n\tat a.B\n"}) == "\nE: x\n\tat a.B"
+
+
+@pytest.mark.parametrize(
+    ("template", "fix"),
+    [
+        ("text {{only}}", "add a placeholder"),
+        ("{message", "no partner"),
+        ("{a}}", "no partner"),
+        ("{a{b}", "no partner"),
+        ("{}", "name a placeholder"),
+        ("{a|}", "name a placeholder"),
+        ("{a b}", "name a placeholder"),
+        ("{a:1000}", "width of 1 to 3 digits"),
+        ("{a:+1}", "width of 1 to 3 digits"),
+        ("{time|a:HH}", "only {time} alone"),
+        ("{time:}", "give a time pattern"),
+        ("{time:yyyy-MM-ddTHH}", "T is not supported"),
+        ("{time:'open}", "close the single quote"),
+        ("{a}\n", "control characters"),
+        ("{a}" + "x" * 498, "at most 500"),
+    ],
+)
+def test_a_bad_template_is_refused_with_the_fix(template, fix):
+    with pytest.raises(LogsluiceError) as caught:
+        export(template, LINE)
+    assert caught.value.code == "INVALID_ARGUMENT"
+    assert fix in caught.value.message
