@@ -35,7 +35,7 @@ def compact(batch, masker=None, budget=NO_BUDGET):
 
 
 def compare(benchmark, title, ours, **baselines):
-    """Prints the least CPU time of each. They take turns, so that a busy machine slows all alike."""
+    """Prints the least CPU time of each. They take turns, so a busy machine slows all alike."""
     result = benchmark(ours)
     least = defaultdict(lambda: float("inf"))
     for _ in range(30):

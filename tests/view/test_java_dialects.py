@@ -12,12 +12,14 @@ from logsluice._errors import LogsluiceError
 from tests.support.outside import need
 from tests.view.pages import START, batch, export
 
-ATOMS = r"""
-    a b A k é É 1 - ] } & \. \- \" \< \x20 . \d \D \w \W \s \S \h \H \v \R \t \x41 \x{e9} \u00e9 \0141
+ATOM_TABLE = r"""
+    a b A k é É 1 - ] } & \. \- \" \< \x20 . \d \D \w \W \s \S \h \H \v \R \t
+    \x41 \x{e9} \u00e9 \0141
     \cI \Qa.\E \Q]\E \uD83D\uDE00 [ab] [^ab] []a] [^]a] [a-] [-a] [\w-.] [\]\[] [a-c[1-3]] [a&b]
     [a-z&&[^b]] [\w&&\D] [^a[b]] [\Q^]\E] [A-b] [^\s\d] [~|] \p{Alpha} \P{Alpha} \p{Punct} \pL
     \p{Lu} \p{Upper} \p{IsAlphabetic} \p{IsLatin} \p{XDigit} \p{javaLowerCase} \p{Space}
-""".split()
+"""
+ATOMS = ATOM_TABLE.split()
 ANCHORS = ["^", "$", r"\A", r"\z", r"\Z", "(?<=a)", "(?<![ab]{1,2})", "(?=a)", r"(?!\d)"]
 REPEATS = ["", "", "", "", "?", "*", "+", "{2}", "{1,2}", "{1,}", "*?", "+?", "??", "*+", "++"]
 CHARACTERS = "aaabbAKkéÉ1٣ \t\r\u00a0\u2028\x85.-]&_😀"
