@@ -101,6 +101,11 @@ def test_the_side_files_of_exports_are_passed_over(tmp_path, pattern):
     assert note.endswith(f": {tmp_path / 'week.parquet'}.")
 
 
+def test_a_manifest_that_is_named_is_explained(tmp_path):
+    with pytest.raises(LogsluiceError, match="manifest is not read"):
+        Logs(write(tmp_path / "day.log.manifest.json", "{}")).count()
+
+
 @pytest.mark.parametrize("name", ["week", "week/part-00000.parquet"])
 def test_parquet_that_is_named_is_explained(tmp_path, name):
     (tmp_path / "week").mkdir()

@@ -58,6 +58,12 @@ def test_invalid_utf8_is_replaced(logs_of):
     assert logs.lines() == wanted
 
 
+def test_lines_that_end_with_cr_alone_are_pointed_out(logs_of):
+    logs = logs_of(CLEAN.replace("\n", "\r"))
+    assert logs.lines() == [CLEAN.strip().replace("\n", "\r")]
+    assert logs.notes[0].startswith("Lines end with CR alone")
+
+
 def test_a_banner_is_left_out_with_a_note(logs_of):
     logs = logs_of("=== My shop ===\n\nversion 4.2\n" + CLEAN)
     assert logs.timed_lines() == ENTRIES

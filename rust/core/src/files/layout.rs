@@ -25,6 +25,7 @@ const NO_DATE: &str =
     "Times have no date, so each is put in the 24 hours before its file's modification time";
 const BANNER: &str =
     "Text above the first time is taken for a banner and left out (timeFormat \"none\" reads it)";
+const LONE_RETURNS: &str = "Lines end with CR alone, so they are read as one (convert them to LF)";
 const FORMAT_UNUSED: &str = "timeFormat fits none of the first lines, so it is not used for";
 
 /// The connection's settings for times.
@@ -72,6 +73,9 @@ impl Layout {
             order_is_open: false,
             remarks: Vec::new(),
         };
+        if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+            layout.remarks.push(LONE_RETURNS);
+        }
         for size in SAMPLE_BYTES {
             bytes.extend(text.take(size - bytes.len())?);
             let ended = bytes.len() < size;
@@ -82,7 +86,7 @@ impl Layout {
             };
             if let Some(reason) = foreign::reason(&bytes) {
                 layout.shape = Shape::Binary;
-                layout.remarks.push(reason);
+                layout.remarks = vec![reason];
                 return Ok(layout);
             }
             let sample = decode(&bytes[..whole_lines]);

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 
 const MAX_FILES: usize = 10_000;
 const MAX_VISITED: usize = 1_000_000;
+const MANIFEST: &str = ".manifest.json";
 /// A file in a named folder is a log when a part of its name is one of these.
 const LOG_WORDS: [&str; 8] = [
     "log", "logs", "jsonl", "ndjson", "out", "err", "syslog", "messages",
@@ -25,10 +26,10 @@ pub(super) fn expand(patterns: &[PathBuf], notes: &mut Notes) -> Result<Vec<(Pat
         notes,
     };
     for pattern in patterns {
-        let before = walk.found.len();
+        let before = walk.found.len() + walk.notes.count();
         let parts: Vec<_> = pattern.iter().map(Path::new).collect();
         walk.descend(Path::new(""), &parts)?;
-        if walk.found.len() == before {
+        if walk.found.len() + walk.notes.count() == before {
             walk.notes.add("No log file matches", pattern);
         }
     }
@@ -83,7 +84,13 @@ impl Walk<'_> {
     }
 
     fn add_named(&mut self, path: &Path) -> Result<()> {
-        if !path.is_dir() {
+        if path.to_string_lossy().ends_with(MANIFEST) {
+            self.notes.add(
+                "An export's manifest is not read (name the export itself)",
+                path,
+            );
+            return Ok(());
+        } else if !path.is_dir() {
             return self.add_file(path.to_owned());
         }
         for (name, is_folder) in self.children(path)? {
@@ -109,7 +116,7 @@ impl Walk<'_> {
     /// Whether `name` is a manifest or Parquet, which exports put beside the files that can be read.
     fn passes_over(&mut self, folder: &Path, name: &str) -> bool {
         let is_parquet = name.contains(".parquet");
-        if name.contains(".manifest.json") {
+        if name.contains(MANIFEST) {
             return true;
         } else if is_parquet && name.starts_with("part-") {
             self.notes.add(PARQUET, folder);

@@ -18,6 +18,10 @@ impl Notes {
         remarks.iter().for_each(|remark| self.add(remark, path));
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.0.values().map(BTreeSet::len).sum()
+    }
+
     pub(super) fn sentences(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(remark, paths)| {
             let names: Vec<_> = paths

@@ -79,7 +79,8 @@ impl Locator {
     fn in_json(&self, line: &str) -> Option<Stamp> {
         let (mut found, mut fallback) = (None, None);
         // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
-        let _ = Scanner::new(line).object(|json, name| {
+        let mut json = Scanner::new(line);
+        let walk = json.object(|json, name| {
             match time_field(name.raw.as_bytes()) {
                 Some(Rank::Sure) => found = self.json_value(json)?,
                 Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
@@ -92,7 +93,22 @@ impl Locator {
             }
             found.map_or(Ok(()), |_| Err(Invalid))
         });
-        found.or(fallback)
+        let rest = || walk.err().and_then(|_| line.get(json.offset()..));
+        found
+            .or_else(|| self.past_invalid_json(rest()?))
+            .or(fallback)
+    }
+
+    /// Python writes `NaN`, which is not JSON, and the line's time may come after it.
+    #[cold]
+    fn past_invalid_json(&self, rest: &str) -> Option<Stamp> {
+        rest.match_indices("\":").find_map(|(end, _)| {
+            let (_, name) = rest[..end].rsplit_once('"')?;
+            time_field(name.as_bytes()).filter(|rank| *rank == Rank::Sure)?;
+            let mut json = Scanner::new(&rest[end + 2..]);
+            json.peek().filter(|first| *first != b'{')?;
+            self.json_value(&mut json).ok()?
+        })
     }
 
     fn member(&self, object: &str, wanted: &str) -> Option<Stamp> {

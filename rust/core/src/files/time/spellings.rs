@@ -190,7 +190,10 @@ fn unordered(text: &mut Cursor<'_>) -> Option<Stamp> {
 /// What stands between a date and its clock.
 #[inline]
 pub(super) fn date_end(text: &mut Cursor<'_>) -> Option<()> {
-    if text.one_of(b"T \t_-:,|t@;")? != b'T' {
+    // Text that was copied from a web page has no-break spaces.
+    if let Some(rest) = text.0.strip_prefix("\u{a0}".as_bytes()) {
+        text.0 = rest;
+    } else if text.one_of(b"T \t_-:,|t@;")? != b'T' {
         while text.one_of(b" -").is_some() {}
         // Firewalls write the date and the clock as two fields.
         text.0 = text.0.strip_prefix(b"time=").unwrap_or(text.0);
