@@ -1,0 +1,109 @@
+"""Counting in a 1 GB file, beside `rg -c` and `logcli --stdin`.
+
+Each command is timed whole, with its start-up, on a file in the page cache. "engine" is the same
+count inside a running process, as an MCP server makes it on a file that it has not seen before.
+"""
+
+import datetime
+import re
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import pytest
+
+from logsluice._core import EngineCall, open_files
+from tests.support.outside import need
+from tests.support.process import EXECUTABLE
+from tests.support.shop_logs import records
+
+FILE_BYTES = 10**9
+EVERY_FILE = '{filename=~".+"}'
+ROUNDS = 5
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="reads the use of resources as Linux does"),
+    pytest.mark.timeout(1200),
+]
+
+# A child inherits its parent's peak of memory, so the parent must be small.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+wall = time.perf_counter() - start
+print(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(order=True)
+class Run:
+    wall: float
+    cpu: float
+    megabytes: float | None
+    output: str
+
+
+def command_run(*command, **options):
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, capture_output=True, text=True, check=True, **options)
+    return Run(*map(float, done.stderr.split()[-3:]), done.stdout)
+
+
+def engine_run(path, query):
+    wall, cpu = time.perf_counter(), time.process_time()
+    [counts] = open_files([path], {}, "UTC", None).count(EngineCall(), query, (0, 2**62), [], None)
+    return Run(time.perf_counter() - wall, time.process_time() - cpu, None, str(counts[()]))
+
+
+def shop_file(path, apps):
+    """One day of the shop's lines, repeated under later dates."""
+    lines = (each["line"] for each in records(100_000, 13) if each["labels"]["app"] in apps)
+    day = "".join(f"{line}\n" for line in lines).encode()
+    with path.open("wb") as file:
+        for number in range(FILE_BYTES // len(day) + 1):
+            date = datetime.date(2025, 1, 1) + datetime.timedelta(number)
+            file.write(day.replace(b"2026-12-01", str(date).encode()))
+    return path
+
+
+@pytest.fixture
+def path(tmp_path):
+    yield tmp_path / "shop.log"
+    (tmp_path / "shop.log").unlink(missing_ok=True)
+
+
+def compare(benchmark, product, path, pipeline, peer_name, peer, lines):
+    query = f"{EVERY_FILE} {pipeline}"
+    benchmark.pedantic(engine_run, (path, query), rounds=ROUNDS)
+    command = [EXECUTABLE, "count", path, query]
+    runs = {
+        peer_name: peer,
+        "engine": min(engine_run(path, query) for _ in range(ROUNDS)),
+        "logsluice count": min(command_run(*command, env=product.env) for _ in range(ROUNDS)),
+    }
+    print(f"\n{pipeline:<28} wall s   CPU s  peak MB  wall / {peer_name}")
+    for name, run in runs.items():
+        memory = f"{run.megabytes:.0f}" if run.megabytes else ""
+        print(f"{name:<28}{run.wall:7.2f}{run.cpu:8.2f}{memory:>9}  {run.wall / peer.wall:.3f}")
+    assert runs["engine"].output == str(lines)
+    assert re.search(rf"\b{lines}\b", runs["logsluice count"].output.replace(",", ""))
+
+
+def test_line_filter(benchmark, product, path):
+    rg = need(shutil.which("rg"), "ripgrep is not installed")
+    shop_file(path, {"api", "orders", "gateway", "worker", "billing", "web"})
+    peer = min(command_run(rg, "-c", "ERROR", path) for _ in range(ROUNDS))
+    compare(benchmark, product, path, '|= "ERROR"', "rg -c", peer, int(peer.output))
+
+
+def test_json_and_label_filter(benchmark, product, path):
+    logcli = need(shutil.which("logcli"), "logcli is not installed (conda-forge: loki-logcli)")
+    pipeline = '| json | log_level="ERROR"'
+    command = [logcli, "--stdin", "query", "--quiet", "--limit=10000000", "--output=raw", pipeline]
+    with shop_file(path, {"orders", "web"}).open("rb") as file:
+        peer = command_run(*command, stdin=file)
+    compare(benchmark, product, path, pipeline, "logcli", peer, peer.output.count("\n"))
