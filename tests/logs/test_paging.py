@@ -107,6 +107,17 @@ def test_the_window_includes_its_start_and_not_its_end(loki):
     assert shown([reply], "newest") == ["line-1", "line-2"]
 
 
+@pytest.mark.parametrize("order", ["newest", "oldest"])
+def test_paging_by_the_offered_window_loses_no_line_on_a_whole_millisecond(newest_loki, order):
+    newest_loki.push([record(n // 2 * MS, f"line-{n:02}") for n in range(12)])
+    bounds, seen = window(), set()
+    while bounds:
+        reply = newest_loki.call("queryLogs", **bounds, limit=5, order=order)
+        seen.update(shown([reply], order))
+        bounds = dict(re.findall(r'\b(start|end)="(.+?)"', reply))
+    assert len(seen) == 12
+
+
 def test_a_cursor_pins_a_relative_window(newest_loki):
     newest_loki.push(steady(6))
     first, second = newest_loki.pages(start="now-4h", limit=3)

@@ -3,10 +3,11 @@
 from logsluice._core import RenderedPage, render_page
 from logsluice._logs.query import LogPage
 from logsluice._logs.replies.frame import Frame, budget_exceeded, own_lines, plural, size
+from logsluice._logs.time import ALL_TIME, MILLISECOND, Window, format_time
 
 _NOTHING_MATCHED = "No lines matched. Try a wider window or a looser filter, or see discoverLogs."
-# The note on masking, which is not known until the rows are made.
-_MASKING_NOTE_BYTES = 26
+# For the note on masking and the digits of a time, which are not known until the rows are made.
+_SPARE_BYTES = 36
 
 
 def render_lines(page: LogPage, *, raw: bool) -> str:
@@ -22,7 +23,7 @@ def render_lines(page: LogPage, *, raw: bool) -> str:
         _state(page, fetched, shortened=True),
         _cursor_line(page, fetched),
     ]
-    room = frame.budget - sum(size(line) + 1 for line in around) - _MASKING_NOTE_BYTES
+    room = frame.budget - sum(size(line) + 1 for line in around) - _SPARE_BYTES
     rows = _rows(page, room, raw=raw)
     frame.masked += rows.masked
     is_cut = rows.shown < fetched
@@ -62,7 +63,23 @@ def _state(page: LogPage, shown: int, *, shortened: bool) -> str:
         lines = plural(shown, "line")
     else:
         return f"# {plural(shown, 'line')}, complete"
-    return own_lines([f"{near} {lines}; more {far} lines exist: repeat with the cursor"])[0]
+    advice = f"repeat with the cursor{_next_window(page, shown)}"
+    return own_lines([f"{near} {lines}; more {far} lines exist: {advice}"])[0]
+
+
+def _next_window(page: LogPage, shown: int) -> str:
+    """For callers that page by time. It overlaps the last millisecond, so that nothing is lost."""
+    window, zone = page.position.window, page.connection.zone
+    if ALL_TIME.start == window.start or ALL_TIME.end == window.end:
+        return ""
+    if page.position.newest:
+        reached = page.batch.time_at(len(page.batch) - shown) // MILLISECOND * MILLISECOND
+        window = Window(window.start, min(reached + MILLISECOND, window.end))
+    else:
+        reached = page.batch.time_at(shown - 1) // MILLISECOND * MILLISECOND
+        window = Window(max(reached, window.start), window.end)
+    start, end = (format_time(at, zone) for at in (window.start, window.end))
+    return f' (start="{start}" end="{end}" would repeat some)'
 
 
 def _cursor_line(page: LogPage, shown: int) -> str:
