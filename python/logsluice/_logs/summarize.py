@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -21,6 +22,7 @@ _LEAST_CHANGE = 1.5
 _STANDARD_ERRORS = 2.5
 _URGENCY = {"FATAL": 0, "ERROR": 0, "WARN": 1}
 _ORDINARY = 2
+_ALARM = re.compile(r"\b(?:error|fail(?:ed|ure)?|fatal|panic|exception)\b", re.IGNORECASE)
 
 Change = Literal["new", "gone", "up", "down"]
 
@@ -155,6 +157,9 @@ class _Comparison:
 
 
 def _urgency(pattern: LogPattern) -> int:
+    # Lines whose level cannot be read are not called errors, but may still come early.
+    if not pattern.severity and _ALARM.search(pattern.message):
+        return _URGENCY["WARN"]
     return _URGENCY.get(pattern.severity or "", _ORDINARY)
 
 

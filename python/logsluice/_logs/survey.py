@@ -14,8 +14,8 @@ from logsluice._logs.sampling import Run, divide, take_runs, until
 from logsluice._logs.sources.base import Difference, Source
 from logsluice._logs.time import Window
 
-_RUNS = 40
-_RUN_LINES = 500
+_RUNS = 80
+_RUN_LINES = 250
 
 
 @dataclass
@@ -107,18 +107,21 @@ class Survey:
 
     async def _scan(self, query: str, coverage: Coverage, deadline: float | None) -> None:
         """Reads every line from the window's start, for as long as that looks like finishing."""
+        # A source that met timeouts goes on in tiny slices, which the next scan should not inherit.
+        source = self._connection.source()
         async with until(share_of(deadline, 0.6)) as limit:
             judge = asyncio.ensure_future(self._stop_if_hopeless(query, coverage, limit))
             try:
-                await self._follow(query, coverage)
+                await self._follow(source, query, coverage)
             finally:
                 judge.cancel()
+                self._source.notes += [it for it in source.notes if it not in self._source.notes]
         await self._add(self._counter.end_run)
         await self._settle()
 
-    async def _follow(self, query: str, coverage: Coverage) -> None:
+    async def _follow(self, source: Source, query: str, coverage: Coverage) -> None:
         window = coverage.sampled
-        async with aclosing(self._source.scan(query, window)) as slices:
+        async with aclosing(source.scan(query, window)) as slices:
             async for each in slices:
                 await self._add(partial(self._count, each.batch))
                 coverage.whole, coverage.sampled = window.split_at(each.window.end)
@@ -159,7 +162,7 @@ class Survey:
         ]
         limit = min(_RUN_LINES, self._connection.limits.max_entries)
         runs = await take_runs(
-            self._source, query, parts, limit=limit, deadline=share_of(deadline, 0.6)
+            self._source, query, parts, limit=limit, deadline=share_of(deadline, 0.5)
         )
         coverage.lines_read += sum(len(run.batch) for run in runs)
         coverage.is_counted = False

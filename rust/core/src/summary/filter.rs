@@ -14,6 +14,7 @@ const MAX_PIECES: usize = 6;
 const MIN_LETTERS: usize = 3;
 const MAX_TERMS: usize = 4;
 const PROBE_BYTES: usize = 1024;
+const MAX_VARIANT_BYTES: usize = 2048;
 /// Numbers this short, such as status codes and numeric levels, may tell patterns apart.
 const SHORT_NUMBER: usize = 3;
 
@@ -52,6 +53,7 @@ impl Pieces {
         for run in runs.flat_map(|run| run.split(is_unsafe)) {
             split_where(run, |piece| piece.len() <= MAX_PIECE_BYTES, &mut pieces);
         }
+        pieces.retain(|piece| !has_clock(piece));
         pieces.truncate(MAX_PIECES * texts.len());
         Self(pieces)
     }
@@ -70,11 +72,22 @@ impl Pieces {
         self.keep_in(&other.0.join("\n"));
     }
 
-    /// The first piece long enough to read as a phrase, or else the longest.
-    fn best(&self) -> Option<&str> {
+    /// The first piece long enough to read as a phrase, or else the longest. One that no line of
+    /// another pattern has is better than any that some have.
+    fn best(&self, rivals_with: impl Fn(&str) -> usize) -> Option<&str> {
         let pieces = self.0.iter().rev().map(|piece| piece.trim());
-        pieces.max_by_key(|piece| piece.len().min(16))
+        pieces.max_by_key(|piece| {
+            let is_own = piece.len() >= 8 && rivals_with(piece) == 0;
+            (is_own, piece.len().min(16))
+        })
     }
+}
+
+/// A time of day is fixed only for as long as a pattern is rare.
+fn has_clock(text: &str) -> bool {
+    let is_clock =
+        |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', ..]);
+    text.as_bytes().windows(4).any(is_clock)
 }
 
 /// Adds the longest stretches of whole words in `text` that `fits` accepts.
@@ -111,6 +124,8 @@ pub(super) struct Marks {
     service: Option<(String, String)>,
     /// The start of one event as stored, to try other patterns' filters on. Never shown.
     pub(super) probe: String,
+    /// The probes of patterns that were merged into this one.
+    variants: String,
 }
 
 impl Marks {
@@ -125,6 +140,7 @@ impl Marks {
                 SHORT_NUMBER,
             ),
             later: Pieces::default(),
+            variants: String::new(),
             spans_entries: !event.later_lines.is_empty(),
             service: has_label.then(|| (head.service_label.clone(), head.service.clone())),
             probe: [start_of(event.line, PROBE_BYTES), trace[0], trace[1]]
@@ -157,6 +173,10 @@ impl Marks {
         self.other.keep_shared(&other.other);
         self.later.keep_shared(&other.later);
         self.spans_entries |= other.spans_entries;
+        if self.variants.len() < MAX_VARIANT_BYTES {
+            self.variants
+                .push_str(start_of(&other.probe, PROBE_BYTES / 4));
+        }
         self.service
             .take_if(|own| other.service.as_ref() != Some(own));
     }
@@ -179,11 +199,19 @@ impl Marks {
     }
 
     pub(super) fn filter(&self, rivals: &[&Self]) -> LineFilter {
-        let literal = self.telling.best();
+        let passing = |piece: &str| {
+            let finder = memmem::Finder::new(piece);
+            rivals.iter().filter(|it| it.may_contain(&finder)).count()
+        };
+        let literal = self.telling.best(passing);
         let pieces: Vec<_> = self.telling.0.iter().chain(&self.other.0).collect();
         let mut chosen = self.narrow(literal, &pieces, rivals);
         // The line that names the root cause can be more exact than the one before the trace.
-        if let Some(cause) = self.later.best().filter(|_| chosen.1 || literal.is_none()) {
+        if let Some(cause) = self
+            .later
+            .best(passing)
+            .filter(|_| chosen.1 || literal.is_none())
+        {
             let by_cause = self.narrow(Some(cause), &[], rivals);
             if literal.is_none() || !by_cause.1 {
                 chosen = by_cause;
@@ -237,7 +265,7 @@ impl Marks {
 
     fn may_contain(&self, finder: &memmem::Finder<'_>) -> bool {
         let pieces = self.telling.0.iter().chain(&self.other.0);
-        let mut texts = pieces.chain([&self.probe]);
+        let mut texts = pieces.chain([&self.probe, &self.variants]);
         texts.any(|text| finder.find(text.as_bytes()).is_some())
     }
 }

@@ -1,0 +1,130 @@
+"""A window that cannot be read whole. The stand times out a scan, so no test needs a clock."""
+
+import json
+
+import pytest
+
+from tests.investigate.world import (
+    FIRST_HOUR,
+    SECOND,
+    SOURCES,
+    open_world,
+    record,
+    row_with,
+    rows_of,
+)
+from tests.stand import Faults, Response
+from tests.support.shop_logs import JAVA_TRACE, PYTHON_TRACE
+
+RUN_LINES = 50
+LOKIS = [f"{source}-thin" for source in SOURCES[:2]]
+OTHER_TRACE = JAVA_TRACE.replace("java.net.ConnectException: Connection refused", "a.b.OddError")
+
+
+def records():
+    for n in range(12_000):
+        at = n * 0.3 + 0.01
+        yield record(at, f"INFO served page {n}", app="flood")
+        if n >= 6000:
+            yield record(at + 0.1, f"ERROR Zoë's database refused {n}", app="flood")
+        if n % 4 == 0:
+            yield record(at, f"INFO settled {n}", app="traces")
+        if n % 8 == 0:
+            yield record(at + 0.1, f"ERROR settling {n} failed\n{JAVA_TRACE}", app="traces")
+            for offset, line in enumerate([f"ERROR posting {n} failed", *PYTHON_TRACE]):
+                yield record(at + 0.2 + offset / 1e6, line, app="traces")
+    # Each lies late in a part of the window, where no run of the sample reaches.
+    for at in (980, 2060, 3500):
+        yield record(at, f"ERROR certificate {at} has expired", app="flood")
+        yield record(at + 1, json.dumps({"level": 50, "msg": "lock is stuck"}), app="flood")
+        yield record(at + 2, "quota ran out", app="flood", level="error")
+        yield record(at + 0.05, f"ERROR settling {at} failed\n{OTHER_TRACE}", app="traces")
+    for offset, line in enumerate(["ERROR audit broke", *PYTHON_TRACE]):
+        yield record(2065 + offset / 1e6, line, app="flood")
+
+
+def time_out_whole_reads(request):
+    """Lets through filtered reads, and those that ask for an instant or an eightieth of the window."""
+    if request.endpoint != "query_range" or request.is_metric or "~" in request.query:
+        return None
+    length = int(request.params["end"]) - int(request.params["start"])
+    return None if length - 1 in (0, 22.5 * SECOND, 45 * SECOND) else Response(504)
+
+
+@pytest.fixture(scope="module")
+async def shared_world(tmp_path_factory):
+    variants = {
+        "thin": {"limits": {"maxEntries": RUN_LINES, "maxExportDurationMs": 250_000}},
+        "hasty": {"limits": {"maxExportDurationMs": 1}},
+    }
+    async with open_world(tmp_path_factory.mktemp("home"), records(), **variants) as world:
+        yield world
+
+
+@pytest.fixture
+def world(shared_world):
+    for stand in shared_world.stands.values():
+        stand.reset()
+        stand.faults, stand.hook = Faults.real(stand.version), time_out_whole_reads
+    return shared_world
+
+
+async def summary(world, source, app, **arguments):
+    query = f'{{app="{app}"}}'
+    return await world.text("summarizeLogs", source, query=query, **FIRST_HOUR | arguments)
+
+
+@pytest.mark.parametrize("source", LOKIS)
+async def test_rare_errors_survive_a_flood_of_one_error(world, source):
+    reply = await summary(world, source, "flood")
+    assert "18016 lines, sampled" in reply
+    assert "rare errors all read apart" in reply
+    for text in ("has expired", "lock is stuck", "quota ran out"):
+        assert row_with(reply, text).head.startswith("ERROR flood 3 "), reply
+    assert "root cause: psycopg" in row_with(reply, "audit broke").text
+    for text, count in [("database refused", 6000), ("served page", 12_000)]:
+        assert row_with(reply, text).is_estimate
+        assert row_with(reply, text).count == pytest.approx(count, rel=0.05)
+    assert row_with(reply, "database refused").head.endswith(" .....99999")
+    assert len(rows_of(reply)) == 6
+
+
+@pytest.mark.parametrize("source", LOKIS)
+async def test_common_traces_are_estimated_once(world, source):
+    reply = await summary(world, source, "traces")
+    assert row_with(reply, "psycopg").count == pytest.approx(1500, rel=0.25)
+    assert row_with(reply, "ConnectException").count == pytest.approx(1500, rel=0.25)
+    assert row_with(reply, "OddError").head.startswith("ERROR traces 3 ")
+    assert len(rows_of(reply)) == 4, reply
+
+
+async def test_absence_from_a_sample_is_marked_as_doubtful(world):
+    window = {"start": "2026-12-01T10:30:00Z", "compareTo": "previous"}
+    reply = await summary(world, LOKIS[1], "flood", **window)
+    assert " new? " in row_with(reply, "database refused").head
+    assert " (was ~6000) " in row_with(reply, "served page").head
+
+
+async def test_without_counts_the_spacing_of_lines_gives_the_estimate(world):
+    world.stands[SOURCES[1]].faults.refuse_counts = True
+    reply = await summary(world, LOKIS[1], "flood")
+    assert "# ~" in reply
+    assert row_with(reply, "served page").count == pytest.approx(12_000, rel=0.1)
+    assert row_with(reply, "has expired").count == 3
+
+
+async def test_errors_that_cannot_be_read_apart_stay_in_the_sample(world):
+    def refuse_filters(request):
+        return Response(400, "no") if "~" in request.query else time_out_whole_reads(request)
+
+    world.stands[SOURCES[1]].hook = refuse_filters
+    reply = await summary(world, LOKIS[1], "flood")
+    assert "some may be missing" in reply
+    assert row_with(reply, "database refused").count == pytest.approx(6000, rel=0.05)
+
+
+async def test_no_time_for_a_sample_is_an_error(world):
+    world.stands[SOURCES[1]].hook = lambda _: Response(hang=True)
+    arguments = {"query": '{app="flood"}', **FIRST_HOUR}
+    error = await world.error("summarizeLogs", f"{SOURCES[1]}-hasty", **arguments)
+    assert "limits.maxExportDurationMs" in error
