@@ -15,7 +15,7 @@ from statistics import mean
 
 import pytest
 
-from logsluice._core import group_lines
+from logsluice import group_lines
 
 GENERIC_MASKS = [
     r"(?<![A-Za-z0-9])\d{1,3}(\.\d{1,3}){3}(:\d+)?",

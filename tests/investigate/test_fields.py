@@ -38,6 +38,7 @@ async def discover(world, source, app):
 
 def fields_of(reply):
     """Each field's stage, label, type and first example."""
+    stage = ""
     for line in reply.splitlines():
         if found := re.match(r'  (\S+) (\w+) \S+% ?("(?:[^"\\]|\\.)*"|\S*)', line):
             label, kind, example = found.groups()

@@ -3,7 +3,7 @@ import string
 
 import pytest
 
-from logsluice._core import group_lines
+from logsluice import group_lines
 
 NAMES = ["alice", "bob", "carol", "dave", "erin", "frank"]
 

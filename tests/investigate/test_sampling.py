@@ -14,7 +14,7 @@ from tests.investigate.world import (
     rows_of,
 )
 from tests.stand import Faults, Response
-from tests.support.shop_logs import JAVA_TRACE, PYTHON_TRACE
+from tests.support.shop_logs import JAVA_TRACE, PYTHON_TRACE, START_NS
 
 RUN_LINES = 50
 LOKIS = [f"{source}-thin" for source in SOURCES[:2]]
@@ -44,11 +44,12 @@ def records():
 
 
 def time_out_whole_reads(request):
-    """Lets through filtered reads, and those that ask for an instant or an eightieth of the window."""
+    """Lets through filtered reads, and short ones on a sample's round times."""
     if request.endpoint != "query_range" or request.is_metric or "~" in request.query:
         return None
     length = int(request.params["end"]) - int(request.params["start"])
-    return None if length - 1 in (0, 22.5 * SECOND, 45 * SECOND) else Response(504)
+    is_part = int(request.params["end"]) % (SECOND // 2) == 0 and length <= 45 * SECOND + 1
+    return None if is_part else Response(504)
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +122,18 @@ async def test_errors_that_cannot_be_read_apart_stay_in_the_sample(world):
     reply = await summary(world, LOKIS[1], "flood")
     assert "some may be missing" in reply
     assert row_with(reply, "database refused").count == pytest.approx(6000, rel=0.05)
+
+
+async def test_a_scan_that_stops_midway_is_continued_by_a_sample(world):
+    def time_out_late_reads(request):
+        is_late = int(request.params.get("start", 0)) > START_NS + 600 * SECOND
+        return time_out_whole_reads(request) if is_late else None
+
+    world.stands[SOURCES[1]].hook = time_out_late_reads
+    reply = await summary(world, LOKIS[1], "flood")
+    assert "18016 lines, sampled" in reply
+    assert row_with(reply, "served page").count == 12_000
+    assert row_with(reply, "has expired").head.startswith("ERROR flood 3 ")
 
 
 async def test_no_time_for_a_sample_is_an_error(world):

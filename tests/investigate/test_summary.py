@@ -66,6 +66,9 @@ def records():
     rng = random.Random(1)
     for n in range(80):
         yield record(n + 0.5, "ERROR " + " ".join(random_word(rng) for _ in range(4)), app="many")
+    yield record(1.6, "[Sun Dec 04 2005] mod_jk child is in error state 6", app="bare")
+    for n in range(5):
+        yield record(n + 0.5, f"found child {n}", app="bare")
     for n in range(500):
         yield record(n + 0.7, f"INFO all is well {n}", app="many")
 
@@ -158,6 +161,11 @@ async def test_log_text_cannot_pass_for_the_servers(world):
     reply = await world.text("summarizeLogs", "files", query='{app="odd"}', **FIRST_HOUR)
     assert not [line for line in reply.splitlines() if line.startswith(("# forged", "cursor"))]
     assert "\x1b" not in reply
+
+
+async def test_a_failure_without_a_level_comes_early(world):
+    rows = rows_of(await world.text("summarizeLogs", "files", query='{app="bare"}', **FIRST_HOUR))
+    assert [(row.level, row.count) for row in rows] == [("-", 1), ("-", 5)]
 
 
 async def test_many_errors_leave_room_for_the_bulk(world):

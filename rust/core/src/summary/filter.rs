@@ -3,6 +3,8 @@
 //! A filter sees a line as it is stored, with its JSON escapes and colour codes. So candidate
 //! texts are checked against every stored line of the pattern, and shrink to what all contain.
 
+use std::cmp::Reverse;
+
 use memchr::memmem;
 
 use super::events::{Event, start_of};
@@ -39,7 +41,11 @@ pub(super) struct Sources<'a> {
 
 /// Texts that are in every line seen so far.
 #[derive(Default)]
-struct Pieces(Vec<String>);
+struct Pieces {
+    texts: Vec<String>,
+    /// Where each text was last found, which is mostly where it is in the next line too.
+    places: Vec<usize>,
+}
 
 impl Pieces {
     fn new(texts: &[&str], short_number: usize) -> Self {
@@ -55,31 +61,41 @@ impl Pieces {
         }
         pieces.retain(|piece| !has_clock(piece));
         pieces.truncate(MAX_PIECES * texts.len());
-        Self(pieces)
+        Self {
+            texts: pieces,
+            places: Vec::new(),
+        }
     }
 
     #[inline]
     fn keep_in(&mut self, line: &str) {
-        if self.0.iter().all(|piece| line.contains(piece.as_str())) {
+        self.places.resize(self.texts.len(), 0);
+        let is_there = |(text, place): (&String, &mut usize)| {
+            let rest = line.as_bytes().get(*place..).unwrap_or_default();
+            rest.starts_with(text.as_bytes())
+                || memmem::find(line.as_bytes(), text.as_bytes())
+                    .inspect(|&at| *place = at)
+                    .is_some()
+        };
+        if self.texts.iter().zip(&mut self.places).all(is_there) {
             return;
         }
-        for piece in std::mem::take(&mut self.0) {
-            split_where(&piece, |part| line.contains(part), &mut self.0);
+        for piece in std::mem::take(&mut self.texts) {
+            split_where(&piece, |part| line.contains(part), &mut self.texts);
         }
     }
 
     fn keep_shared(&mut self, other: &Self) {
-        self.keep_in(&other.0.join("\n"));
+        self.keep_in(&other.texts.join("\n"));
     }
 
     /// The first piece long enough to read as a phrase, or else the longest. One that no line of
     /// another pattern has is better than any that some have.
-    fn best(&self, rivals_with: impl Fn(&str) -> usize) -> Option<&str> {
-        let pieces = self.0.iter().rev().map(|piece| piece.trim());
-        pieces.max_by_key(|piece| {
-            let is_own = piece.len() >= 8 && rivals_with(piece) == 0;
-            (is_own, piece.len().min(16))
-        })
+    fn best(&self, is_own: impl Fn(&str) -> bool) -> Option<&str> {
+        let mut pieces: Vec<_> = self.texts.iter().map(|piece| piece.trim()).collect();
+        pieces.sort_by_key(|piece| Reverse(piece.len().min(16)));
+        let own = pieces.iter().find(|it| it.len() >= 8 && is_own(it));
+        own.or(pieces.first()).copied()
     }
 }
 
@@ -148,12 +164,15 @@ impl Marks {
                 .join("\n"),
         };
         // A frame's text is kept whole: to the miner it looks like a path, and so like a value.
-        let from_trace = Pieces::new(&trace, usize::MAX).0;
+        let from_trace = Pieces::new(&trace, usize::MAX).texts;
         if marks.spans_entries {
             marks.later = Pieces::new(&trace[..1], 0);
         } else {
-            marks.telling.0.extend(Pieces::new(&trace[..1], 0).0);
-            marks.other.0.extend(from_trace);
+            marks
+                .telling
+                .texts
+                .extend(Pieces::new(&trace[..1], 0).texts);
+            marks.other.texts.extend(from_trace);
         }
         marks
     }
@@ -185,10 +204,10 @@ impl Marks {
     pub(super) fn in_order(&self) -> impl Iterator<Item = &str> {
         // The probe ends with a frame, which may lie on either side of the root cause.
         let text = self.probe.rsplit_once('\n').map_or("", |(text, _)| text);
-        let pieces = self.telling.0.iter().chain(&self.other.0);
+        let pieces = self.telling.texts.iter().chain(&self.other.texts);
         let placed = pieces.filter_map(|piece| Some((text.find(piece)?, piece.as_str())));
         let mut placed: Vec<_> = placed.collect();
-        placed.sort_by_key(|&(at, piece)| (at, std::cmp::Reverse(piece.len())));
+        placed.sort_by_key(|&(at, piece)| (at, Reverse(piece.len())));
         let mut end = 0;
         placed.into_iter().filter_map(move |(at, piece)| {
             (at >= end).then(|| {
@@ -199,17 +218,17 @@ impl Marks {
     }
 
     pub(super) fn filter(&self, rivals: &[&Self]) -> LineFilter {
-        let passing = |piece: &str| {
+        let is_own = |piece: &str| {
             let finder = memmem::Finder::new(piece);
-            rivals.iter().filter(|it| it.may_contain(&finder)).count()
+            !rivals.iter().any(|it| it.may_contain(&finder))
         };
-        let literal = self.telling.best(passing);
-        let pieces: Vec<_> = self.telling.0.iter().chain(&self.other.0).collect();
+        let literal = self.telling.best(is_own);
+        let pieces: Vec<_> = self.telling.texts.iter().chain(&self.other.texts).collect();
         let mut chosen = self.narrow(literal, &pieces, rivals);
         // The line that names the root cause can be more exact than the one before the trace.
         if let Some(cause) = self
             .later
-            .best(passing)
+            .best(is_own)
             .filter(|_| chosen.1 || literal.is_none())
         {
             let by_cause = self.narrow(Some(cause), &[], rivals);
@@ -264,7 +283,7 @@ impl Marks {
     }
 
     fn may_contain(&self, finder: &memmem::Finder<'_>) -> bool {
-        let pieces = self.telling.0.iter().chain(&self.other.0);
+        let pieces = self.telling.texts.iter().chain(&self.other.texts);
         let mut texts = pieces.chain([&self.probe, &self.variants]);
         texts.any(|text| finder.find(text.as_bytes()).is_some())
     }

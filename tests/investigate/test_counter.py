@@ -1,0 +1,58 @@
+"""The pattern counter on input that no server would need to be asked for."""
+
+import random
+
+from logsluice._core import Batch, EngineCall, Formats, Masker, PatternCounter, Store
+from tests.support import shop_logs
+
+END = 10**12
+
+
+def counter_of(*batches):
+    counter = PatternCounter(Formats(["app"]), Masker(), 0, END)
+    for batch in batches:
+        counter.add(batch, False)
+    return counter
+
+
+def test_endless_kinds_of_line_fill_a_bounded_table_and_are_all_accounted_for():
+    rng = random.Random(1)
+    words = ["".join(rng.choices("ghijklmnopqrstuvwxyz", k=7)) for _ in range(20_000)]
+    lines = ["ERROR the one failure"]
+    for n in range(30_000):
+        lines += ["INFO " + " ".join(rng.choices(words, k=5)), f"INFO tick {n}"]
+    entries = [(n, {"app": "a", "pod": str(n)}, line, {}) for n, line in enumerate(lines)]
+    counter = counter_of(Batch(entries))
+    counts = {pattern.message: pattern.current.count for pattern in counter.patterns()}
+    events, errors = counter.ungrouped()
+    assert len(counts) <= 10_000
+    assert sum(counts.values()) + events == len(lines)
+    assert (counts["ERROR the one failure"], counts["INFO tick 0"], errors) == (1, 30_000, 0)
+
+
+def test_where_batches_end_changes_nothing():
+    records = list(shop_logs.records(2000, hours=1))
+    batch = Batch([(int(r["ts"]), r["labels"], r["line"], {}) for r in records])
+
+    def patterns(size):
+        parts = (batch.part(at, at + size) for at in range(0, len(batch), size))
+        return {(p.message, p.root_cause, p.current.count) for p in counter_of(*parts).patterns()}
+
+    assert patterns(1) == patterns(7) == patterns(2000)
+
+
+def test_a_filter_never_loses_a_line_of_its_pattern():
+    rng = random.Random(2)
+    bits = ["disk", "ERROR", "Größe", "`", '"', "\\", "a/b.c", "17", "x=", "\x1b[1m", "\ufffd", "#"]
+    bits += ["password=", "{", '"msg":', "}", "\u2028", "queue", "12:30:01", " ", " ", " ", " "]
+    lines = ["x" + "".join(rng.choices(bits, k=rng.randrange(12))) for _ in range(600)]
+    batch = Batch([(n * 2 * 10**9, {"app": "a"}, line, {}) for n, line in enumerate(lines)])
+    store, counter = Store(), counter_of(batch)
+    store.add(batch)
+    for pattern in counter.patterns():
+        stages, _ = counter.line_filter(pattern.index)
+        (counts,) = store.engine().count(
+            EngineCall(), f'{{app="a"}} {stages}', (0, 2 * END), [], None
+        )
+        assert stages.isprintable()
+        assert sum(counts.values()) >= pattern.current.count, stages
