@@ -7,13 +7,11 @@ count inside a running process, as an MCP server makes it on a file that it has 
 import datetime
 import re
 import shutil
-import subprocess
-import sys
 import time
-from dataclasses import dataclass
 
 import pytest
 
+from benches.measuring import Run, linux_only, run_command
 from logsluice._core import EngineCall, open_files
 from tests.support.outside import need
 from tests.support.process import EXECUTABLE
@@ -23,34 +21,7 @@ FILE_BYTES = 10**9
 EVERY_FILE = '{filename=~".+"}'
 ROUNDS = 5
 
-pytestmark = [
-    pytest.mark.skipif(sys.platform != "linux", reason="reads the use of resources as Linux does"),
-    pytest.mark.timeout(1200),
-]
-
-# A child inherits its parent's peak of memory, so the parent must be small.
-LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-wall = time.perf_counter() - start
-print(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, file=sys.stderr)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
-
-
-@dataclass(order=True)
-class Run:
-    wall: float
-    cpu: float
-    megabytes: float | None
-    output: str
-
-
-def command_run(*command, **options):
-    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-    done = subprocess.run(launch, capture_output=True, text=True, check=True, **options)
-    return Run(*map(float, done.stderr.split()[-3:]), done.stdout)
+pytestmark = [linux_only, pytest.mark.timeout(1200)]
 
 
 def engine_run(path, query):
@@ -83,7 +54,7 @@ def compare(benchmark, product, path, pipeline, peer_name, peer, lines):
     runs = {
         peer_name: peer,
         "engine": min(engine_run(path, query) for _ in range(ROUNDS)),
-        "logsluice count": min(command_run(*command, env=product.env) for _ in range(ROUNDS)),
+        "logsluice count": min(run_command(command, env=product.env) for _ in range(ROUNDS)),
     }
     print(f"\n{pipeline:<28} wall s   CPU s  peak MB  wall / {peer_name}")
     for name, run in runs.items():
@@ -96,7 +67,7 @@ def compare(benchmark, product, path, pipeline, peer_name, peer, lines):
 def test_line_filter(benchmark, product, path):
     rg = need(shutil.which("rg"), "ripgrep is not installed")
     shop_file(path, {"api", "orders", "gateway", "worker", "billing", "web"})
-    peer = min(command_run(rg, "-c", "ERROR", path) for _ in range(ROUNDS))
+    peer = min(run_command([rg, "-c", "ERROR", path]) for _ in range(ROUNDS))
     compare(benchmark, product, path, '|= "ERROR"', "rg -c", peer, int(peer.output))
 
 
@@ -105,5 +76,5 @@ def test_json_and_label_filter(benchmark, product, path):
     pipeline = '| json | log_level="ERROR"'
     command = [logcli, "--stdin", "query", "--quiet", "--limit=10000000", "--output=raw", pipeline]
     with shop_file(path, {"orders", "web"}).open("rb") as file:
-        peer = command_run(*command, stdin=file)
+        peer = run_command(command, stdin=file)
     compare(benchmark, product, path, pipeline, "logcli", peer, peer.output.count("\n"))

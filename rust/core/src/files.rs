@@ -116,7 +116,7 @@ impl Backend for Files {
     }
 
     fn slice_bytes(&self) -> usize {
-        32 * blocks::BLOCK_BYTES
+        16 * blocks::BLOCK_BYTES
     }
 }
 

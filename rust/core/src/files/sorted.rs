@@ -18,7 +18,7 @@ use crate::logql::Call;
 use crate::{Error, Result};
 
 /// Each thread sorts this much at a time.
-const RUN_BYTES: usize = 64 * BLOCK_BYTES;
+const RUN_BYTES: usize = 32 * BLOCK_BYTES;
 const MOST_THREADS: usize = 4;
 /// A slice reads up to one chunk of each run in vain.
 const CHUNK_BYTES: usize = BLOCK_BYTES / 8;

@@ -13,17 +13,17 @@ const MODIFICATION_SLACK: i64 = 2 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::files) enum Order {
-    DayFirst,
-    MonthFirst,
-    YearFirst,
+    DayMonth,
+    MonthDay,
+    YearMonthDay,
 }
 
 impl Order {
     fn apply(self, first: u32, second: u32, third: Option<u32>) -> Option<Date> {
         match self {
-            Self::DayFirst => Date::new(third.map(full_year), second, first),
-            Self::MonthFirst => Date::new(third.map(full_year), first, second),
-            Self::YearFirst => Date::new(Some(full_year(first)), second, third?),
+            Self::DayMonth => Date::new(third.map(full_year), second, first),
+            Self::MonthDay => Date::new(third.map(full_year), first, second),
+            Self::YearMonthDay => Date::new(Some(full_year(first)), second, third?),
         }
     }
 }
@@ -34,9 +34,9 @@ pub(in crate::files) struct Orders([Option<Order>; 3]);
 
 impl Orders {
     pub(in crate::files) const ALL: Self = Self([
-        Some(Order::DayFirst),
-        Some(Order::MonthFirst),
-        Some(Order::YearFirst),
+        Some(Order::DayMonth),
+        Some(Order::MonthDay),
+        Some(Order::YearMonthDay),
     ]);
 
     pub(super) fn first(self) -> Option<Order> {
@@ -93,7 +93,7 @@ impl Clock {
         let ahead = Timestamp::from_second((latest + DAY) / SECOND).unwrap_or_default();
         Self {
             zone: zone.clone(),
-            order: orders.first().unwrap_or(Order::DayFirst),
+            order: orders.first().unwrap_or(Order::DayMonth),
             latest,
             latest_year: Offset::UTC.to_datetime(ahead).year() as u32,
             recent: (i64::MIN, 0),
