@@ -75,7 +75,7 @@ def seeds() -> dict[str, list[str | bytes]]:
         "java_regex": [pattern + END + mixed for pattern in PATTERNS],
         "view": [*logs, f"a\x1ferror{END}b\x1finfo"],
         "mask": [*SECRETS, f"password{END}abc"],
-        "summary": [*logs],
+        "summary": [*logs, END.join(["ERROR café (1) is down"] * 24)],
         "files": [*files, files[0].encode("utf-16"), gzip.compress(files[0].encode())],
     }
 

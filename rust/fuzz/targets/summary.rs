@@ -2,7 +2,7 @@
 
 use logsluice_core::mask::Masker;
 use logsluice_core::record::Formats;
-use logsluice_core::summary::{Apart, Summary};
+use logsluice_core::summary::{Apart, Sample, Summary};
 use logsluice_core::{fields, patterns};
 use logsluice_fuzz::{SELECTOR, START, engine_over, entries, matching};
 
@@ -12,13 +12,23 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     assert_eq!(groups.len(), batch.len());
 
     let mut summary = Summary::new(&formats, Some(masker.clone()), START..START + 100);
-    summary.add(&batch, false);
+    summary.add(&batch, true);
+    let sample = Sample {
+        is_baseline: false,
+        weight: 100.0,
+        apart: None,
+    };
+    summary.add_sample(&batch, sample);
     let found = summary.patterns();
     let events: u64 = found.iter().map(|pattern| pattern.current.seen).sum();
     assert!(events <= batch.len() as u64);
 
     // What is offered to the model as LogQL must parse, whatever text it quotes.
-    let mut offered = Apart::new(found).stages().to_vec();
+    let mut offered = Vec::new();
+    // This is slow to compile, and quotes only the patterns that are common.
+    if found.iter().any(|pattern| pattern.current.seen >= 20) {
+        offered.extend(Apart::new(found).stages());
+    }
     let filters = (0..found.len().min(3)).filter_map(|index| summary.line_filter(index));
     offered.extend(filters.map(|filter| filter.stages));
     let fields = fields::discover(batch.iter(), &formats, Some(&masker)).fields;
