@@ -1,6 +1,7 @@
 """Serves generated shop logs as Loki would, on loopback, until it is stopped.
 
 It prints its URL once the lines are loaded. GET /stand/requests tells how many requests it has had.
+A million lines take about 750 MB of memory, besides the remembered replies.
 """
 
 import argparse
