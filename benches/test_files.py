@@ -77,4 +77,9 @@ def test_json_and_label_filter(benchmark, product, path):
     command = [logcli, "--stdin", "query", "--quiet", "--limit=10000000", "--output=raw", pipeline]
     with shop_file(path, {"orders", "web"}).open("rb") as file:
         peer = run_command(command, stdin=file)
-    compare(benchmark, product, path, pipeline, "logcli", peer, peer.output.count("\n"))
+        file.seek(0)
+        lines = sum(b'"log.level":"ERROR"' in line for line in file)
+    compare(benchmark, product, path, pipeline, "logcli", peer, lines)
+    # logcli can drop a line, so it is no witness to the count.
+    printed = len(peer.output.splitlines())
+    print(f"logcli printed {printed} of the {lines} lines")
