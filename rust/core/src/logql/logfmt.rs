@@ -65,7 +65,7 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> &'a str {
         let start = self.at;
         self.at = end_of_word(self.line.as_bytes(), start);
@@ -120,7 +120,7 @@ impl<'a> Iterator for Pairs<'a> {
 }
 
 /// The first space, control character, `=` or `"` from `at` on. Tests eight bytes at a time.
-#[inline]
+#[inline(always)]
 fn end_of_word(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::from_le_bytes([0x01; 8]);
     let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
