@@ -136,6 +136,19 @@ async def test_a_scan_that_stops_midway_is_continued_by_a_sample(world):
     assert row_with(reply, "has expired").head.startswith("ERROR flood 3 ")
 
 
+async def test_what_was_read_is_kept_when_the_rest_cannot_be_sampled(world):
+    def time_out_late_reads(request):
+        is_late = int(request.params.get("start", 0)) > START_NS + 600 * SECOND
+        return Response(504) if is_late and not request.is_metric else None
+
+    world.stands[SOURCES[1]].hook = time_out_late_reads
+    window = ["--start", FIRST_HOUR["start"], "--end", FIRST_HOUR["end"]]
+    done = world.product.run("summarize", LOKIS[1], '{app="flood"}', *window)
+    assert done.returncode == 3
+    assert "lines read, incomplete" in done.stdout
+    assert "Not read in time, so counts are too low: 2026-12-01T10:" in done.stdout
+
+
 async def test_no_time_for_a_sample_is_an_error(world):
     world.stands[SOURCES[1]].hook = lambda _: Response(hang=True)
     arguments = {"query": '{app="flood"}', **FIRST_HOUR}

@@ -31,6 +31,8 @@ class Coverage:
     """Whether the rare errors of `sampled` were all read."""
     is_counted: bool = True
     """Whether the source's counts weighted the sample, and not just the spacing of its lines."""
+    is_cut: bool = False
+    """Whether time ran out before any of `sampled` was read."""
     is_checked: bool = True
     differences: list[Difference] = field(default_factory=list)
 
@@ -40,7 +42,7 @@ class Coverage:
 
     @property
     def lacks_lines(self) -> bool:
-        return any(difference.is_shortfall for difference in self.differences)
+        return self.is_cut or any(each.is_shortfall for each in self.differences)
 
 
 def share_of(deadline: float | None, share: float) -> float | None:
@@ -72,6 +74,9 @@ class Survey:
         if coverage.is_whole:
             return coverage
         runs = await self._take(query, window, coverage, share_of(deadline, 0.5))
+        if not runs and coverage.lines_read:
+            coverage.is_cut, coverage.has_every_error = True, False
+            return coverage
         if not runs:
             raise LogsluiceError(
                 "UPSTREAM_TIMEOUT",
@@ -110,7 +115,7 @@ class Survey:
         # A source that met timeouts goes on in tiny slices, which the next scan should not inherit.
         source = self._connection.source()
         async with until(share_of(deadline, 0.6)) as limit:
-            judge = asyncio.ensure_future(self._stop_if_hopeless(query, coverage, limit))
+            judge = asyncio.ensure_future(self._pace(query, coverage, limit, deadline))
             try:
                 await self._follow(source, query, coverage)
             finally:
@@ -131,21 +136,29 @@ class Survey:
                 coverage.differences += each.differences
                 await self._on_lines(len(each.batch))
 
-    async def _stop_if_hopeless(
-        self, query: str, coverage: Coverage, limit: asyncio.Timeout
+    async def _pace(
+        self, query: str, coverage: Coverage, limit: asyncio.Timeout, deadline: float | None
     ) -> None:
-        """A quarter into the scan's time, holds its pace against the lines that are left."""
-        clock, deadline = asyncio.get_running_loop().time, limit.when()
+        """Ends a hopeless scan early, and lets one that will finish use the sample's time."""
         if deadline is None:
             return
+        clock = asyncio.get_running_loop().time
         started = clock()
-        await asyncio.sleep((deadline - started) / 4)
+        allowed = deadline - started
+
+        def lines_by(share: float) -> float:
+            return coverage.lines_read * allowed * share / (clock() - started)
+
+        await asyncio.sleep(allowed * 0.15)
         with suppress(LogsluiceError):
             total = coverage.lines_read + await self._lines_in(query, coverage.sampled)
             # The pace so far includes planning, so the scan gets the benefit of the doubt.
-            reach = 1.5 * coverage.lines_read * (deadline - started) / (clock() - started)
-            if 0 < reach < total and not limit.expired():
+            if 0 < lines_by(1.5) < total and not limit.expired():
                 limit.reschedule(clock())
+                return
+            await asyncio.sleep(started + allowed * 0.55 - clock())
+            if lines_by(0.9) >= total and not limit.expired():
+                limit.reschedule(started + allowed * 0.95)
 
     async def _lines_in(self, query: str, window: Window) -> int:
         return sum((await self._source.count(query, window))[0].values()) if window.length else 0

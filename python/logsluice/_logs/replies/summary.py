@@ -36,7 +36,7 @@ def render_summary(summary: Summary) -> str:
 
 
 def _lines(coverage: Coverage) -> str:
-    if coverage.is_whole:
+    if coverage.is_whole or coverage.is_cut:
         lines = plural(coverage.lines_read, "line")
         return f"{lines} read, incomplete" if coverage.lacks_lines else f"{lines}, all read"
     total = _count(coverage.lines, is_estimate=not coverage.is_counted)
@@ -50,6 +50,9 @@ def _lines(coverage: Coverage) -> str:
 def _doubts(summary: Summary) -> list[str]:
     doubts = []
     coverages = [each for each in (summary.coverage, summary.baseline_coverage) if each]
+    for rest in (each.sampled for each in coverages if each.is_cut):
+        unread = format_window(rest, summary.connection.zone)
+        doubts.append(f"Not read in time, so counts are too low: {unread}.")
     differences = [difference for each in coverages for difference in each.differences]
     for difference in differences[:_MOST_DIFFERENCES]:
         window = format_window(Window(difference.start, difference.end), summary.connection.zone)

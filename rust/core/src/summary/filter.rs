@@ -209,12 +209,14 @@ impl Marks {
         let mut placed: Vec<_> = placed.collect();
         placed.sort_by_key(|&(at, piece)| (at, Reverse(piece.len())));
         let mut end = 0;
-        placed.into_iter().filter_map(move |(at, piece)| {
-            (at >= end).then(|| {
+        placed.retain(|&(at, piece)| {
+            let is_clear = at >= end;
+            if is_clear {
                 end = at + piece.len();
-                piece
-            })
-        })
+            }
+            is_clear
+        });
+        placed.into_iter().map(|(_, piece)| piece)
     }
 
     pub(super) fn filter(&self, rivals: &[&Self]) -> LineFilter {
