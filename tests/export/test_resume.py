@@ -227,6 +227,12 @@ def test_a_failure_before_the_first_line_leaves_nothing(newest_loki, export, tmp
     assert not list((tmp_path / "out").iterdir())
 
 
+def test_a_name_too_long_for_its_manifest_leaves_nothing(newest_loki, export, tmp_path):
+    with pytest.raises(LogsluiceError, match="FILE_ERROR"):
+        export(newest_loki, output=tmp_path / "out" / ("n" * 250))
+    assert not list((tmp_path / "out").iterdir())
+
+
 def test_a_shortfall_outlives_a_resume_and_is_exit_code_3(newest_loki, export, tmp_path):
     newest_loki.stand.limits.max_entries = 100
     newest_loki.push([*steady(1000), *(record(at, "lone", pod="q") for at in (5, 30 * MINUTE))])

@@ -1,6 +1,7 @@
 """The file beside an output that says what was asked for, and how much of it is on disk."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -142,6 +143,6 @@ def write_manifest(output: Path, manifest: Manifest) -> None:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        if draft.is_file():
+        with suppress(OSError):
             draft.unlink()
         raise LogsluiceError("FILE_ERROR", f"cannot write {path}: {error.strerror}") from None

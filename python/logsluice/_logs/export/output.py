@@ -144,7 +144,8 @@ class Output:
         self._writer.release()
         if self.path:
             with suppress(OSError):
-                manifest_path(self.path).unlink(missing_ok=True)
+                manifest_path(self.path).unlink()
+            with suppress(OSError):
                 (shutil.rmtree if self.request.format == "parquet" else os.unlink)(self.path)
         self.path = None
 

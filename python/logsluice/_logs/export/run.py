@@ -14,7 +14,7 @@ from logsluice._logs.export.manifest import Request, manifest_path, read_manifes
 from logsluice._logs.export.output import Output, is_empty
 from logsluice._logs.export.report import ExportReport
 from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
-from logsluice._logs.time import Window
+from logsluice._logs.time import Window, format_time, now
 
 OnProgress = Callable[[int, float], Awaitable[None]]
 """Gets the lines so far, and the share of the window that they cover."""
@@ -53,7 +53,8 @@ async def open_output(given: ExportArguments, path: Path | None, *, resume: bool
     if path is None or not await asyncio.to_thread(os.path.lexists, path):
         return Output.create(given.connection, await new_request(given, path), path)
     if not resume:
-        fix = "Resume it (--resume), or name" if manifest_path(path).exists() else "Name"
+        was_begun = await asyncio.to_thread(os.path.lexists, manifest_path(path))
+        fix = "Resume it (--resume), or name" if was_begun else "Name"
         raise invalid_argument(f"{path} exists, and is never overwritten. {fix} another output.")
     if manifest := read_manifest(path):
         check_resumes(given, manifest.request, path)
@@ -118,6 +119,11 @@ async def _copy(
                     return
                 lines += len(piece.batch)
                 await on_progress(lines, (piece.window.end - window.start) / window.length)
+            if connection.settings.url and window.end > (clock := now()):
+                # A note stays in the manifest, and so in the report of a later --resume.
+                moment = format_time(clock, connection.zone, digits=0)
+                unended = f"The window had not ended at {moment}. Later lines are not in it."
+                output.findings.add_notes([unended])
             if not lines:
                 facts = await explain_empty(connection, source, request.query, window)
                 output.findings.add_notes(facts)
