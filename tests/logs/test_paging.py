@@ -41,6 +41,15 @@ def test_a_full_page_across_a_split_boundary_has_no_gap(loki):
     assert shown([reply], "oldest") == [f"line-{n}" for n in range(1, 11)]
 
 
+def test_lines_that_go_uncounted_hide_no_gap(loki):
+    loki.stand.limits.split_interval = MINUTE
+    loki.stand.faults.split_loss = False
+    loki.stand.faults.shard_merge = True
+    loki.push([record(n * MINUTE, f"line-{n:03}", pod=f"p{n // 10}") for n in range(60)])
+    lines = shown(loki.pages(**window(), limit=7), "newest")
+    assert lines == [f"line-{n:03}" for n in range(60)]
+
+
 @pytest.mark.parametrize("order", ["newest", "oldest"])
 def test_a_short_page_with_gaps_is_not_taken_for_the_end(newest_loki, order):
     newest_loki.stand.faults.shard_merge = True

@@ -60,6 +60,12 @@ async def in_pieces(
     return answers
 
 
+def _ends_on_round_time(window: Window) -> bool:
+    """Loki evaluates a long range once for each split interval, counted back from its last
+    nanosecond. If that is a round time, all of them are, and lines are likely to lie on them."""
+    return (window.end - 1) % MILLISECOND == 0
+
+
 class LineCounter:
     def __init__(self, api: LokiApi) -> None:
         self._api = api
@@ -76,9 +82,11 @@ class LineCounter:
     async def confirm(self, query: str, window: Window, batch: Batch) -> int | None:
         """The count to hold `batch` against, as cheaply as is safe; None if Loki will not count."""
         try:
-            # A line on the last nanosecond may go uncounted, and so hide one that is missing.
-            is_blind = batch.last_time == window.end - 1 and not await self._counts_last_instant()
-            end = window.end + is_blind
+            end = window.end
+            # A line that goes uncounted could hide one that is missing.
+            is_risky = batch.last_time == end - 1 or _ends_on_round_time(window)
+            if is_risky and not await self._counts_last_instant():
+                end += MILLISECOND - end % MILLISECOND
             wider = Window(end + (window.start - end) // MILLISECOND * MILLISECOND, end)
             tallies = await in_pieces(self._api, wider, lambda part: self._instant(query, part, ()))
             if sum(tally.total() for tally in tallies) == len(batch):
@@ -103,6 +111,9 @@ class LineCounter:
             return None
 
     async def _exact(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
+        if _ends_on_round_time(window) and not await self._counts_last_instant():
+            most, last = window.split_at(window.end - 1)
+            return await self._exact(query, most, by) + await self._read(query, last, by)
         head, rest = window.split_at(window.start + window.length % MILLISECOND)
         tally = await self._whole_milliseconds(query, rest, by) if rest.length else _Tally()
         if head.length:
