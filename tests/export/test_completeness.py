@@ -1,7 +1,10 @@
 import random
+import threading
+from dataclasses import replace
 
 import pytest
 
+from logsluice._logs.sources.loki import client, lanes
 from tests.stand import Response
 from tests.support.records import (
     HOUR,
@@ -59,6 +62,31 @@ def test_a_burst_behind_line_format(loki, export):
     assert_complete(report, [record(MINUTE, f"#{n}") for n in range(900)])
 
 
+@pytest.mark.parametrize("stage", ["| drop app", "| keep pod", "| decolorize"])
+def test_a_burst_behind_a_stage_that_misreads_the_next_filter(newest_loki, export, stage):
+    newest_loki.stand.limits.max_entries = 100
+    plain = [f"{n:03}" for n in range(300)]
+    coloured = ["".join(f"\x1b[3{at}m{digit}" for at, digit in enumerate(text)) for text in plain]
+    newest_loki.push([record(MINUTE, line, pod="p") for line in coloured])
+    lines = plain if stage == "| decolorize" else coloured
+    assert_complete(export(newest_loki, stage), [record(MINUTE, line, pod="p") for line in lines])
+
+
+@pytest.mark.parametrize(("count", "cap"), [(600, 100), (700, 10)])
+def test_equal_lines_a_nanosecond_apart_take_few_requests(newest_loki, export, count, cap):
+    newest_loki.stand.limits.max_entries = cap
+    records = newest_loki.push([record(MINUTE + 5 + n, "same") for n in range(count)])
+    assert_complete(export(newest_loki), records)
+    assert len(newest_loki.stand.requests) < 30 + 5 * count / cap
+
+
+def test_whole_seconds_in_slices_longer_than_a_split(loki, export):
+    loki.stand.limits.split_interval = 5 * MINUTE
+    records = loki.push([record(n * SECOND, f"n={n}") for n in range(1, 3000)])
+    loki.push([record(HOUR + 1, "after")])
+    assert_complete(export(loki, **window(1, HOUR + 1)), records)
+
+
 FAULTS = {
     "shard merge": {"shard_merge": True},
     "short chunks": {"short_chunks": True},
@@ -112,6 +140,57 @@ def test_random_data_limits_and_windows(loki, export, seed):
 def test_long_lines_never_ask_for_a_reply_that_hangs(loki, export):
     records = loki.push(steady(5000, span=MINUTE, width=2000))
     assert_complete(export(loki), records)
+
+
+def test_a_few_huge_lines_among_short_ones_ask_for_no_reply_that_hangs(newest_loki, export):
+    huge = [record(MINUTE + n * SECOND + 5, f"{n}".ljust(250_000, "x")) for n in range(20)]
+    short = [record(MINUTE + 30 * SECOND + n * 9 * MS, f"n={n}") for n in range(2000)]
+    records = newest_loki.push(steady(100, span=SECOND) + huge + short)
+    stand, sizes = newest_loki.stand, []
+    stand.hook = lambda request: sizes.append(len(stand.answer(request).body))
+    assert_complete(export(newest_loki, limits={"requestTimeoutMs": 3000}), records)
+    assert max(sizes) < 4 << 20
+
+
+def test_a_list_of_streams_that_hangs_is_not_waited_for(newest_loki, export, monkeypatch):
+    monkeypatch.setattr(lanes, "_SECONDS_TO_LIST_STREAMS", 0.5)
+    stand, planned, outwaited = newest_loki.stand, threading.Event(), []
+    stand.limits.max_entries = 100
+    records = newest_loki.push(steady(1000))
+
+    def hang(request):
+        if "step" in request.params:
+            planned.set()
+        if request.endpoint == "series":
+            outwaited.append(planned.wait(10))
+
+    stand.hook = hang
+    assert_complete(export(newest_loki), records)
+    assert outwaited == [True]
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_replies_that_are_always_cut_off_get_smaller(newest_loki, export, monkeypatch, is_late):
+    if is_late:
+        monkeypatch.setattr(client, "_LATE_FAILURE_SECONDS", 0)
+    stand, cut = newest_loki.stand, []
+    records = newest_loki.push(steady(500, span=20 * MINUTE, width=100))
+
+    def cut_large(request):
+        response = stand.answer(request)
+        cut.append(len(response.body) > 40_000)
+        return replace(response, cut=len(response.body) > 40_000)
+
+    stand.hook = cut_large
+    assert_complete(export(newest_loki, **window(0, 20 * MINUTE)), records)
+    assert sum(cut) == (1 if is_late else 5)
+
+
+def test_a_window_that_had_not_ended_says_so_for_good(newest_loki, export):
+    newest_loki.push(steady(5))
+    first = export(newest_loki, end="now+1h")
+    (note,) = export(newest_loki, end="now+1h", output=first.path, resume=True).notes
+    assert "had not ended" in note
 
 
 def test_a_hang_below_the_usual_size_is_learned(newest_loki, export):

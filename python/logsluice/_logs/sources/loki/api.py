@@ -147,7 +147,12 @@ class LokiApi:
                 return await self._decode(body, decode, wanted_logs="limit" in params)
             except LokiError as error:
                 attempt += 1
-                if error.remedy is not Remedy.RETRY or attempt >= self._attempts:
+                if error.remedy is not Remedy.RETRY:
+                    raise
+                if attempt >= self._attempts:
+                    # A reply that is cut off every time is too long for something on its way.
+                    if error.code == "UPSTREAM_INVALID_RESPONSE":
+                        error.remedy = Remedy.ASK_FOR_LESS
                     raise
                 pause = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.25, 0.5)
                 await asyncio.sleep(min(max(pause, error.retry_after), _LONGEST_PAUSE_SECONDS))

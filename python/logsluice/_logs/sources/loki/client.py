@@ -27,6 +27,9 @@ httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 1024 * 1024
 DEFAULT_ENTRY_CAP = 5000
 _LONGEST_URL_QUERY = 60_000
 _LARGEST_ERROR_BODY = 64 * 1024
+# Loki drops the connection of a query that outlasts its write timeout, 30 s by default. So a
+# failure this late is a timeout, which the same request would meet again.
+_LATE_FAILURE_SECONDS = 20.0
 _ENTRY_CAP = re.compile(rb"max entries limit[^(]*(?:\([0-9]+ (?:>|\\u003e) ([0-9]{1,9})\))?")
 _QUERY_LENGTH = re.compile(rb"time range exceeds the limit.*?limit: ([0-9.a-z]+)")
 
@@ -62,6 +65,9 @@ class LokiClient:
                 return body
             except LokiError as error:
                 outcome = error.code
+                is_late = time.perf_counter() - started > _LATE_FAILURE_SECONDS
+                if is_late and error.remedy is Remedy.RETRY:
+                    raise failures.timed_out() from None
                 raise
             finally:
                 elapsed = (time.perf_counter() - started) * 1000
@@ -90,11 +96,14 @@ class LokiClient:
         is_result = response.status_code == 200
         limit = self.limits.max_http_response_bytes if is_result else _LARGEST_ERROR_BODY
         chunks, size = [], 0
-        async for chunk in response.aiter_raw():
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > limit:
-                break
+        try:
+            async for chunk in response.aiter_raw():
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > limit:
+                    break
+        except httpx.TransportError:
+            raise failures.cut_off() from None
         body = b"".join(chunks)
         if size <= limit and response.headers.get("content-encoding", "").lower() == "gzip":
             try:

@@ -9,8 +9,11 @@ from logsluice._logs import logql
 from logsluice._logs.sources.loki.api import LokiApi, Page
 from logsluice._logs.time import Window
 
-_MOST_DIVISIONS = 48
+_MOST_FILTERS = 48
 _MOST_BYTES = 512 * 1024 * 1024
+# Changes no line. Without it, `!= "s"` after drop or keep is read as part of that stage, and
+# Loki 3.4 applies a filter after decolorize to the coloured line.
+_BARRIER = '| line_format "{{ __line__ }}"'
 
 Estimate = Callable[[str, Window, Batch], Awaitable[int | None]]
 
@@ -28,17 +31,20 @@ async def read_crowd(
     """Divides by a filter and its negation, which between them match every entry exactly once."""
     batches: list[Batch] = []
     is_whole = True
+    if logql.has_stage(query, "decolorize", "drop", "keep"):
+        query = logql.with_stage(query, _BARRIER)
     pending = [(query, window, 0)]
     while pending:
-        part_query, part, depth = pending.pop()
+        part_query, part, filters = pending.pop()
         page = await api.fetch(part_query, part, limit)
         overflows = page.is_full
-        if estimate and not overflows:
+        # A count covers a whole millisecond, so it says nothing about a part that was cut by time.
+        if estimate and not overflows and part == window:
             # A sharded query with more than `limit` matches can come back short.
             counted = await estimate(part_query, part, page.batch)
             overflows = counted is not None and counted > min(limit, api.client.entry_cap)
-        parts = _divide(part_query, part, page) if overflows and depth < _MOST_DIVISIONS else []
-        pending += [(*each, depth + 1) for each in parts]
+        parts = _divide(part_query, part, filters, page) if overflows else []
+        pending += parts
         if not parts:
             is_whole &= not page.is_full
             batches.append(page.batch)
@@ -48,14 +54,15 @@ async def read_crowd(
     return Crowd(Batch.merge(batches, window.start, window.end), is_whole)
 
 
-def _divide(query: str, window: Window, page: Page) -> list[tuple[str, Window]]:
-    if divider := page.received.divider():
-        return [(logql.with_stage(query, stage), window) for stage in _filters(*divider)]
+def _divide(query: str, window: Window, filters: int, page: Page) -> list[tuple[str, Window, int]]:
+    """`filters` is how many were added to `query` so far."""
+    if filters < _MOST_FILTERS and (divider := page.received.divider()):
+        return [(logql.with_stage(query, each), window, filters + 1) for each in _filters(*divider)]
     if window.length == 1:
         return []
     moment = page.batch.time_at(len(page.batch) // 2) if page.batch else window.start
     before, rest = window.split_at(moment)
-    return [(query, part) for part in (before, *rest.split_at(moment + 1)) if part.length]
+    return [(query, part, filters) for part in (before, *rest.split_at(moment + 1)) if part.length]
 
 
 def _filters(label: str | None, text: str) -> tuple[str, str]:

@@ -1,7 +1,9 @@
 """Divides a query by stream. Loki pays for every chunk that a request touches, so a long window
 of a few streams costs it less than a short window of all of them."""
 
+import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from logsluice._config.document import LABEL_NAME
@@ -15,6 +17,8 @@ _MOST_LANES = 6
 _MOST_STREAMS = 64
 _LEAST_SLICES_IN_A_LANE = 4
 _LONGEST_QUERY = 3000
+# A list of streams that takes longer is too long to be of use, and above 4 MiB never arrives.
+_SECONDS_TO_LIST_STREAMS = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,9 @@ async def choose_lanes(api: LokiApi, query: str, window: Window) -> Lanes:
         # These stages could change the label by which the plan is counted.
         if wanted > 1 and not logql.has_stage(query, "label_format", "drop", "keep", "unpack"):
             opening = Window(window.start, min(window.end, window.start + HOUR))
-            streams = await api.label_sets(logql.selector_of(query), opening)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SECONDS_TO_LIST_STREAMS):
+                    streams = await api.label_sets(logql.selector_of(query), opening)
     except LokiError as error:
         if not refuses_to_count(error):
             raise

@@ -88,9 +88,13 @@ class Planner:
             [self._points("count_over_time", piece, step), self._sizes(piece, step)]
         )
         self._bearable.succeed()
+        loads = [
+            {at: self._sizing.load(lines, lane_sizes.get(at, 0)) for at, lines in points.items()}
+            for points, lane_sizes in zip(counts, sizes, strict=True)
+        ]
         crowded = [
             (moment, lines)
-            for points in counts
+            for points in loads
             for moment, lines in points.items()
             if lines > self._api.client.entry_cap / 2 and step > SECOND
         ]
@@ -100,7 +104,7 @@ class Planner:
             piece = Window(piece.start, max(moment - step + 1, piece.start))
             self._rate = lines / step
         else:
-            self._rate = max(sum(points.values()) for points in counts) / max(piece.length, step)
+            self._rate = max(sum(points.values()) for points in loads) / max(piece.length, step)
         for steps, lane_counts, lane_sizes in zip(self.steps, counts, sizes, strict=True):
             for moment, lines in sorted(lane_counts.items()):
                 start, end = max(moment - step + 1, piece.start), min(moment + 1, piece.end)

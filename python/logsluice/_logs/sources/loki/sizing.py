@@ -17,6 +17,11 @@ _FIRST_OVERHEAD_FACTOR = 2
 _LEAST_OVERHEAD = 32
 # Planned slices stay below the limit of their request, so that they come back short.
 _PLANNED_SHARE = 0.85
+_SIZE_FAILURES = {
+    "UPSTREAM_RESPONSE_TOO_LARGE",
+    "UPSTREAM_UNAVAILABLE",
+    "UPSTREAM_INVALID_RESPONSE",
+}
 
 
 class Sizing:
@@ -52,6 +57,10 @@ class Sizing:
             lines < self.page_limit(line_size) and reply_bytes <= self._bytes.value * _PLANNED_SHARE
         )
 
+    def load(self, lines: float, line_bytes: float) -> float:
+        """In lines, of which the entry cap fills a reply. Long lines count as several."""
+        return max(lines, line_bytes / _SAFE_REPLY_BYTES * self._client.entry_cap)
+
     def learn(self, page: Page) -> None:
         self._bytes.succeed()
         self._length.succeed()
@@ -63,7 +72,7 @@ class Sizing:
 
     def back_off(self, error: LokiError, window: Window, lines: int, line_size: float) -> None:
         half = int(lines * self._entry_size(line_size)) // 2
-        if error.code in {"UPSTREAM_RESPONSE_TOO_LARGE", "UPSTREAM_UNAVAILABLE"}:
+        if error.code in _SIZE_FAILURES:
             self._bytes.cut_to(half)
         else:
             # After a timeout it is not known which was too much, the reply or the search.

@@ -32,7 +32,6 @@ class Job:
     line_size: float
     lines: int | None = None
     """What the plan counted. At the edges of an export it may include lines from outside."""
-    countable: bool = True
     setbacks: int = 0
 
     def cut(self, moments: Sequence[int]) -> list["Job"]:
@@ -113,8 +112,9 @@ class Slicer:
 
     async def _read(self, job: Job, limit: int) -> Slice | list[Job]:
         if _cell(job.window.start) == _cell(job.window.end - 1):
-            estimate = self._counter.estimate if job.countable else None
-            crowd = await read_crowd(self._api, job.query, job.window, limit, estimate)
+            crowd = await read_crowd(
+                self._api, job.query, job.window, limit, self._counter.estimate
+            )
             return _judge(job, crowd.batch, await self._count(job, crowd.batch), crowd.is_whole)
         page = await self._api.fetch(job.query, job.window, limit)
         self.sizing.learn(page)
@@ -130,7 +130,7 @@ class Slicer:
     async def _count(self, job: Job, batch: Batch) -> int | None:
         if job.lines == len(batch):
             return job.lines
-        return await self._counter.confirm(job.query, job.window, batch) if job.countable else None
+        return await self._counter.confirm(job.query, job.window, batch)
 
     async def _halves_give_more(self, job: Job, batch: Batch, limit: int) -> bool:
         """Tells a page that ended early, or late lines, from lines that Loki never returns."""
