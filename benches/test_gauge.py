@@ -15,15 +15,9 @@ import pytest
 from logsluice._gauge.store.database import Store
 from tests.gauge.driving import Wire, started_by, store_trace
 from tests.gauge.servers import from_pypi
-from tests.support.process import Product
 
 PIPES = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
 TOOL, ARGUMENTS = "get_current_time", {"timezone": "Asia/Tokyo"}
-
-
-@pytest.fixture
-def product(tmp_path):
-    return Product(tmp_path)
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ Spark and Zookeeper were used while the miner was developed, so their scores fla
 import csv
 import gzip
 import os
-import time
 from collections import Counter
 from pathlib import Path
 from statistics import mean
@@ -58,15 +57,6 @@ def grouping_accuracy(found, truth):
     return right / len(truth)
 
 
-def cpu_seconds(work, rounds):
-    def once():
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once() for _ in range(rounds))
-
-
 def test_accuracy(systems):
     pytest.importorskip("drain3")
     scores = {
@@ -87,8 +77,8 @@ def test_speed(benchmark, systems):
         return [miner(lines) for lines, _ in systems.values()]
 
     total = sum(map(len, benchmark(group_all, group_lines)))
-    ours = cpu_seconds(lambda: group_all(group_lines), rounds=20)
-    theirs = cpu_seconds(lambda: group_all(drain), rounds=3)
+    ours = best_cpu_seconds(lambda: group_all(group_lines), rounds=20)
+    theirs = best_cpu_seconds(lambda: group_all(drain), rounds=3)
     print(
         f"\nlines per CPU second: logsluice {total / ours:,.0f}, Drain3 {total / theirs:,.0f};"
         f" {theirs / ours:.0f} times as fast"

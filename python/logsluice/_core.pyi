@@ -3,12 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from logsluice._core_files import *  # noqa: F403
-from logsluice._core_investigate import *  # noqa: F403
-from logsluice._core_store import *  # noqa: F403
-from logsluice._core_view import *  # noqa: F403
-from logsluice._core_view import Template
-
 VERSION: str
 
 _Entry = tuple[int, dict[str, str], str, dict[str, str]]
@@ -65,3 +59,212 @@ class ExportWriter:
         """Writes the unfinished block too. After a failure, removes what that left instead."""
     def release(self) -> None:
         """Gives up the lock. Every later call fails."""
+
+_Window = tuple[int, int]
+
+class EngineCall:
+    """What one request to an `Engine` shares with the code that waits for it."""
+
+    def cancel(self) -> None:
+        """Makes the request fail soon with `OPERATION_CANCELLED`."""
+    @property
+    def notes(self) -> list[str]:
+        """What the backend wants the reply to say."""
+    @property
+    def gaps(self) -> list[str]:
+        """Those of the notes which mean that lines may be missing."""
+
+class Engine:
+    """LogQL over a `Store` or over files. A window is (start, end) in epoch ns, without `end`."""
+
+    def label_names(self, call: EngineCall, window: _Window) -> list[str]: ...
+    def label_values(self, call: EngineCall, name: str, window: _Window) -> list[str]: ...
+    def series(self, call: EngineCall, selector: str, window: _Window) -> list[dict[str, str]]: ...
+    def count(
+        self, call: EngineCall, query: str, window: _Window, by: Sequence[str], step: int | None
+    ) -> list[dict[tuple[str, ...], int]]:
+        """Lines by label values, for each part of the window between multiples of `step`."""
+    def metrics(
+        self, call: EngineCall, query: str, window: _Window, step: int
+    ) -> list[tuple[dict[str, str], list[tuple[int, float]]]]:
+        """Evaluates at the window's start and every `step`, up to and including its end."""
+    def page(
+        self,
+        call: EngineCall,
+        query: str,
+        window: _Window,
+        *,
+        limit: int,
+        newest: bool,
+        skip: int = 0,
+    ) -> Batch:
+        """The oldest or newest `limit` entries after `skip` at that end, in time order."""
+    def slice(self, call: EngineCall, query: str, window: _Window) -> tuple[Batch, int]:
+        """Every entry from the window's start up to the returned time, in bounded memory."""
+    def extent(self, call: EngineCall) -> _Window | None: ...
+
+class Store:
+    """Entries in memory."""
+
+    def add(self, batch: Batch) -> None: ...
+    def add_sample(self, now: int) -> None:
+        """Adds the logs of the sample shop, for the hours up to `now`."""
+    def engine(self) -> Engine:
+        """An engine over this store, which also sees what is added later."""
+
+def open_files(
+    patterns: Sequence[Path], labels: dict[str, str], zone: str, time_format: str | None
+) -> Engine:
+    """An engine over the files that the absolute `patterns` name at the time of each request."""
+
+class Pattern:
+    """A regular expression in Java's dialect. A bad one raises INVALID_ARGUMENT."""
+
+    @staticmethod
+    def line(java: str) -> Pattern:
+        """One to search for in a line. It needs a group named `message`."""
+    @staticmethod
+    def frame(java: str) -> Pattern:
+        """One that must match a whole entry."""
+
+class Formats:
+    """How to read a connection's lines. `profiles` hold the JSON of `jsonFormats` entries."""
+
+    def __init__(
+        self,
+        service_labels: Sequence[str],
+        profiles: Sequence[str] = ...,
+        patterns: Sequence[tuple[str, Pattern]] = ...,
+        frame_pattern: Pattern | None = None,
+    ) -> None: ...
+
+class Template:
+    """An export template. A bad one raises INVALID_ARGUMENT."""
+
+    def __init__(self, text: str, formats: Formats, timezone: str) -> None: ...
+    def render(self, batch: Batch) -> list[str]:
+        """The text of each entry. Makes Python objects: not for bulk."""
+
+class RenderedPage:
+    @property
+    def text(self) -> str:
+        """Lines that end in line feeds. None begins with `#` or `cursor=`."""
+    @property
+    def shown(self) -> int:
+        """How many entries the text stands for; 0 if not even one fits."""
+    @property
+    def masked(self) -> int: ...
+
+def render_page(
+    batch: Batch,
+    *,
+    formats: Formats,
+    masker: Masker | None,
+    timezone: str,
+    budget: int,
+    raw: bool,
+    keep_newest: bool,
+    mark: int | None = None,
+) -> RenderedPage:
+    """The newest or oldest entries that fit `budget` bytes, with `>>>` before entry `mark`."""
+
+class Masker:
+    """Replaces secrets with `[masked]`.
+
+    `patterns` are regular expressions added to the built-in rules. One with groups hides its
+    first group that matched; one without hides its whole match.
+    """
+
+    def __init__(self, patterns: Sequence[str] = ...) -> None: ...
+    def mask(self, text: str) -> tuple[str, int]:
+        """The masked text, and how many secrets it held. Masking it again changes nothing."""
+    def mask_value(self, name: str, value: str) -> tuple[str, int]:
+        """Like `mask`, for a label or field whose name may be all that marks it as a secret."""
+
+def group_lines(lines: Sequence[str]) -> list[int]:
+    """The pattern of each log message, numbered from zero in order of first appearance.
+
+    Messages written by the same statement get the same number, whatever values they hold:
+
+    >>> group_lines(["took 5 ms", "disk full", "took 1.2 s"])
+    [0, 1, 0]
+    """
+
+class PatternTally:
+    """How often a pattern occurs in one window. An event is a line with its stack trace."""
+
+    seen: int
+    """Events that were read. With none, `first` and `last` mean nothing."""
+    count: float
+    """Events that those stand for."""
+    is_estimate: bool
+    first: int
+    last: int
+
+class LogPattern:
+    """Its texts come from one event, and are masked and cut."""
+
+    index: int
+    severity: str | None
+    """TRACE, DEBUG, INFO, WARN, ERROR or FATAL. A trace without a level is an ERROR."""
+    level: str
+    service: str
+    message: str
+    exception: str
+    root_cause: str
+    top_frame: str
+    masked: int
+    current: PatternTally
+    baseline: PatternTally
+    trend: list[float]
+    """`current.count` by equal parts of the window."""
+
+class ErrorsApart:
+    """Two sets of lines, with none in common, that hold the errors which a sample would miss."""
+
+    stages: list[str]
+    """For each set, the LogQL stages that select it."""
+
+class PatternCounter:
+    """Counts the patterns of a window, and of a baseline to compare with, in bounded memory."""
+
+    def __init__(self, formats: Formats, masker: Masker | None, start: int, end: int) -> None: ...
+    def add(self, batch: Batch, is_baseline: bool) -> None:
+        """Adds entries, oldest first. A trace may go on in the next batch."""
+    def end_run(self) -> None:
+        """Tells that the next batch does not continue the last one."""
+    def add_sample(
+        self,
+        batch: Batch,
+        is_baseline: bool,
+        weight: float,
+        apart: tuple[ErrorsApart, Sequence[int]] | None = None,
+    ) -> None:
+        """Counts each entry `weight` times, but for those of a set before that set's time."""
+    def errors_apart(self) -> ErrorsApart:
+        """The sets to read apart, if what was added is a sample."""
+    def patterns(self) -> list[LogPattern]: ...
+    def line_filter(self, index: int) -> tuple[str, bool]:
+        """Stages that fetch one of the last `patterns()`, and whether they fetch others too."""
+    def ungrouped(self) -> tuple[float, float] | None:
+        """If patterns were dropped for room: their events in the window, and the errors in them."""
+    def notice(self) -> str | None:
+        """What to say if a pattern of the format file had to be given up."""
+
+class LogField:
+    stage: str
+    """What to put after the selector. Empty for a label or structured metadata."""
+    is_metadata: bool
+    label: str
+    kind: str
+    """Empty if every value is."""
+    lines: int
+    distinct: int
+    examples: list[str]
+    masked: int
+    services: list[str]
+
+def find_fields(
+    batches: Sequence[Batch], formats: Formats, masker: Masker | None
+) -> tuple[list[LogField], int]:
+    """The fields in order of first appearance, and how many values were passed over."""

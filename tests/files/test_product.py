@@ -73,7 +73,8 @@ def test_an_export_reads_back_as_what_was_exported(product, run, name):
 def test_an_export_names_the_files_that_it_could_not_read(product, run):
     write(product.home / "app.log.1.xz", lzma.compress(APP_LOG.encode()))
     done = product.run("export", "app.log*", EVERY_FILE, "--output", "all.jsonl")
-    assert re.search(r"not read .*app\.log\.1\.xz", done.stdout + done.stderr)
+    assert re.search(r"not read .*app\.log\.1\.xz", done.stderr)
+    assert (done.returncode, "Incomplete" in done.stderr) == (3, True)
 
 
 def test_a_parquet_export_is_passed_over_and_explained(product, run):

@@ -29,7 +29,7 @@ pub enum Format {
 pub enum Lines {
     Raw,
     Jsonl,
-    Template(Template),
+    Template(Box<Template>),
 }
 
 /// How far an export has come.

@@ -78,7 +78,7 @@ impl Backend for Files {
             search,
             &mut notes,
         )?;
-        notes.sentences().for_each(|note| search.call().note(note));
+        notes.tell(search.call());
         Ok(())
     }
 
@@ -111,7 +111,7 @@ impl Backend for Files {
                 (first, last) = (first.min(region.first), last.max(region.last));
             }
         }
-        notes.sentences().for_each(|note| call.note(note));
+        notes.tell(call);
         Ok((first <= last).then(|| first..last.saturating_add(1)))
     }
 

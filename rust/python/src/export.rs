@@ -39,7 +39,9 @@ impl PyWriter {
     #[pyo3(signature = (path, format, start, *, is_new))]
     fn new(path: Option<PathBuf>, format: GivenFormat, start: i64, is_new: bool) -> PyResult<Self> {
         let format = match format {
-            GivenFormat::Template(given) => Format::Text(Lines::Template(given.get().0.clone())),
+            GivenFormat::Template(given) => {
+                Format::Text(Lines::Template(given.get().0.clone().into()))
+            }
             GivenFormat::Name(name) if name == "parquet" => Format::Parquet,
             GivenFormat::Name(name) if name == "jsonl" => Format::Text(Lines::Jsonl),
             GivenFormat::Name(_) => Format::Text(Lines::Raw),

@@ -31,6 +31,11 @@ impl PyCall {
     fn notes(&self) -> Vec<String> {
         self.0.notes()
     }
+
+    #[getter]
+    fn gaps(&self) -> Vec<String> {
+        self.0.gaps()
+    }
 }
 
 #[pyclass(name = "Engine", module = "logsluice._core", frozen)]

@@ -34,7 +34,7 @@ class Difference:
 
     def describe(self) -> str:
         if self.counted is None:
-            return f"{self.received} read, and more may exist (likely cause: {self.cause})"
+            return f"lines may be missing (likely cause: {self.cause.rstrip('.')})"
         gap = f"{abs(self.counted - self.received)} {'missing' if self.is_shortfall else 'extra'}"
         return f"{self.counted} counted, {self.received} read, {gap} (likely cause: {self.cause})"
 

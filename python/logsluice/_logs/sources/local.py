@@ -5,16 +5,18 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import TypeVar
 
 from logsluice._core import Batch, Engine, EngineCall
-from logsluice._logs.sources.base import Counts, Series, Slice
+from logsluice._logs.sources.base import Counts, Difference, Series, Slice
 from logsluice._logs.time import Window
 
 _Result = TypeVar("_Result")
+_LONGEST_CAUSE = 400
 
 
 class LocalSource:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.notes: list[str] = []
+        self._gaps: set[str] = set()
 
     async def label_names(self, window: Window) -> list[str]:
         return await self._run(lambda call: self._engine.label_names(call, _ends(window)))
@@ -49,10 +51,16 @@ class LocalSource:
         return await self.page(query, window, limit=limit, newest=False)
 
     async def scan(self, query: str, window: Window) -> AsyncGenerator[Slice, None]:
+        reported: set[str] = set()
         while window.length > 0:
             batch, end = await self._first_slice(query, window)
+            differences = [
+                Difference(window.start, window.end, None, len(batch), gap[:_LONGEST_CAUSE])
+                for gap in sorted(self._gaps - reported)
+            ]
+            reported |= self._gaps
             done, window = window.split_at(end)
-            yield Slice(done, batch)
+            yield Slice(done, batch, differences=differences)
 
     async def extent(self) -> Window | None:
         ends = await self._run(self._engine.extent)
@@ -68,6 +76,7 @@ class LocalSource:
         finally:
             # Cancelling a task does not stop its thread.
             call.cancel()
+            self._gaps.update(call.gaps)
             self.notes.extend([note for note in call.notes if note not in self.notes])
 
 

@@ -13,7 +13,11 @@ use crate::{Error, Result};
 /// The longest line, and the longest entry of several lines.
 const MAX_ENTRY_BYTES: usize = 16 << 20;
 /// Small enough to stay in a core's cache between the read and the search.
-pub(super) const BLOCK_BYTES: usize = if cfg!(test) { 512 } else { 256 << 10 };
+pub(super) const BLOCK_BYTES: usize = if cfg!(any(test, fuzzing)) {
+    512
+} else {
+    256 << 10
+};
 /// How far the other stream's lines may come between the pieces of a container's line.
 const PIECE_DISTANCE: usize = 16;
 

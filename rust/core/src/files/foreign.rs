@@ -1,8 +1,8 @@
 //! Files that a pattern may match, and that hold no log text.
 
 pub(super) const PARQUET: &str = "Parquet is not read (query it with DuckDB, or export as jsonl)";
-const PACKED: &str = "Packed with neither gzip nor zstd, so not read (unpack it first)";
-const NOT_TEXT: &str = "Not UTF-8 text, nor UTF-16 with a byte order mark, so not read";
+pub(super) const PACKED: &str = "Packed with neither gzip nor zstd, so not read (unpack it first)";
+pub(super) const NOT_TEXT: &str = "Not UTF-8 text, nor UTF-16 with a byte order mark, so not read";
 
 /// Why a file that starts with `sample` is not read, if it is not.
 pub(super) fn reason(sample: &[u8]) -> Option<&'static str> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use super::foreign::PARQUET;
-use super::notes::Notes;
+use super::notes::{FORBIDDEN, Notes};
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 10_000;
@@ -152,7 +152,7 @@ impl Walk<'_> {
             Ok(entries) => entries,
             Err(error) if is_absent(&error) => return Ok(Vec::new()),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                self.notes.add("No permission to list", folder);
+                self.notes.add(FORBIDDEN, folder);
                 return Ok(Vec::new());
             }
             Err(error) => return Err(Error::io("list", folder)(error)),

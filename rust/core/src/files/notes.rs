@@ -3,7 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::foreign::{NOT_TEXT, PACKED};
+use crate::logql::Call;
+
 const NAMES_SHOWN: usize = 3;
+pub(super) const FORBIDDEN: &str = "No permission to read";
+pub(super) const SHRANK: &str =
+    "Truncated while it was being read, so lines may be missing (repeat the call)";
+pub(super) const LOST: &str = "Truncated, rewritten or removed since it was last read, so a result that spans \
+                    both readings may lack lines";
+/// The remarks which mean that lines may be missing.
+const GAPS: [&str; 5] = [FORBIDDEN, SHRANK, LOST, NOT_TEXT, PACKED];
 
 /// Each remark once, with the files that it is about.
 #[derive(Debug, Default)]
@@ -20,6 +30,16 @@ impl Notes {
 
     pub(super) fn count(&self) -> usize {
         self.0.values().map(BTreeSet::len).sum()
+    }
+
+    pub(super) fn tell(&self, call: &Call) {
+        for (remark, sentence) in self.0.keys().zip(self.sentences()) {
+            if GAPS.contains(remark) {
+                call.note_gap(sentence);
+            } else {
+                call.note(sentence);
+            }
+        }
     }
 
     pub(super) fn sentences(&self) -> impl Iterator<Item = String> {

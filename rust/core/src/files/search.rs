@@ -9,7 +9,7 @@ use super::entries::{self, Raw};
 use super::index::{Index, Region};
 use super::layout::Shape;
 use super::lock;
-use super::notes::Notes;
+use super::notes::{Notes, SHRANK};
 use super::pass::{Block, Feed, Job, Pass};
 use super::records::Wrapper;
 use super::set::LogFile;
@@ -27,7 +27,6 @@ const FILE_SHIFT: u32 = 50;
 
 const STRAY: &str =
     "Some lines are not whole records, and are read as text with the time of the record above";
-const SHRANK: &str = "Truncated while it was being read, so lines may be missing (repeat the call)";
 const OWN_LABELS: &str =
     "An export has only its own labels, with no filename, and the selector matches none of them";
 

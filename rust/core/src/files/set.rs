@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::blocks::{BLOCK_BYTES, Blocks};
 use super::index::Index;
 use super::layout::{Layout, Shape, Timing};
-use super::notes::Notes;
+use super::notes::{FORBIDDEN, LOST, Notes};
 use super::text::{Identity, Snapshot, Version, epoch_nanos};
 use super::time::SECOND;
 use super::{listing, lock};
@@ -28,9 +28,6 @@ const SETTLING: i64 = 2 * SECOND;
 const SAME_READING: Duration = Duration::from_secs(120);
 /// A smaller file that has changed is learned anew: its first lines may not have shown its layout.
 const WORTH_EXTENDING: u64 = 8 * BLOCK_BYTES as u64;
-
-const LOST: &str = "Truncated, rewritten or removed since it was last read, so a result that spans \
-                    both readings may lack lines";
 
 /// What is true for as long as the file has this version.
 #[derive(Debug)]
@@ -134,7 +131,7 @@ impl FileSet {
                 Err(Error::Io { path, source, .. })
                     if source.kind() == ErrorKind::PermissionDenied =>
                 {
-                    notes.add("No permission to read", &path);
+                    notes.add(FORBIDDEN, &path);
                 }
                 Err(error) => return Err(error),
             }

@@ -33,6 +33,7 @@ pub trait Backend: Send + Sync {
 pub struct Call {
     cancelled: AtomicBool,
     notes: Mutex<Vec<String>>,
+    gaps: Mutex<Vec<String>>,
 }
 
 impl Call {
@@ -55,6 +56,16 @@ impl Call {
         if !notes.contains(&text) {
             notes.push(text);
         }
+    }
+
+    /// A note that lines may be missing, which keeps an export from counting as complete.
+    pub fn note_gap(&self, text: String) {
+        self.note(&text);
+        lock(&self.gaps).push(text);
+    }
+
+    pub fn gaps(&self) -> Vec<String> {
+        lock(&self.gaps).clone()
     }
 
     pub fn notes(&self) -> Vec<String> {

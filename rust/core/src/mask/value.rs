@@ -1,8 +1,17 @@
 //! Where a value starts and ends, in plain text and at any depth of JSON escaping.
 //!
-//! Every position returned here is next to an ASCII byte, and so on a character boundary.
+//! Every position returned here is next to an ASCII byte or a whole space, and so on a character boundary.
 
 use std::ops::Range;
+
+/// Each as it is, and as JSON escapes it.
+const OTHER_SPACES: [(&str, &str); 5] = [
+    ("\t", "t"),
+    ("\u{a0}", "u00a0"),
+    ("\u{2009}", "u2009"),
+    ("\u{202f}", "u202f"),
+    ("\u{3000}", "u3000"),
+];
 
 /// The end of the run of bytes that `wanted` accepts.
 pub(super) fn run(text: &[u8], at: usize, wanted: impl Fn(u8) -> bool) -> usize {
@@ -37,11 +46,14 @@ fn after_colour(text: &[u8], at: usize) -> Option<usize> {
     after(text, end, "m")
 }
 
-/// Steps over spaces and colour codes.
+/// Steps over spaces, those of Unicode too, and colour codes.
 pub(super) fn skip_blanks(text: &[u8], mut at: usize) -> usize {
     loop {
-        at = run(text, at, |byte| matches!(byte, b' ' | b'\t'));
-        match after_colour(text, at) {
+        at = run(text, at, |byte| byte == b' ');
+        let mut spaces = OTHER_SPACES.iter().filter_map(|(space, escape)| {
+            after(text, at, space).or_else(|| after_escape(text, at, escape))
+        });
+        match after_colour(text, at).or_else(|| spaces.next()) {
             Some(end) => at = end,
             None => return at,
         }
