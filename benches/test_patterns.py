@@ -14,6 +14,7 @@ from statistics import mean
 
 import pytest
 
+from benches.measuring import best_cpu_seconds
 from logsluice import group_lines
 
 GENERIC_MASKS = [
