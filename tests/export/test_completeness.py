@@ -269,6 +269,14 @@ def test_lines_that_line_format_made_equal_are_explained(newest_loki, export):
     assert "line_format" in difference.cause
 
 
+def test_a_loss_on_the_last_nanosecond_is_not_verified(loki, export):
+    loki.stand.limits.max_entries = 10
+    loki.push([record(MINUTE, f"n={n}") for n in range(30)])
+    report = export(loki, '| line_format "same"', **window(1, MINUTE + 1))
+    assert report.lines < 30
+    assert report.has_shortfall
+
+
 def test_lines_that_arrive_after_the_plan_are_taken_and_verified(newest_loki, export):
     records = newest_loki.push(steady(100))
     late = [record(MINUTE + 3, "late")]

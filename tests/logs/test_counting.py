@@ -29,9 +29,10 @@ def test_the_total_is_exact_for_any_window(loki, seed):
         assert total(loki.call("countLogs", **window(start, end))) == expected, (start, end)
 
 
-def test_lines_on_the_edges_of_lokis_own_splits_are_counted(loki):
-    loki.push([record(n * 10 * MINUTE, f"line-{n}") for n in range(7)])
-    assert total(loki.call("countLogs", **window(0, HOUR + 1))) == 7
+@pytest.mark.parametrize("offset", [0, 4321])
+def test_lines_on_the_edges_of_lokis_own_splits_are_counted(loki, offset):
+    loki.push([record(n * 10 * MINUTE + offset, f"line-{n}") for n in range(7)])
+    assert total(loki.call("countLogs", **window(0, HOUR + offset + 1))) == 7
 
 
 def test_buckets_are_clipped_and_add_up(loki):

@@ -60,10 +60,10 @@ async def in_pieces(
     return answers
 
 
-def _ends_on_round_time(window: Window) -> bool:
-    """Loki evaluates a long range once for each split interval, counted back from its last
-    nanosecond. If that is a round time, all of them are, and lines are likely to lie on them."""
-    return (window.end - 1) % MILLISECOND == 0
+def _quiet_end(end: int) -> int:
+    """The next whole millisecond, just before which hardly any line lies. Loki evaluates a long
+    range there and at every split interval before it, and before 3.2 misses a line at each."""
+    return end + MILLISECOND - end % MILLISECOND
 
 
 class LineCounter:
@@ -84,9 +84,9 @@ class LineCounter:
         try:
             end = window.end
             # A line that goes uncounted could hide one that is missing.
-            is_risky = batch.last_time == end - 1 or _ends_on_round_time(window)
+            is_risky = batch.last_time == end - 1 or (end - 1) % MILLISECOND == 0
             if is_risky and not await self._counts_last_instant():
-                end += MILLISECOND - end % MILLISECOND
+                end = _quiet_end(end)
             wider = Window(end + (window.start - end) // MILLISECOND * MILLISECOND, end)
             tallies = await in_pieces(self._api, wider, lambda part: self._instant(query, part, ()))
             if sum(tally.total() for tally in tallies) == len(batch):
@@ -111,9 +111,10 @@ class LineCounter:
             return None
 
     async def _exact(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
-        if _ends_on_round_time(window) and not await self._counts_last_instant():
-            most, last = window.split_at(window.end - 1)
-            return await self._exact(query, most, by) + await self._read(query, last, by)
+        if window.end % MILLISECOND and not await self._counts_last_instant():
+            beyond = Window(window.end, _quiet_end(window.end))
+            tally = await self._exact(query, Window(window.start, beyond.end), by)
+            return tally - await self._read(query, beyond, by)
         head, rest = window.split_at(window.start + window.length % MILLISECOND)
         tally = await self._whole_milliseconds(query, rest, by) if rest.length else _Tally()
         if head.length:
