@@ -244,3 +244,9 @@ def test_a_shortfall_outlives_a_resume_and_is_exit_code_3(newest_loki, export, t
     result = newest_loki.lab.product.run(*arguments)
     assert result.returncode == 3
     assert "Incomplete, 1 line missing" in result.stderr
+
+
+def test_a_folder_is_not_taken_for_a_files_name(product):
+    result = product.run("export", "demo", '{app="api"}', "--output", "logs/")
+    assert (result.returncode, "logs/app.log" in result.stderr) == (2, True)
+    assert not (product.home / "logs").exists()

@@ -45,6 +45,7 @@ def test_forms(text, offset):
     ("text", "words"),
     [
         ("08:30", "not a time"),
+        ("20270302", "Write 2027-03-02"),
         ("now-1M", "not a time"),
         ("now-1h/h", "not a time"),
         ("2027-02-30", "day is out of range"),

@@ -42,7 +42,7 @@ class Lab:
             f"{server}-{profile}-{number}": {"url": url, "limits": limits, **tenant}
             for server, url in self.urls.items()
             for profile, limits in _PROFILES.items()
-            for number in range(20 if limits else 150)
+            for number in range(30 if limits else 400)
         }
         self.config = self.product.configure({"connections": connections})
         self.portal = enter(start_blocking_portal())

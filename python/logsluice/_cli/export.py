@@ -1,5 +1,6 @@
 """`logsluice export`."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -51,6 +52,8 @@ def export(
     from logsluice._logs.export.run import open_output, run_export
     from logsluice._logs.replies.export import render_export
 
+    if output.endswith(("/", os.sep)) and "parquet" not in f"{format} {output}":
+        raise invalid_argument(f"--output names a file, such as {output}app.log.")
     path = None if output == "-" else Path(output).expanduser().absolute()
     share = _read_shard(shard) if shard else None
 

@@ -35,6 +35,7 @@ _UNITS = {
 _DURATION_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?|an? ) *([A-Za-zµ]+)(?:,? +(?:and +)?)?")
 _RELATIVE = re.compile(r"(?:now *(?P<sign>[-+])|-)? *(?P<length>.+?)(?: +ago)?", re.IGNORECASE)
 _EPOCH_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_BARE_DATE = re.compile(r"(20[0-9]{2})([01][0-9])([0-3][0-9])")
 _CALENDAR = re.compile(
     r"(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})"
     r"(?:[T ](?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2})?)"
@@ -105,6 +106,10 @@ def is_absolute(text: str, zone: tzinfo, argument: str) -> bool:
 def _read_time(text: str, zone: tzinfo, clock: int, argument: str) -> int | None:
     if text.lower() == "now":
         return clock
+    if date := _BARE_DATE.fullmatch(text):
+        raise invalid_argument(
+            f"{argument} {text} could be a date or an epoch. Write {'-'.join(date.groups())}."
+        )
     if _EPOCH_NUMBER.fullmatch(text):
         number = Decimal(text)
         units = (unit for unit in (SECOND, MILLISECOND, 1000) if abs(number) * unit < 10**20)

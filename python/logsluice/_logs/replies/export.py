@@ -79,6 +79,8 @@ def _command(run: ExportRun, frame: Frame) -> str:
 
 def _verdict(run: ExportRun) -> str:
     report = run.report
+    if report.has_shortfall and not run.connection.settings.url:
+        return "Incomplete: some files could not be read whole."
     if report.differences:
         gaps = [each for each in report.differences if each.is_shortfall]
         missing = sum(each.counted - each.received for each in gaps if each.counted is not None)
