@@ -165,6 +165,7 @@ def render_page(
     raw: bool,
     keep_newest: bool,
     mark: int | None = None,
+    fine_times: bool = False,
 ) -> RenderedPage:
     """The newest or oldest entries that fit `budget` bytes, with `>>>` before entry `mark`."""
 

@@ -119,3 +119,10 @@ async def test_every_tool_works_on_a_files_connection(product):
         for name in ["secret.log", str(product.data_dir / "secret.log"), "../*.log"]:
             refusal = await call_error(client, "queryLogs", connection=name, query=EVERY_FILE)
             assert re.search("(UNKNOWN|INVALID)_CONNECTION", refusal)
+
+
+def test_a_crash_below_an_ordinary_line_leads_the_summary(product, tmp_path):
+    crash = "2020-03-01 10:00:03 INFO serving\nTypeError: no\n    at f (/app/m.js:1:1)\n"
+    path = write(tmp_path / "app.log", "2020-03-01 10:00:00 INFO tick\n" * 9 + crash)
+    reply = product.run("summarize", path, EVERY_FILE).stdout
+    assert reply.index("root cause: TypeError: no") < reply.index("e.g. tick")

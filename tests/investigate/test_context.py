@@ -125,3 +125,18 @@ async def test_bad_arguments(world, arguments, advice):
 async def test_the_command(world):
     options = ["--time", "2026-12-01 10:00:50.250", "--before", 1, "--after", 0]
     assert numbers(world.product.run("context", "all.jsonl", STEPS, *options).stdout) == [1049, 50]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+async def test_a_capture_in_the_selector_is_named(world, source):
+    reply = await context(world, source, '{app="steps", n="50"}', "2026-12-01T10:00:50Z", 1, 1)
+    assert "n is not a stream label here. Leave out of the selector" in reply
+
+
+def test_a_row_of_a_file_with_no_times_is_enough(product, tmp_path):
+    path, every = tmp_path / "build.log", '{filename=~".+"}'
+    path.write_text("".join(f"step <{n}>\n" for n in range(1000)), encoding="utf-8")
+    hit = product.run("query", path, f'{every} |= "<700>"').stdout
+    time = "T".join(re.search(r"--- (\S+) ---\n(\S+)", hit).groups())
+    reply = product.run("context", path, every, "--time", time, "--before", 1, "--after", 1).stdout
+    assert (numbers(reply), marked(reply)) == ([699, 700, 701], 700)

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from logsluice._core import Batch, EngineCall, Formats, Masker, PatternCounter, Store
 from tests.support import shop_logs
 
@@ -56,3 +58,61 @@ def test_a_filter_never_loses_a_line_of_its_pattern():
         )
         assert stages.isprintable()
         assert sum(counts.values()) >= pattern.current.count, stages
+
+
+def python_group(frames):
+    return [
+        "ERROR failed",
+        "  + Exception Group Traceback (most recent call last):",
+        *['  |   File "/app/main.py", line 1, in serve'] * frames,
+        "  | ExceptionGroup: unhandled errors in a TaskGroup (1 sub-exception)",
+        "  +-+---------------- 1 ----------------",
+        "    | Traceback (most recent call last):",
+        '    |   File "/app/db.py", line 2, in load',
+        "    | KeyError: 'id'",
+        "    +------------------------------------",
+    ]
+
+
+FAILURES = {
+    "a Python group": (python_group(1), "KeyError: 'id'", "ExceptionGroup", "db.py"),
+    "a long Python group": (python_group(300), "KeyError: 'id'", "ExceptionGroup", ".py"),
+    "recursion": (
+        [
+            "Traceback (most recent call last):",
+            '  File "/app/a.py", line 1, in f',
+            "  [Previous line repeated 996 more times]",
+            "RecursionError: too deep",
+        ],
+        "RecursionError: too deep",
+        "RecursionError",
+        "a.py",
+    ),
+    "a second panic": (
+        ["panic: nil [recovered]", "\tpanic: again", "main.f()", "\t/app/m.go:4 +0x31"],
+        "panic: nil [recovered]",
+        "panic",
+        "main.f",
+    ),
+    "a panic that was logged": (
+        ["http: panic serving: nil", "goroutine 7 [running]:", "main.f()", "\t/app/m.go:4 +0x31"],
+        "http: panic serving: nil",
+        "",
+        "main.f",
+    ),
+    "a Node error with properties": (
+        ["load Error: gone", "    at f (/app/m.js:1:1) {", "  errno: -2,", "  [cause]: [Error]"],
+        "load Error: gone",
+        "",
+        "m.js",
+    ),
+}
+
+
+@pytest.mark.parametrize("separator", ["\n", "\0"], ids=["one entry", "many entries"])
+@pytest.mark.parametrize(("lines", "cause", "outer", "frame"), FAILURES.values(), ids=FAILURES)
+def test_what_a_trace_says(lines, cause, outer, frame, separator):
+    entries = enumerate(separator.join(lines).split("\0"))
+    (pattern,) = counter_of(Batch([(n, {"app": "a"}, line, {}) for n, line in entries])).patterns()
+    assert (pattern.root_cause, pattern.exception) == (cause, outer)
+    assert frame in pattern.top_frame

@@ -73,3 +73,19 @@ async def test_filters_work_without_the_secret(world):
     rows = rows_of(await world.text("summarizeLogs", "files-custom", query=QUERY, **FIRST_HOUR))
     counts = [await world.count("files", f"{QUERY} {row.filter}", **FIRST_HOUR) for row in rows]
     assert counts == [1] * 11
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize(
+    "stages",
+    [
+        '|= "postgres" | regexp "app:(?P<part>[^@]+)"',
+        '|= "Bearer" | pattern "<_> Bearer <part>"',
+        '|= "renewed" | logfmt | api_key > 5',
+    ],
+)
+async def test_a_stage_that_copies_a_secret_does_not_show_it(world, source, raw, stages):
+    reply = await world.text("queryLogs", source, query=f"{QUERY} {stages}", raw=raw, **FIRST_HOUR)
+    assert "1 line, complete" in reply
+    assert SECRET[:5] not in reply

@@ -36,6 +36,11 @@ AROUND = [
     '{"user":"bob","password":"§","n":1}',
     '{"clientSecret" : "§"}',
     '{"headers":{"x-api-key":["§"]}}',
+    '{"name":"DB_PASSWORD","value":"§"}',
+    '{"key": "password", "value": {"stringValue": "§"}}',
+    "[('user', 'bob'), ('password', '§')]",
+    "[(b'x-api-key', b'§')]",
+    "Command '['mysql', '--password', '§', '-h', 'db']' failed",
     "Server=db;Pwd=§;User Id=sa",
     "GET /login?user=bob&password=§&next=/home HTTP/1.1",
     "GET /cb?access_token=§ HTTP/1.1",
@@ -129,8 +134,17 @@ def test_awkward_values(text, expected):
         text, expected = in_json(text), in_json(expected)
 
 
-def test_a_private_key_that_arrives_line_by_line():
-    assert MASKER.mask(RANDOM) == ("[masked]", 1)
+@pytest.mark.parametrize("around", ["§", "§\r", "INFO app: §", "msg=§ a=1", '{"log":"§\\n"}'])
+@pytest.mark.parametrize("line", [RANDOM, RANDOM[:62] + "==", RANDOM + "a+B/c9"])
+def test_a_private_key_that_arrives_line_by_line(around, line):
+    for indent in range(130):
+        text = " " * indent + around
+        assert MASKER.mask(text.replace("§", line)) == (text.replace("§", "[masked]"), 1)
+
+
+def test_the_short_last_line_of_a_key_is_masked_and_an_id_is_not():
+    assert MASKER.mask(RANDOM[:22] + "==") == ("[masked]", 1)
+    assert MASKER.mask(f"saved {RANDOM[:20]}")[1] == MASKER.mask_value("id", RANDOM[:20])[1] == 0
 
 
 @pytest.mark.parametrize(
@@ -144,6 +158,10 @@ def test_a_private_key_that_arrives_line_by_line():
         "failed to refresh token: connection refused",
         "invalid password: must have 8 characters",
         "missing bearer token",
+        "failed to read password: EOF",
+        "OutOfMemoryError",
+        '{"required":["password","email"],"args":["--password","--stdin"]}',
+        '{"name":"DB_PASSWORD","valueFrom":"vault"}',
         "Basic authentication failed",
         "tokens=1200 max_tokens=4096 pass=12 bypass=enabled next_page_token=abc123def",
         "bob : TTY=pts/0 ; PWD=/home/bob ; USER=root",

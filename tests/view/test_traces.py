@@ -160,3 +160,7 @@ def test_the_marked_line_of_a_trace_gets_a_row():
 
 def test_a_later_indented_line_is_not_taken_for_a_frame():
     assert rows([HEAD, *NODE, entry("  unrelated", ms=5000)])[-1].endswith("shop  unrelated")
+
+
+def test_a_cause_without_frames_outlasts_a_long_message():
+    assert rows([f"{HEAD} {'x' * 500}\nCaused by: disk full"])[1] == "    Caused by: disk full"

@@ -25,6 +25,7 @@ from logsluice._logs.time import (
 _DEFAULT_LINES = 10
 _MOST_AT_ONE_TIME = 200
 _NEAR = 10 * MINUTE
+_NOT_A_STREAM_LABEL = "Leave out of the selector what a parser stage or metadata gave."
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?")
 
 
@@ -72,7 +73,7 @@ async def line_context(
     )
     within = f" within {format_duration(reach)}" if longest else ""
     if not (earlier or same or later):
-        notes += await explain_empty(connection, source, selector, around)
+        notes += await explain_empty(connection, source, selector, around, _NOT_A_STREAM_LABEL)
     elif len(earlier) < before:
         notes.append(f"No earlier lines{within}.")
     if len(same) > room:
@@ -88,7 +89,7 @@ async def line_context(
         connection,
         selector,
         moment,
-        around,
+        around if longest else ALL_TIME,
         batch,
         len(earlier),
         len(same),

@@ -10,7 +10,7 @@ from logsluice._logs.time import Window, format_time
 
 
 async def explain_empty(
-    connection: Connection, source: Source, query: str, window: Window
+    connection: Connection, source: Source, query: str, window: Window, advice: str = ""
 ) -> list[str]:
     facts = []
     # The empty result stands by itself, whatever happens to these extra requests.
@@ -24,8 +24,9 @@ async def explain_empty(
         known = await source.label_names(window) if wanted else []
         if known and (unknown := [name for name in wanted if name not in known]):
             name = unknown[0][:64]
-            facts.append(
-                f"{name} is not a stream label here. If it is structured metadata or a field, "
+            advice = advice or (
+                "If it is structured metadata or a field, "
                 f'filter after the selector: {{...}} | {name}="..."'
             )
+            facts.append(f"{name} is not a stream label here. {advice}")
     return facts

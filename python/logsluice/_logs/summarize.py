@@ -160,7 +160,9 @@ def _urgency(pattern: LogPattern) -> int:
     # Lines whose level cannot be read are not called errors, but may still come early.
     if not pattern.severity and _ALARM.search(pattern.message):
         return _URGENCY["WARN"]
-    return _URGENCY.get(pattern.severity or "", _ORDINARY)
+    urgency = _URGENCY.get(pattern.severity or "", _ORDINARY)
+    # A crash has no header of its own, so it joins the line above, whatever that one's level.
+    return min(urgency, _URGENCY["WARN"]) if pattern.root_cause else urgency
 
 
 def _size(pattern: LogPattern) -> float:

@@ -31,6 +31,7 @@ use self::layout::Timing;
 use self::pass::{Block, Job, Pass};
 use self::set::{FileSet, LogFile};
 use self::time::TimeFormat;
+pub(crate) use self::time::time_length;
 use crate::logql::{Backend, Call, OwnedLabels, Search};
 use crate::{Batch, Result, zone};
 

@@ -67,7 +67,9 @@ impl Masker {
 
     /// The text with each secret replaced by [`MASK`], and how many there were.
     pub fn mask<'a>(&self, text: &'a str) -> (Cow<'a, str>, usize) {
-        self.mask_with(text, Secrets::default())
+        let mut secrets = Secrets::default();
+        shapes::find_end_of_key(text, &mut secrets);
+        self.mask_with(text, secrets)
     }
 
     /// Masks the value of a label or field, whose name may be all that marks it as a secret.

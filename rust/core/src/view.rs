@@ -39,6 +39,8 @@ pub struct Options<'a> {
     pub budget: usize,
     /// Shows lines as they are, without parsing or folding.
     pub raw: bool,
+    /// Shows times to the nanosecond, for lines that nothing coarser tells apart.
+    pub fine_times: bool,
     /// Which end of the batch to keep when not all of it fits.
     pub keep_newest: bool,
     /// The index of an entry to point at.
@@ -82,6 +84,8 @@ impl Draft {
 
 /// Shows a batch that is in time order.
 pub fn render(batch: &Batch, options: Options<'_>) -> Page {
+    let masked = (options.masker).map(|masker| labels::mask_extracted(batch, masker));
+    let batch = masked.as_deref().unwrap_or(batch);
     if batch.is_empty() {
         Page::default()
     } else if options.raw {

@@ -81,7 +81,7 @@ pub struct RenderedPage {
 }
 
 #[pyfunction]
-#[pyo3(signature = (batch, *, formats, masker, timezone, budget, raw, keep_newest, mark = None))]
+#[pyo3(signature = (batch, *, formats, masker, timezone, budget, raw, keep_newest, mark = None, fine_times = false))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 fn render_page(
     py: Python<'_>,
@@ -93,6 +93,7 @@ fn render_page(
     raw: bool,
     keep_newest: bool,
     mark: Option<usize>,
+    fine_times: bool,
 ) -> PyResult<RenderedPage> {
     let options = view::Options {
         formats: &formats.0,
@@ -100,6 +101,7 @@ fn render_page(
         zone: &zone::parse(timezone).map_err(to_python)?,
         budget,
         raw,
+        fine_times,
         keep_newest,
         mark,
     };

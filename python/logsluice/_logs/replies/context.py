@@ -2,7 +2,14 @@
 
 from logsluice._core import render_page
 from logsluice._logs.context import LineContext
-from logsluice._logs.replies.frame import Frame, budget_exceeded, own_lines, plural, size
+from logsluice._logs.replies.frame import (
+    Frame,
+    budget_exceeded,
+    needs_fine_times,
+    own_lines,
+    plural,
+    size,
+)
 from logsluice._logs.time import Window, format_time
 
 # The notes on masking and shortening, which are not known until the rows are made.
@@ -33,6 +40,7 @@ def render_context(found: LineContext) -> str:
             raw=False,
             keep_newest=False,
             mark=marked - first,
+            fine_times=needs_fine_times(found.notes),
         )
         if rows.shown == stop - first:
             break

@@ -56,6 +56,11 @@ def budget_exceeded() -> LogsluiceError:
     return LogsluiceError("RESPONSE_BUDGET_EXCEEDED", advice)
 
 
+def needs_fine_times(notes: Iterable[str]) -> bool:
+    """The lines of a file with no times are nanoseconds apart, which getLogContext must know."""
+    return any(note.startswith("No times found") for note in notes)
+
+
 def own_lines(texts: Iterable[str]) -> list[str]:
     return [f"# {visible(text)}" for text in texts]
 

@@ -2,7 +2,14 @@
 
 from logsluice._core import RenderedPage, render_page
 from logsluice._logs.query import LogPage
-from logsluice._logs.replies.frame import Frame, budget_exceeded, own_lines, plural, size
+from logsluice._logs.replies.frame import (
+    Frame,
+    budget_exceeded,
+    needs_fine_times,
+    own_lines,
+    plural,
+    size,
+)
 from logsluice._logs.time import ALL_TIME, MILLISECOND, Window, format_time
 
 _NOTHING_MATCHED = "No lines matched. Try a wider window or a looser filter, or see discoverLogs."
@@ -46,6 +53,7 @@ def _rows(page: LogPage, room: int, *, raw: bool) -> RenderedPage:
             budget=max(room, 0),
             raw=raw,
             keep_newest=newest,
+            fine_times=needs_fine_times(page.notes),
         )
         if not rows.shown:
             raise budget_exceeded()

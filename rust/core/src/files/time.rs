@@ -10,6 +10,7 @@ mod words;
 pub(super) use clock::{Clock, Orders};
 pub(super) use format::TimeFormat;
 pub(super) use locate::{Forms, Locator};
+pub(crate) use spellings::time_length;
 pub(super) use spellings::whole_value;
 
 pub(super) const SECOND: i64 = 1_000_000_000;

@@ -81,7 +81,8 @@ const PLACEHOLDERS: &str =
     "null nil none true false yes no undefined redacted filtered hidden masked ? %s";
 /// Words that go on with a sentence after "password:".
 const SENTENCE_WORDS: &str = "must is was cannot should invalid incorrect required missing \
-    expired too not failed error connection context timeout permission user the";
+    expired too not failed error connection context timeout permission user the eof unable \
+    unexpected";
 const COOKIE_ATTRIBUTES: &str = "path domain expires max-age samesite priority";
 const SCHEMES: &str = "bearer basic token apikey negotiate ntlm bot";
 const SCHEMES_WITH_PARAMETERS: &str = "digest oauth signature aws4-hmac-sha256";
@@ -157,8 +158,10 @@ impl Pair<'_> {
         let separator = skip_blanks(text, after(text, name_end, "]").unwrap_or(name_end));
         let assigned = after(text, separator, "=>").or_else(|| after_equals(text, separator));
         let Some(separator_end) = assigned.or_else(|| after(text, separator, ":")) else {
-            let is_spaced = name_quote.is_none() && separator > name.end;
-            return is_spaced.then(|| self.read_after_space(separator))?;
+            if name_quote.is_some() {
+                return self.read_next_item(name.start, after(text, separator, ",")?);
+            }
+            return (separator > name.end).then(|| self.read_after_space(separator))?;
         };
         let start = skip_blanks(text, separator_end);
         let is_spaced = text.get(separator_end) == Some(&b' ');
@@ -186,6 +189,36 @@ impl Pair<'_> {
             return quoted.or_else(|| is_flag.then(|| self.read_bare(start, false))?);
         }
         (self.kind == Kind::Bearer).then(|| self.read_bare(start, true))?
+    }
+
+    /// A name that is itself a string: Kubernetes' and OTLP's `"key": "password", "value": "…"`,
+    /// Python's `('password', '…')`, and `"--password", "…"` among a command's arguments.
+    fn read_next_item(&mut self, name_start: usize, at: usize) -> Option<usize> {
+        let (text, at) = (self.text, skip_blanks(self.text, at));
+        let after_member = |at: usize, name: &str| {
+            let quote = Quote::at(text, at)?;
+            let end = quote.after_closing(text, after(text, at + quote.width(), name)?);
+            Some(skip_blanks(text, after(text, skip_blanks(text, end), ":")?))
+        };
+        if let Some(value) = after_member(at, "value") {
+            let typed = after(text, value, "{")
+                .and_then(|inside| after_member(skip_blanks(text, inside), "stringValue"));
+            return self.read_strings(typed.unwrap_or(value));
+        }
+        let is_tuple = matches!(
+            text[..name_start],
+            [.., b'(', b'\''] | [.., b'(', b'b', b'\'']
+        );
+        let opening = after(text, at, "b").unwrap_or(at);
+        let quote = Quote::at(text, opening)?;
+        let is_flag =
+            self.name.starts_with(b"--") && after(text, opening + quote.width(), "--").is_none();
+        // The name may have ended a JSON string, and then the next member's name follows.
+        let is_member = || {
+            let end = quote.after_closing(text, quote.inside(text, opening).end);
+            after(text, skip_blanks(text, end), ":").is_some()
+        };
+        ((is_tuple || is_flag) && !is_member()).then(|| self.read_strings(at))?
     }
 
     /// One quoted string, or a list of them.

@@ -57,9 +57,7 @@ const MAX_USER_INFO: usize = 2048;
 
 pub(super) fn find(text: &str, secrets: &mut Secrets) {
     let text = text.as_bytes();
-    if is_line_of_key(text) {
-        return secrets.add(0..text.len());
-    }
+    find_lines_of_key(text, secrets);
     let mut at = 0;
     while let Some(found) = SHAPES.find_at(text, at) {
         let (start, end) = (found.start(), found.end());
@@ -82,13 +80,49 @@ fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }
 
-/// A key printed to a console arrives as one entry for each line, of PEM's or OpenSSH's width.
-fn is_line_of_key(text: &[u8]) -> bool {
+fn is_mixed_case(text: &[u8]) -> bool {
     let count = |wanted: fn(&u8) -> bool| text.iter().filter(|byte| wanted(byte)).count();
-    matches!(text.len(), 64 | 70)
+    count(u8::is_ascii_uppercase) * 6 > text.len()
+        && count(u8::is_ascii_lowercase) * 8 >= text.len()
+}
+
+/// A key printed to a console arrives as one entry for each line, of PEM's or OpenSSH's width.
+/// A logger may put a header before each, or JSON around it.
+fn find_lines_of_key(text: &[u8], secrets: &mut Secrets) {
+    const PEM: usize = 64;
+    const OPENSSH: usize = 70;
+    let is_digit = |byte| is_base64(byte) && byte != b'=';
+    // Padding takes up to two places, so every such line holds one of the probed bytes.
+    let mut probe = PEM - 3;
+    while probe < text.len() {
+        let digits = run_back(text, probe, is_digit)..run(text, probe, is_digit);
+        let line = digits.start..run(text, digits.end, |byte| byte == b'=');
+        probe = line.end + PEM - 3;
+        if matches!(line.len(), PEM | OPENSSH)
+            && matches!(
+                text[..line.start].last(),
+                None | Some(..=b' ' | b'"' | b'=')
+            )
+            && matches!(text.get(line.end), None | Some(..=b' ' | b'"' | b'\\'))
+            && is_mixed_case(&text[line.clone()])
+        {
+            secrets.add(line);
+        }
+    }
+}
+
+/// A key's last line has any width. Ids look the same, so it must be a whole line or message.
+pub(super) fn find_end_of_key(text: &str, secrets: &mut Secrets) {
+    let text = text.trim_ascii_end().as_bytes();
+    if matches!(text.len(), 16..70)
+        && text.len().is_multiple_of(2)
         && text.iter().all(|&byte| is_base64(byte))
-        && count(u8::is_ascii_uppercase) >= 12
-        && count(u8::is_ascii_lowercase) >= 8
+        && !text[..text.len() - 2].contains(&b'=')
+        && !text.iter().all(u8::is_ascii_alphabetic)
+        && is_mixed_case(text)
+    {
+        secrets.add(0..text.len());
+    }
 }
 
 /// The body of a private key: up to its end marker or, if it was cut off, as far as it goes.

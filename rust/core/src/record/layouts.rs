@@ -2,6 +2,7 @@
 
 use super::level::Severity;
 use super::parts::{FieldUse, Parts, Piece};
+use crate::files::time_length;
 
 /// What stands before the message. Every part is a slice of the line.
 #[derive(Clone, Copy, Default)]
@@ -118,29 +119,14 @@ impl<'a> Cursor<'a> {
 
     /// A time of day, with or without a date before it.
     fn time(&mut self) -> Option<&'a str> {
-        let start = self.0;
-        self.attempt(|cursor| {
-            let dated = cursor.eat_shape(b"0000-00-00");
-            if dated.or_else(|| cursor.eat_shape(b"0000/00/00")).is_some() {
-                cursor.eat("T").or_else(|| cursor.eat(" "))?;
-            }
-            cursor.eat_shape(b"00:00:00")?;
-            cursor.attempt(|c| c.eat(".").or_else(|| c.eat(",")).and_then(|()| c.digits()));
-            cursor.eat("Z").or_else(|| cursor.attempt(Self::offset));
-            Some(&start[..start.len() - cursor.0.len()])
-        })
+        Some(self.take(time_length(self.0)?))
     }
 
-    fn offset(&mut self) -> Option<()> {
-        self.eat(" ");
-        self.eat("+").or_else(|| self.eat("-"))?;
-        self.eat_shape(b"00:00").or_else(|| self.eat_shape(b"0000"))
-    }
-
-    /// `WARN`, or in any case `[warn]`.
+    /// `WARN`, or in any case `[warn]` and Apache's `[module:warn]`.
     fn level(&mut self) -> Option<&'a str> {
         let bracketed = self.attempt(|cursor| {
             let level = cursor.between("[", b']')?.trim_ascii();
+            let level = level.split_once(':').map_or(level, |(_, level)| level);
             let mut upper = [0; 11];
             let upper = upper.get_mut(..level.len())?;
             upper.copy_from_slice(level.as_bytes());
@@ -187,7 +173,9 @@ pub(super) fn header(line: &str) -> Option<Header<'_>> {
         return None;
     }
     if header.level.is_empty() {
-        header = cursor.attempt(|c| after_time(c, header)).unwrap_or(header);
+        header = (cursor.attempt(|c| after_time(c, header)))
+            .or_else(|| cursor.attempt(|c| logcat(c, header)))
+            .unwrap_or(header);
     }
     header.message = cursor.blanks().0;
     Some(header)
@@ -242,6 +230,14 @@ fn spring<'a>(cursor: &mut Cursor<'a>, mut header: Header<'a>) -> Option<Header<
     header.logger = cursor.word();
     cursor.blanks().eat(":")?;
     Some(header)
+}
+
+/// `1702  1820 D `
+fn logcat<'a>(cursor: &mut Cursor<'a>, mut header: Header<'a>) -> Option<Header<'a>> {
+    header.pid = cursor.blanks().digits()?;
+    header.thread = cursor.blanks().digits()?;
+    header.level = cursor.blanks().word();
+    matches!(header.level, "V" | "D" | "I" | "W" | "E" | "F").then_some(header)
 }
 
 /// `7#7: *12 `

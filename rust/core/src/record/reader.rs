@@ -184,6 +184,8 @@ fn view_level<'a>(
     let Ok(number) = level.parse() else {
         return match level {
             "I" | "Information" | "information" => "INFO",
+            "V" => "TRACE",
+            "D" => "DEBUG",
             "W" => "WARN",
             "E" => "ERROR",
             "F" => "FATAL",

@@ -12,13 +12,15 @@ pub use follower::{Follower, Step};
 pub use lines::exception_type;
 pub(crate) use lines::{Frame, Item, items};
 
-use lines::{is_at_frame, is_go_location, is_python_frame};
+use lines::{is_at_frame, is_go_location, is_goroutine, is_python_frame};
 
 /// Parts a message from the trace on its later lines.
 #[inline]
 pub fn split(text: &str) -> Option<(&str, &str)> {
     let is_frame = |line: &str| is_at_frame(line) || is_python_frame(line) || is_go_location(line);
-    split_before(text, |line| is_frame(line) || opens_with_at(line))
+    split_before(text, |line| {
+        is_frame(line) || opens_with_at(line) || line.starts_with("Caused by:")
+    })
 }
 
 /// [`split`] as export templates know it.
@@ -55,18 +57,21 @@ pub struct Failure<'a> {
 pub fn failure<'a>(message: &'a str, stack: &'a str) -> Failure<'a> {
     let items: Vec<Item<'a>> = items(stack).collect();
     let python = is_python(&items);
-    let headings = || items.iter().filter_map(Item::heading);
     let first = message.lines().next().unwrap_or_default().trim();
     let outermost = if python {
-        python_exceptions(&items)
-            .last()
-            .and_then(|index| items[index].heading())
+        let raised = || python_exceptions(&items).filter_map(|index| items[index].heading());
+        // A group's members come after it, down to a closing rule.
+        let group = raised().find(|heading| is_group(heading));
+        (group.filter(|_| stack.trim_ascii_end().ends_with("----"))).or(raised().last())
+    } else if exception_type(first) == Some("panic") {
+        Some(first)
     } else {
         let before_frames = items.iter().map_while(Item::heading);
         let mut own = before_frames.take_while(|heading| lines::cause_in(heading).is_none());
         (own.find(|heading| exception_type(heading).is_some()))
             .or(exception_type(first).map(|_| first))
-            .or_else(|| headings().next())
+            // What follows frames, such as the properties of a Node error, is not the exception.
+            .or_else(|| items.first()?.heading().filter(|it| !is_goroutine(it)))
     };
     let outermost = outermost.unwrap_or(first);
     let root = root_cause(&items).and_then(|index| items[index].heading());
@@ -86,15 +91,23 @@ pub(crate) fn is_python(items: &[Item<'_>]) -> bool {
     first.is_some_and(|frame| frame.text.starts_with("File \""))
 }
 
-/// The headings that follow a run of frames.
+fn is_group(heading: &str) -> bool {
+    heading.ends_with(" sub-exception)") || heading.ends_with(" sub-exceptions)")
+}
+
+/// The headings that follow a run of frames, or a group with no frames between.
 fn python_exceptions<'a>(items: &'a [Item<'_>]) -> impl Iterator<Item = usize> + 'a {
-    (1..items.len()).filter(|&at| items[at].heading().is_some() && items[at - 1].frame().is_some())
+    (1..items.len()).filter(|&at| match (items[at - 1].heading(), items[at].heading()) {
+        (Some(above), Some(heading)) => is_group(above) && exception_type(heading).is_some(),
+        (_, heading) => heading.is_some(),
+    })
 }
 
 /// The index of the heading that names the root cause.
 pub(crate) fn root_cause(items: &[Item<'_>]) -> Option<usize> {
     if is_python(items) {
-        return python_exceptions(items).next();
+        let has_members = |&at: &usize| items[at].heading().is_some_and(is_group);
+        return python_exceptions(items).min_by_key(has_members);
     }
     // Causes of a suppressed exception are indented beneath it, and are not the failure's own.
     let mut suppressed_at = usize::MAX;
@@ -103,6 +116,10 @@ pub(crate) fn root_cause(items: &[Item<'_>]) -> Option<usize> {
         let &Item::Heading { text, indent } = item else {
             continue;
         };
+        if text.starts_with("[cause]: [") && text.ends_with(']') && !text[9..].contains(' ') {
+            // Node prints only the type of a cause that is nested too deep.
+            continue;
+        }
         if text.starts_with("Suppressed:") {
             suppressed_at = suppressed_at.min(indent.max(1));
         } else if indent < suppressed_at && lines::cause_in(text).is_some() {

@@ -76,9 +76,14 @@ impl Stream {
 
     fn extend_trace(&mut self, line: &str, body: &str) {
         // The root cause of a long trace comes last, so headings get room that frames do not.
-        let is_frame = body.starts_with([' ', '\t']);
-        let room = MAX_HELD_TRACE / if is_frame { 2 } else { 1 };
-        if self.later_lines.len() < room {
+        let is_heading = || {
+            let text = body.trim_start_matches([' ', '\t', '|']);
+            text.len() == body.len()
+                || text.starts_with("+--")
+                || trace::exception_type(text).is_some()
+        };
+        let held = self.later_lines.len();
+        if held < MAX_HELD_TRACE / 2 || held < MAX_HELD_TRACE && is_heading() {
             self.trace.extend([start_of(body, 1024), "\n"]);
             self.later_lines.extend([start_of(line, 1024), "\n"]);
         }

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use jiff::civil::Date;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::Offset;
 
+use super::Options;
 use crate::zone;
 
 /// A stretch in which a time of day names one instant.
@@ -17,16 +18,17 @@ pub(super) struct Day {
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub day: Day,
-    time: [u8; 12],
+    time: [u8; 18],
+    width: u8,
 }
 
 impl Moment {
     #[inline]
-    pub fn new(ts: i64, zone: &TimeZone) -> Self {
+    pub fn new(ts: i64, options: &Options<'_>) -> Self {
         let instant = zone::instant(ts);
-        let offset = zone.to_offset(instant);
+        let offset = options.zone.to_offset(instant);
         let local = offset.to_datetime(instant);
-        let mut time = *b"00:00:00.000";
+        let mut time = *b"00:00:00.000000000";
         let millis = local.millisecond();
         let pairs = [
             local.hour(),
@@ -39,16 +41,20 @@ impl Moment {
             time[index * 3 + 1] += pair as u8 % 10;
         }
         time[11] += (millis % 10) as u8;
+        if options.fine_times {
+            time[9..].copy_from_slice(format!("{:09}", local.subsec_nanosecond()).as_bytes());
+        }
         let date = local.date();
         Self {
             day: Day { date, offset },
             time,
+            width: if options.fine_times { 18 } else { 12 },
         }
     }
 
     #[inline]
     pub fn time(&self) -> &str {
-        str::from_utf8(&self.time).expect("digits are ASCII")
+        str::from_utf8(&self.time[..self.width.into()]).expect("digits are ASCII")
     }
 
     /// Starts a row, after a date line if its day is not `current`.

@@ -107,8 +107,7 @@ impl Entries {
             };
             let record = reader.read_labelled(entry, &streams.labelled(index));
             let (stream, labels) = streams.find(index, &record, &mut builder.censor);
-            let mut line =
-                builder.line(entry, &record, labels, Moment::new(entry.ts, options.zone));
+            let mut line = builder.line(entry, &record, labels, Moment::new(entry.ts, &options));
             (line.stream, line.is_frame) = (stream, is_frame);
             line.masked += masked;
             builder.add(line, entry.ts, &record, labels.origin);

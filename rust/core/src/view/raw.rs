@@ -50,7 +50,7 @@ impl Lines {
                 &mut text,
             );
             Line {
-                moment: Moment::new(slot.ts, options.zone),
+                moment: Moment::new(slot.ts, &options),
                 labels,
                 metadata,
                 text: start..text.len(),

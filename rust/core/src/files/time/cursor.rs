@@ -160,7 +160,10 @@ impl<'a> Cursor<'a> {
         }
         let spaced = self.eat(b' ');
         if matches!(self.0.first()?, b'+' | b'-') {
-            return self.offset(2, spaced);
+            // PostgreSQL writes `-03`, and `+10 [pid]`.
+            let is_whole_hours =
+                matches!(self.0, [_, b'0', _, b' ', ..] | [_, _, _, b' ', b'[', ..]);
+            return self.offset(2, spaced && !is_whole_hours);
         }
         // Names that mean different things in different countries (CST, IST, BST) are left out.
         let hours = match self.word() {

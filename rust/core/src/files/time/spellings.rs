@@ -14,6 +14,16 @@ pub(super) fn read(text: &mut Cursor<'_>) -> Option<Stamp> {
     Some(stamp)
 }
 
+/// The length of the written time that opens `text`. Not an epoch number, which may be an id, nor
+/// glog's time, which opens with its level.
+#[inline]
+pub(crate) fn time_length(text: &str) -> Option<usize> {
+    let mut cursor = Cursor(text.as_bytes());
+    let is_glog = matches!(cursor.0, [b'A'..=b'Z', b'0'..=b'9', ..]);
+    (!is_glog && matches!(read(&mut cursor)?, Stamp::Civil { .. }))
+        .then(|| text.len() - cursor.0.len())
+}
+
 /// `2026-12-01T10:00:00`, or with a space: most lines have it, and it needs no searching.
 #[inline(always)]
 fn fixed_width(text: &mut Cursor<'_>) -> Option<Stamp> {

@@ -1,7 +1,8 @@
 //! Finds traces that arrive one line to an entry.
 
 use super::lines::{
-    cause_in, exception_type, is_at_frame, is_go_location, is_python_frame, says_nothing,
+    cause_in, exception_type, is_at_frame, is_go_location, is_goroutine, is_python_frame,
+    says_nothing,
 };
 use crate::record::{Record, Severity, Syntax};
 
@@ -105,10 +106,6 @@ impl Belonging {
 
 fn is_traceback(text: &str) -> bool {
     text.ends_with("Traceback (most recent call last):")
-}
-
-fn is_goroutine(text: &str) -> bool {
-    text.starts_with("goroutine ") && text.ends_with("]:")
 }
 
 fn is_go_call(text: &str) -> bool {

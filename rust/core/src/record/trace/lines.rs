@@ -47,7 +47,7 @@ static LIBRARY_CALL: LazyLock<Regex> = LazyLock::new(|| {
           | io\.(?: netty | grpc | micrometer | opentelemetry | undertow | lettuce )
           | redis\.clients | System | Microsoft | Npgsql | Newtonsoft
           | runtime | net/http | reflect | testing
-        )\. | runtime/ | panic\( | created\ by\  )";
+        )\. | runtime/ | panic\( | created\ by\  | \[Previous\ line )";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -174,6 +174,10 @@ pub(super) fn is_go_location(line: &str) -> bool {
             .trim_end_matches(|c: char| c.is_ascii_digit());
         file.ends_with(".go:") || file.ends_with(".s:")
     }
+}
+
+pub(super) fn is_goroutine(text: &str) -> bool {
+    text.starts_with("goroutine ") && text.ends_with("]:")
 }
 
 /// The exception in a heading such as `Caused by: …`.
