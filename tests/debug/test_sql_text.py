@@ -5,7 +5,9 @@ import pytest
 from logsluice._config.connection import Masking
 from logsluice._debug.masking import Secrets
 from logsluice._debug.sql_layout import printed
-from logsluice._debug.sql_text import BLANK, normalize, tokens
+from logsluice._debug.sql_text import normalize, tokens
+
+BLANK = {"space", "comment"}
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,15 @@ def test_printing_changes_nothing_but_blanks():
             "update u set password = 'abc' where id = 1",
             "update u set password = '[masked]' where id = 1",
         ),
+        ("set `password` = 'abc', `n` = 'x'", "set `password` = '[masked]', `n` = 'x'"),
+        ("set `passcode`=1234, n=5", "set `passcode`=[masked], n=5"),
+        ("set password='it''s long', n='x'", "set password='[masked]', n='x'"),
+        ("set `password` = md5('a b'), n = 'x'", "set `password` = md5('[masked]'), n = 'x'"),
+        ("where api_key not in ('a', 'b')", "where api_key not in ('[masked]', '[masked]')"),
+        ("where u.token <> 'a' or n like 'x'", "where u.token <> '[masked]' or n like 'x'"),
+        ("where password LIKE N'a'", "where password LIKE N'[masked]'"),
+        ('"password"=12-ab', '"password"=[masked]'),
+        ("where token in (select t from s)", None),
         ("insert into u (name, password) values (?, ?)", None),
         ("select 1 from u where password = ? and token = $1", None),
     ],

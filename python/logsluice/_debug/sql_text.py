@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-BLANK = frozenset({"space", "comment"})
-
 _COMMENT = r"--[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _QUOTED = r""""(?:[^"]++|"")*+"?|`(?:[^`]++|``)*+`?|\[(?:[^\]]++|\]\])*+\]?"""
 _NUMBER = r"(?>(?:\d+(?:\.\d*)?|(?<![\w$])\.\d+)(?:[eE][+-]?\d+)?)(?![\w$])"
@@ -34,9 +32,14 @@ def _syntax_of(sql: str, start: int = 0) -> _Syntax:
     return _WITH_ESCAPES if sql.count("'", start) % 2 else _STANDARD
 
 
-def tokens(sql: str, start: int = 0) -> Iterator[re.Match[str]]:
+def tokenizer(sql: str, start: int = 0) -> re.Pattern[str]:
+    """The pattern of one token, in the syntax that `sql` has from `start` on."""
+    return _syntax_of(sql, start).token
+
+
+def tokens(sql: str) -> Iterator[re.Match[str]]:
     """Every character belongs to one token, whose kind is its `lastgroup`."""
-    return _syntax_of(sql, start).token.finditer(sql, start)
+    return tokenizer(sql).finditer(sql)
 
 
 def compress(sql: str) -> str:
