@@ -118,6 +118,7 @@ async def test_filters(app):
         ({"level": "severe"}, "c"),
         ({"keyword": "cat"}, "bc"),
         ({"since": NOW + 1}, "bc"),
+        ({"since": -1}, "abc"),
         ({"invocationId": TRACE_B.upper()}, "b"),
         ({"limit": 0}, "c"),
     ]

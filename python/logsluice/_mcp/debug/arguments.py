@@ -11,9 +11,11 @@ from logsluice._debug.target import CaptureAction, SortKey, SqlMode
 from logsluice._mcp.toolset import Arguments
 
 _Text = Annotated[str, Field(max_length=4096)]
-# The agent reads these as a Java long.
-_Long = Annotated[int, Field(ge=0), AfterValidator(lambda number: min(number, 2**63 - 1))]
-# As in DebugTools, a limit outside its range is brought into it.
+# The agent reads times and cursors as a Java long.
+_MAX_LONG = 2**63 - 1
+_Long = Annotated[int, Field(ge=0), AfterValidator(lambda number: min(number, _MAX_LONG))]
+# As in DebugTools, the two tools for recent records bring a number into its range.
+_RecentSince = Annotated[int, AfterValidator(lambda since: min(max(since, 0), _MAX_LONG))]
 _RecentLimit = Annotated[int, AfterValidator(lambda limit: min(max(limit, 1), 200))]
 
 _SINCE = "Only records at or after this time, in epoch milliseconds. Default: 0, for all."
@@ -58,7 +60,7 @@ class OnConnection(InProject):
 
 
 class _Recent(OnConnection):
-    since: _Long = Field(0, description=_SINCE)
+    since: _RecentSince = Field(0, description=_SINCE)
     keyword: _Text | None = Field(
         None, description="Only records whose text contains this, case-sensitive. Default: all."
     )
