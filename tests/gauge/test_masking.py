@@ -3,8 +3,9 @@
 import pytest
 
 from logsluice._gauge.client.target import Target
+from logsluice._gauge.credentials import MASK
 from logsluice._gauge.engines.recorder import Recorder
-from logsluice._gauge.masking import MASK, Secrets
+from logsluice._gauge.masking import Secrets
 
 
 @pytest.mark.parametrize(
@@ -14,6 +15,8 @@ from logsluice._gauge.masking import MASK, Secrets
         (["--api-key=abc"], [f"--api-key={MASK}"]),
         (["-e", "GITHUB_TOKEN=abc", "image"], ["-e", f"GITHUB_TOKEN={MASK}", "image"]),
         (["--header", "X-Tenant: abc"], ["--header", f"X-Tenant: {MASK}"]),
+        (["--header=X-Tenant: abc"], [f"--header=X-Tenant: {MASK}"]),
+        (["--url=https://shop.test/?k=abc"], [f"--url=https://shop.test/?k={MASK}"]),
         (["postgres://ann:abc@db/shop"], [f"postgres://ann:{MASK}@db/shop"]),
         (["https://shop.test/mcp?k=abc"], [f"https://shop.test/mcp?k={MASK}"]),
         (["--no-password", "--verbose", "/srv/a"], ["--no-password", "--verbose", "/srv/a"]),
@@ -46,6 +49,11 @@ def test_urls(given, stored):
         ({"password": 1234}, {"password": MASK}),
         ({"a": [{"apiKey": ["x", "y"]}]}, {"a": [{"apiKey": [MASK, MASK]}]}),
         ({"name": "Authorization", "value": "x"}, {"name": "Authorization", "value": MASK}),
+        ({"Key": "DB_PASSWORD", "Value": "x"}, {"Key": "DB_PASSWORD", "Value": MASK}),
+        (["mysql", "--password", "x", "shop"], ["mysql", "--password", MASK, "shop"]),
+        ('[{"name": "API_KEY", "value": "x"}]', f'[{{"name":"API_KEY","value":"{MASK}"}}]'),
+        ('\n{"credentials": {"pin": "x"}}', f'{{"credentials":{{"pin":"{MASK}"}}}}'),
+        ('{ "password": "x", "n": 1.50 }', f'{{ "password": "{MASK}", "n": 1.50 }}'),
         ({"sql": "SET password='x1'"}, {"sql": f"SET password='{MASK}'"}),
     ],
 )
@@ -55,6 +63,7 @@ def test_values(given, stored):
 
 def test_ordinary_arguments_stay():
     given = {"max_tokens": 5, "key": "colour", "value": "red", "password": "", "author": "Ann"}
+    given |= {"columns": ["password", "email"], "json": '{ "sort": "token" }'}
     assert Secrets().value(given) == given
 
 
@@ -64,10 +73,17 @@ def test_ordinary_arguments_stay():
         Target("sse", url="https://shop.test", headers={"Authorization": 'Bearer open"sesame'}),
         Target("sse", url="https://shop.test?key=open%22sesame"),
         Target("stdio", "server", ["postgres://ann:open%22sesame@db/shop", "http://["]),
+        Target("stdio", "server", ["--db=jdbc:mysql://db/shop?password=open%22sesame"]),
+        Target("stdio", "server", ["--config", '{"apiKey": "open\\"sesame"}']),
     ],
 )
 def test_a_credential_is_masked_wherever_it_recurs(target):
     assert Secrets(target).text('open"sesame, or "open\\"sesame"') == f'{MASK}, or "{MASK}"'
+
+
+def test_a_password_in_a_variable_s_url_is_masked_where_it_recurs(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://ann:opensesame@db/shop")
+    assert Secrets(Target("stdio", "server")).text("refused opensesame") == f"refused {MASK}"
 
 
 def test_a_tool_list_keeps_a_parameter_named_password():

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from logsluice._errors import invalid_argument
 from logsluice._gauge.client.target import Target
+from logsluice._gauge.credentials import MASK
 from logsluice._gauge.engines.traces import (
     describe_trace,
     find_trace,
@@ -18,7 +19,6 @@ from logsluice._gauge.engines.traces import (
     recover,
 )
 from logsluice._gauge.errors import GaugeError
-from logsluice._gauge.masking import MASK
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.store.rows import Call
 from logsluice._gauge.wire import Json, dumps, loads

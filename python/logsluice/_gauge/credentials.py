@@ -1,0 +1,111 @@
+"""Finds secrets by the names, flags and URLs that carry them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from logsluice._core import Masker
+from logsluice._gauge.client.target import Target
+from logsluice._gauge.wire import Json, dumps, loads
+
+MASK = "[masked]"
+TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?=[^/]*[A-Za-z])[^/]{20,}")
+
+_QUOTED_NAME = re.compile(r'"([\w.-]{3,64})"')
+_HEADER_FLAGS = {"-H", "--header", "--headers"}
+_PUBLIC_HEADERS = {"accept", "accept-encoding", "content-type", "host", "origin", "user-agent"}
+# Shells keep the working folder in these.
+_FOLDER_VARIABLES = {"PWD", "OLDPWD"}
+# Headers, variables and tags often travel as {"name": ..., "value": ...}.
+_LABELS = {"value": ("name", "key"), "Value": ("Name", "Key")}
+
+
+@lru_cache(maxsize=4096)
+def names_a_secret(name: str) -> bool:
+    """Asks the masker, so that the product has one list of such names."""
+    return Masker().mask(dumps({name: "s4mple-Value"}))[0].endswith(f'{MASK}"}}')
+
+
+def is_secret_in(holder: Json, key: str) -> bool:
+    labels = map(holder.get, _LABELS[key]) if key in _LABELS else [key]
+    return any(isinstance(label, str) and names_a_secret(label) for label in labels)
+
+
+def follows_secret_flag(before: Any, word: Any) -> bool:
+    """As in `["--password", "abc"]`."""
+    if not (isinstance(before, str) and before.startswith("-")) or str(word).startswith("--"):
+        return False
+    return "=" not in before and names_a_secret(before.lstrip("-"))
+
+
+def secret_document(text: str) -> Any:
+    """Most tools return JSON as text. This is that JSON if it names a secret, and else None."""
+    if text.lstrip()[:1] in "{[" and any(map(names_a_secret, set(_QUOTED_NAME.findall(text)))):
+        with suppress(ValueError):
+            return loads(text)
+    return None
+
+
+def named_secrets(value: Any, *, in_text: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if isinstance(item, str) and is_secret_in(value, key):
+                yield from _with_bare_token(item)
+            else:
+                yield from named_secrets(item, in_text=in_text)
+    elif isinstance(value, list):
+        for item in value:
+            yield from named_secrets(item, in_text=in_text)
+    elif isinstance(value, str) and not in_text:
+        yield from named_secrets(secret_document(value), in_text=True)
+
+
+def with_secret_endings(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each command-line argument, with the end of it that a flag or a name marks as secret."""
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        name, _, value = argument.partition("=")
+        if before in _HEADER_FLAGS or name in _HEADER_FLAGS:
+            yield argument, argument.partition(":")[2].strip()
+        elif follows_secret_flag(before, argument):
+            yield argument, argument
+        else:
+            yield argument, value if names_a_secret(name.lstrip("-")) else ""
+
+
+def credentials_of(target: Target) -> Iterator[str]:
+    for name, value in target.headers.items():
+        if name.lower() not in _PUBLIC_HEADERS:
+            yield from _with_bare_token(value)
+    for argument, secret in with_secret_endings(target.arguments):
+        yield from _with_bare_token(secret)
+        yield from named_secrets(argument)
+        yield from _credentials_in_url(argument)
+    if target.url:
+        yield from _credentials_in_url(target.url)
+    else:
+        for name, value in os.environ.items():
+            yield from _credentials_in_url(value)
+            if name not in _FOLDER_VARIABLES and names_a_secret(name):
+                yield value
+
+
+def _with_bare_token(secret: str) -> tuple[str, str]:
+    """`Bearer abc` may recur as `abc`."""
+    return secret, secret.rpartition(" ")[2]
+
+
+def _credentials_in_url(text: str) -> Iterator[str]:
+    """Something such as `--url=` or `jdbc:` may stand before the URL."""
+    scheme, _, rest = text.partition("://")
+    with suppress(ValueError):
+        parts = urlsplit(f"//{rest}")
+        yield unquote(parts.password or "")
+        if scheme.endswith(("http", "https")):
+            yield from TOKEN_IN_PATH.findall(parts.path)
+        for name, value in parse_qsl(parts.query):
+            if names_a_secret(name) or name == "key":
+                yield value
