@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from subprocess import PIPE
 
@@ -98,6 +99,17 @@ def test_a_signal_leaves_a_readable_trace_and_no_process(product, store, how):
     trace, summary, _ = only_trace(store)
     assert summary["tool_call_sequence"] == ["spawn"]
     assert trace.status == ("completed" if how == "terminate" and os.name != "nt" else "failed")
+
+
+def test_a_server_that_stops_reading_does_not_hang_the_proxy(product, store):
+    deaf = "import os, time; os.close(0); print(os.getpid(), flush=True); time.sleep(120)"
+    command = [sys.executable, "-S", "-c", deaf]
+    with product.start("gauge", "proxy", "--", *command, stdin=PIPE, stdout=PIPE) as proxy:
+        pid = int(proxy.stdout.readline())
+        # More than a pipe holds, so the write fails even if the guard still has its copy open.
+        proxy.communicate(call_line(1, "echo", text="x" * 200_000))
+    trace, summary, _ = only_trace(store)
+    assert (trace.status, summary["error_count"], survivors([pid])) == ("failed", 1, [])
 
 
 def test_the_conversation_goes_on_when_recording_fails(product):

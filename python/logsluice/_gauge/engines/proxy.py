@@ -101,9 +101,12 @@ class Proxy:
         return ending
 
     def _relay_requests(self, server_input: IO[bytes]) -> None:
-        with suppress(OSError), server_input:
-            self._relay(self._client.input, server_input, self._observer.from_client)
-            self._endings.put(_Ending.INPUT_CLOSED)
+        try:
+            with server_input:
+                self._relay(self._client.input, server_input, self._observer.from_client)
+                self._endings.put(_Ending.INPUT_CLOSED)
+        except OSError:
+            self._endings.put(_Ending.SERVER_LEFT)
 
     def _relay_answers(self, server_output: IO[bytes]) -> None:
         try:
