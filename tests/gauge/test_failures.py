@@ -8,7 +8,9 @@ import pytest
 
 from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.sessions import Sessions, connect
+from logsluice._gauge.engines.recorder import Recorder
+from logsluice._gauge.engines.session import connect
+from logsluice._gauge.engines.sessions import Sessions
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.settings import Settings
 from tests.gauge.driving import started_by, survivors
@@ -71,6 +73,33 @@ async def test_a_result_that_breaks_the_output_schema_is_a_failed_call(gauge):
     assert wrong["result"]["structured_content"] == {"count": "one"}
     assert "no structuredContent" in (await gauge.failed_call(session, "count"))["message"]
     assert await kinds(gauge, session) == [None, "output_schema", "output_schema"]
+
+
+PATHOLOGICAL, ALMOST = "^(a+)+$", "a" * 64 + "!"
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "is_refused"),
+    [
+        ({"properties": {"x": {"pattern": PATHOLOGICAL}}}, {"x": ALMOST}, True),
+        ({"properties": {"x": {"pattern": r"\d-\/"}}}, {"x": "no 1-/ yes"}, False),
+        ({"propertyNames": {"pattern": PATHOLOGICAL}}, {ALMOST: 1}, True),
+        ({"pattern": PATHOLOGICAL, "properties": {"x": {"$ref": "#"}}}, {"x": ALMOST}, True),
+        ({"properties": {"x": {"pattern": "^(?!b)(a+)+$"}}}, {"x": ALMOST}, False),
+        ({"properties": {"x": {"pattern": "(?!b)"}}, "required": ["y"]}, {"x": "a"}, True),
+        (
+            {"additionalProperties": False, "patternProperties": {PATHOLOGICAL: {}}},
+            {ALMOST: 1},
+            False,
+        ),
+    ],
+)
+def test_no_pattern_in_an_output_schema_stalls_a_call(store, schema, value, is_refused):
+    recorder = Recorder(store, Target("stdio", "server"), None)
+    dialect = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    recorder.note_tools([{"name": "tool", "outputSchema": dialect | schema}])
+    call, _ = recorder.record("tool", {}, {"structuredContent": value}, 1)
+    assert call.is_error == is_refused
 
 
 async def test_cancellation_is_passed_on_and_recorded(gauge):

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from logsluice._gauge.engines.conformance import ResultChecker
 from logsluice._gauge.engines.lint import lint_tools
-from logsluice._gauge.engines.results import ResultChecker
 from logsluice._gauge.engines.schema_changes import breaking_changes
 from logsluice._gauge.masking import Secrets
 

@@ -55,7 +55,9 @@ def lint(
     from logsluice._cli.gauge import actions
 
     server = actions.Server(command or [], url, transport, headers or [])
-    actions.lint(server, fail_on, ignore or [], actions.Output(as_json, junit))
+    worst_first = list(Severity)
+    failing = worst_first[: worst_first.index(fail_on) + 1]
+    actions.lint(server, failing, ignore or [], actions.Output(as_json, junit))
 
 
 @commands.command("list")

@@ -32,8 +32,6 @@ from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.wire import Json, loads
 
-_WORST_FIRST = ["error", "warning", "info"]
-
 
 @dataclass(frozen=True)
 class Server:
@@ -89,13 +87,12 @@ class Output:
             raise typer.Exit(ExitCode.INCOMPLETE)
 
 
-def lint(server: Server, fail_on: str, ignored: Sequence[str], output: Output) -> None:
+def lint(server: Server, failing: Sequence[str], ignored: Sequence[str], output: Output) -> None:
     if unknown := [rule for rule in ignored if rule not in SEVERITIES]:
         raise invalid_argument(f"Unknown rule {quoted(unknown[0])}. Use: {', '.join(SEVERITIES)}.")
     found = asyncio.run(lint_server(server.target(), Settings.from_environment()))
     issues = [issue for issue in found["issues"] if issue["rule"] not in ignored]
     output.show(found | {"total_issues": len(issues), "issues": issues}, text.lint)
-    failing = _WORST_FIRST[: _WORST_FIRST.index(fail_on) + 1]
     rules = [rule for rule in SEVERITIES if rule not in ignored]
     output.conclude("lint", junit.lint_cases(rules, issues, failing))
 

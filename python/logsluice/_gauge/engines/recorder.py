@@ -5,14 +5,9 @@ from typing import Any
 
 from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.client.target import Target
+from logsluice._gauge.engines.conformance import ResultChecker
 from logsluice._gauge.engines.metrics import Attempt, is_redundant, summarize
-from logsluice._gauge.engines.results import (
-    ResultChecker,
-    as_strings,
-    response_size,
-    shortened,
-    size_of,
-)
+from logsluice._gauge.engines.results import as_strings, response_size, shortened, size_of
 from logsluice._gauge.engines.traces import find_trace
 from logsluice._gauge.masking import Secrets
 from logsluice._gauge.store.database import Store, now

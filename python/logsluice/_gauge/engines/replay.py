@@ -10,7 +10,7 @@ from logsluice._gauge.client.target import Target
 from logsluice._gauge.engines.recording import Recording
 from logsluice._gauge.engines.results import shortened, tools_by_name
 from logsluice._gauge.engines.schema_changes import breaking_changes, is_read_only
-from logsluice._gauge.engines.sessions import Session
+from logsluice._gauge.engines.session import Session
 from logsluice._gauge.masking import Secrets
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store

@@ -1,13 +1,9 @@
-"""Turns a target's result into text, measures it, and checks it against the output schema."""
+"""Turns a target's result into text, and measures it."""
 
 import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from jsonschema.protocols import Validator
-
-from logsluice._gauge.client.failure import Kind, RequestError
-from logsluice._gauge.engines.schemas import validator_of
 from logsluice._gauge.store.rows import Size
 from logsluice._gauge.wire import Json, as_object, as_text, dumps
 
@@ -92,34 +88,3 @@ def _binary(holder: Json, base64: str) -> str:
 
 def tools_by_name(tools: Iterable[Any]) -> dict[str, Json]:
     return {tool["name"]: tool for tool in map(as_object, tools) if as_text(tool.get("name"))}
-
-
-class ResultChecker:
-    """Finds the results that a strict client would refuse."""
-
-    def __init__(self, tools: Iterable[Any] = ()) -> None:
-        self._tools = tools_by_name(tools)
-        self._validators: dict[str, Validator] = {}
-
-    def fault_in(self, tool_name: str, result: Json) -> RequestError | None:
-        if not isinstance(result.get("content", []), list):
-            return RequestError(Kind.PROTOCOL_ERROR, "The result's content is not a list.")
-        schema = self._tools.get(tool_name, {}).get("outputSchema")
-        if result.get("isError") or not isinstance(schema, dict):
-            return None
-        if "structuredContent" not in result:
-            problem = "The tool has an output schema, but gave no structuredContent."
-            return RequestError(Kind.OUTPUT_SCHEMA, problem)
-        try:
-            if tool_name not in self._validators:
-                self._validators[tool_name] = validator_of(schema)
-            errors = self._validators[tool_name].iter_errors(result["structuredContent"])
-            error = next(iter(errors), None)
-        except Exception:
-            return None  # The schema itself is broken, which lint reports.
-        if error is None:
-            return None
-        # The validator's own message quotes the value, which may be a secret.
-        rule = f"{error.validator}: {dumps(error.validator_value)[:200]}"
-        problem = f"structuredContent breaks the output schema at {error.json_path} ({rule})."
-        return RequestError(Kind.OUTPUT_SCHEMA, problem)

@@ -8,15 +8,17 @@ from urllib.parse import unquote
 from jsonschema import Draft202012Validator
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
-from referencing import Registry
 
 from logsluice._gauge.wire import Json, as_list, as_object, as_text
 
 COMBINERS = ("anyOf", "oneOf", "allOf")
 
-_SINGLES = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
+_SINGLES = (
+    *("items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+)
 _LISTS = (*COMBINERS, "prefixItems", "items")
-_MAPS = ("properties", "patternProperties", "$defs", "definitions")
+_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 
 
 def dialect_of(schema: Json) -> type[Validator]:
@@ -25,11 +27,6 @@ def dialect_of(schema: Json) -> type[Validator]:
         return validator_for(named, default=Draft202012Validator)
     except ValueError:
         return Draft202012Validator
-
-
-def validator_of(schema: Json) -> Validator:
-    # An empty registry stops jsonschema from downloading what a `$ref` names.
-    return dialect_of(schema)(schema, registry=Registry())
 
 
 def look_up(root: Json, reference: str) -> Any:

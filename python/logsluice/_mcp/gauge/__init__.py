@@ -1,35 +1,25 @@
 """The gauge toolset."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from typing import Any, TypeVar
 
 from logsluice._errors import LogsluiceError
-from logsluice._gauge.engines.compare import compare
-from logsluice._gauge.engines.evaluate import evaluate
-from logsluice._gauge.engines.lint import lint_server
-from logsluice._gauge.engines.recording import Recording
-from logsluice._gauge.engines.replay import replay
-from logsluice._gauge.engines.report import report
 from logsluice._gauge.engines.sessions import Sessions
-from logsluice._gauge.engines.traces import list_traces, recover, show_trace
+from logsluice._gauge.engines.traces import recover
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
-from logsluice._gauge.wire import Json, dumps
-from logsluice._mcp.gauge import arguments
+from logsluice._gauge.wire import dumps
 from logsluice._mcp.gauge.prompts import PROMPTS
-from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool, Toolset
+from logsluice._mcp.gauge.tools import Operations, gauge_tools
+from logsluice._mcp.toolset import Reply, Toolset
 
 _INSTRUCTIONS = (
     "Gauge measures MCP servers. Start with gauge_lint. To trace a task: gauge_connect, then "
     "gauge_proxy_call for each call, then gauge_disconnect. A session's id is also its trace's id, "
     "for gauge_evaluate, gauge_compare, gauge_report, gauge_traces and gauge_replay."
 )
-_ArgumentsT = TypeVar("_ArgumentsT", bound=Arguments)
-# A command, or a tool of the target, can do anything.
-_RUNS_TARGET = {"read_only": False, "idempotent": False, "destructive": True}
 
 
 @asynccontextmanager
@@ -39,158 +29,10 @@ async def open_toolset() -> AsyncIterator[Toolset]:
         await asyncio.to_thread(recover, store)
         sessions = Sessions(store, settings)
         try:
-            tools = _tools(_Operations(store, settings, sessions))
+            tools = gauge_tools(Operations(store, settings, sessions))
             yield Toolset("mcp-gauge", _INSTRUCTIONS, tools, _render_error, PROMPTS)
         finally:
             await sessions.aclose()
-
-
-class _Operations:
-    def __init__(self, store: Store, settings: Settings, sessions: Sessions) -> None:
-        self._store = store
-        self._settings = settings
-        self._sessions = sessions
-
-    async def lint(self, given: arguments.Lint, _: Progress) -> Json:
-        return await lint_server(given.target(), self._settings)
-
-    async def connect(self, given: arguments.Connect, _: Progress) -> Json:
-        return await self._sessions.connect(given.target(), given.scenario_id)
-
-    async def proxy_call(self, given: arguments.ProxyCall, progress: Progress) -> Json:
-        return await self._sessions.call(
-            given.session_id, given.tool_name, given.arguments, progress
-        )
-
-    async def disconnect(self, given: arguments.Disconnect, _: Progress) -> Json:
-        return await self._sessions.disconnect(given.session_id, given.task_success)
-
-    async def evaluate(self, given: arguments.Evaluate, _: Progress) -> Json:
-        return await asyncio.to_thread(
-            evaluate, self._store, given.session_id, given.success_criteria, given.task_success
-        )
-
-    async def compare(self, given: arguments.Compare, _: Progress) -> Json:
-        return await asyncio.to_thread(
-            compare, self._store, given.baseline_trace_id, given.current_trace_id
-        )
-
-    async def report(self, given: arguments.Report, _: Progress) -> Json:
-        return await asyncio.to_thread(report, self._store, given.trace_ids)
-
-    async def traces(self, given: arguments.Traces, _: Progress) -> Json:
-        page = given.offset, given.limit
-        if given.trace_id:
-            return await asyncio.to_thread(
-                show_trace, self._store, given.trace_id, *page, given.result_chars
-            )
-        return await asyncio.to_thread(list_traces, self._store, given.scenario_id or None, *page)
-
-    async def replay(self, given: arguments.Replay, progress: Progress) -> Json:
-        recording = await asyncio.to_thread(Recording.from_store, self._store, given.trace_id)
-        named = any((given.server_command, given.server_args, given.server_url))
-        outcome = await replay(
-            self._store,
-            self._settings,
-            recording,
-            given.target() if named else recording.own_target(given.transport_type, given.headers),
-            allow_tools=given.allow_tools,
-            ignore_results=given.ignore_results,
-            on_progress=progress,
-        )
-        return outcome | {"calls": [call for call in outcome["calls"] if call["status"] != "same"]}
-
-
-def _tools(operations: _Operations) -> list[Tool[Any]]:
-    return [
-        _tool(
-            "gauge_lint",
-            "Starts or contacts an MCP server and checks its tools' names, descriptions, schemas "
-            "and annotations, without calling any. Returns issues, each with a rule, a severity "
-            "and a suggestion.",
-            arguments.Lint,
-            operations.lint,
-            **_RUNS_TARGET,
-        ),
-        _tool(
-            "gauge_connect",
-            "Starts or contacts an MCP server and opens a trace. Returns session_id and the "
-            "server's tools. Call them with gauge_proxy_call, and end with gauge_disconnect.",
-            arguments.Connect,
-            operations.connect,
-            **_RUNS_TARGET,
-        ),
-        _tool(
-            "gauge_proxy_call",
-            "Calls one tool of a connected server and records the outcome, also a timeout or a "
-            "crash. Returns the result as a list of strings, with its duration and size.",
-            arguments.ProxyCall,
-            operations.proxy_call,
-            **_RUNS_TARGET,
-        ),
-        _tool(
-            "gauge_disconnect",
-            "Ends a session and stops the server that it started. Returns the trace's summary: "
-            "calls, errors, redundant calls, recovery steps, sizes and times.",
-            arguments.Disconnect,
-            operations.disconnect,
-            read_only=False,
-        ),
-        _tool(
-            "gauge_evaluate",
-            "Judges an ended trace against limits and required or forbidden tools. Returns "
-            "passed, the summary and the outcome of each criterion.",
-            arguments.Evaluate,
-            operations.evaluate,
-            open_world=False,
-        ),
-        _tool(
-            "gauge_compare",
-            "Compares two ended traces, allowing for noise in times and sizes. Returns improved, "
-            "degraded or unchanged for each metric, and an overall verdict that may be mixed.",
-            arguments.Compare,
-            operations.compare,
-            open_world=False,
-        ),
-        _tool(
-            "gauge_report",
-            "Sums up several ended traces. Returns each summary, the means, and recommendations.",
-            arguments.Report,
-            operations.report,
-            open_world=False,
-        ),
-        _tool(
-            "gauge_traces",
-            "Lists the stored traces, newest first. With trace_id, returns that trace's calls "
-            "with their arguments and results. Pass next_offset as offset for the next page.",
-            arguments.Traces,
-            operations.traces,
-            open_world=False,
-        ),
-        _tool(
-            "gauge_replay",
-            "Repeats a trace's calls against a server, by default the recorded one, and records "
-            "a new trace. Sends only read-only tools unless allow_tools names others, and never "
-            "masked arguments. Returns breaking schema changes and each call that changed, broke, "
-            "was fixed or was skipped.",
-            arguments.Replay,
-            operations.replay,
-            **_RUNS_TARGET,
-        ),
-    ]
-
-
-def _tool(
-    name: str,
-    description: str,
-    model: type[_ArgumentsT],
-    operation: Callable[[_ArgumentsT, Progress], Awaitable[Json]],
-    **hints: bool,
-) -> Tool[_ArgumentsT]:
-    async def run(given: _ArgumentsT, progress: Progress) -> Reply:
-        return Reply(dumps(await operation(given, progress)))
-
-    return Tool(name, description, model, run, **hints)
 
 
 def _render_error(error: LogsluiceError) -> Reply:

@@ -10,7 +10,7 @@ from logsluice._gauge.engines.lint.likeness import Likeness
 from logsluice._gauge.engines.lint.structure import annotation_issues, name_issues, schema_issues
 from logsluice._gauge.engines.lint.wording import description_issues, parameter_issues
 from logsluice._gauge.engines.results import size_of
-from logsluice._gauge.engines.sessions import connect
+from logsluice._gauge.engines.session import connect
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.wire import Json, as_object, as_text, dumps
 
