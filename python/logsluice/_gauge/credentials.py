@@ -15,7 +15,7 @@ from logsluice._gauge.wire import Json, dumps, loads
 MASK = "[masked]"
 TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*\d)(?=[^/]*[A-Za-z])[^/]{20,}")
 
-_QUOTED_NAME = re.compile(r'"([\w.-]{3,64})"')
+_SAMPLE = "s4mple-Value"
 _HEADER_FLAGS = {"-H", "--header", "--headers"}
 _PUBLIC_HEADERS = {"accept", "accept-encoding", "content-type", "host", "origin", "user-agent"}
 # Shells keep the working folder in these.
@@ -27,7 +27,7 @@ _LABELS = {"value": ("name", "key"), "Value": ("Name", "Key")}
 @lru_cache(maxsize=4096)
 def names_a_secret(name: str) -> bool:
     """Asks the masker, so that the product has one list of such names."""
-    return Masker().mask(dumps({name: "s4mple-Value"}))[0].endswith(f'{MASK}"}}')
+    return Masker().mask(dumps({name: _SAMPLE}))[0].endswith(f'{MASK}"}}')
 
 
 def is_secret_in(holder: Json, key: str) -> bool:
@@ -43,8 +43,11 @@ def follows_secret_flag(before: Any, word: Any) -> bool:
 
 
 def secret_document(text: str) -> Any:
-    """Most tools return JSON as text. This is that JSON if it names a secret, and else None."""
-    if text.lstrip()[:1] in "{[" and any(map(names_a_secret, set(_QUOTED_NAME.findall(text)))):
+    """Most tools return JSON as text. This is that JSON if it may name a secret, and else None."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    # Walking a large document is slow, so one scan first tries each of its strings as a name.
+    if Masker().mask(dumps(dict.fromkeys(text.split('"'), _SAMPLE)))[1]:
         with suppress(ValueError):
             return loads(text)
     return None
