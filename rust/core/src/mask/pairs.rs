@@ -155,7 +155,8 @@ impl Pair<'_> {
         }
         let name_quote = Quote::at(text, name.end);
         let name_end = name.end + name_quote.map_or(0, Quote::width);
-        let separator = skip_blanks(text, after(text, name_end, "]").unwrap_or(name_end));
+        let closer = after(text, name_end, "]").or_else(|| after(text, name_end, "`"));
+        let separator = skip_blanks(text, closer.unwrap_or(name_end));
         let assigned = after(text, separator, "=>").or_else(|| after_equals(text, separator));
         let Some(separator_end) = assigned.or_else(|| after(text, separator, ":")) else {
             if name_quote.is_some() {

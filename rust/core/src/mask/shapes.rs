@@ -42,6 +42,7 @@ const SIGNS: &[&str] = &[
     r"@tcp\(",
     r"-----(?:BEGIN|END)[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----",
     r"Basic ",
+    r#" -(?:u|-user)[ =]\\*['"]?[\w.@-]{1,64}:"#,
     r"hooks\.slack\.com/services/",
 ];
 
@@ -67,6 +68,7 @@ pub(super) fn find(text: &str, secrets: &mut Secrets) {
             [b'-', b'-', b'-', b'-', b'-', b'B', ..] => Some(key_after(text, end)),
             [b'-', ..] => Some(at + key_before(&text[at..start])..start)
                 .filter(|key| text[key.clone()].iter().filter(|&&b| is_base64(b)).count() >= 16),
+            [b' ', ..] => curl_password(text, end),
             b"Basic " => basic_credentials(text, end),
             [b'h', b'o', ..] => Some(end..run(text, end, is_base64)),
             _ => starts_word(text, start).then_some(start..end),
@@ -186,6 +188,13 @@ fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
 fn dsn_password(text: &[u8]) -> Option<usize> {
     let start = run_back(text, text.len(), |byte| !b" \"'\n".contains(&byte));
     memchr::memchr(b':', &text[start..]).map(|colon| start + colon + 1)
+}
+
+/// Other programs take `-u user:group`.
+fn curl_password(text: &[u8], start: usize) -> Option<Range<usize>> {
+    memchr::memmem::find(&text[start.saturating_sub(MAX_USER_INFO)..start], b"curl ")?;
+    let word = &text[..word_end(text, start)];
+    Some(start..run(word, start, |byte| byte != b'\''))
 }
 
 fn basic_credentials(text: &[u8], start: usize) -> Option<Range<usize>> {
