@@ -18,6 +18,8 @@ lint: .venv/dev
 	$(BIN)/mypy
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
+	cargo clippy --locked --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 bench: .venv/dev build
 	$(BIN)/pip install --quiet --group bench

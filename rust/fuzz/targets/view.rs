@@ -18,6 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             zone: &zone::parse("UTC").unwrap(),
             budget,
             raw,
+            fine_times: budget % 3 == 0,
             keep_newest: budget % 2 == 0,
             mark: Some(budget % 5).filter(|&index| index < batch.len()),
         };
