@@ -4,6 +4,11 @@ from tests.support.lab import SERVERS, Lab, Loki
 from tests.support.process import Product
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and workers must agree on the names of tests."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
