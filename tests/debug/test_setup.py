@@ -16,7 +16,7 @@ from tests.debug.session import free_port, notices, serving
 
 # Each argument's default, minimum and maximum, where it has any.
 RUNTIME = {"agentInstanceId": (), "action": ("LIST",), "className": (), "classLoaderIdentity": ()}
-RECENT = {"since": (0, 0), "keyword": (), "invocationId": ()}
+RECENT = {"since": (0,), "keyword": (), "invocationId": ()}
 TOOLS = {
     "read_target_application_logs": RECENT | {"limit": (100,), "level": ()},
     "get_last_sql_statements": RECENT | {"limit": (50,)},

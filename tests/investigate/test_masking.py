@@ -50,6 +50,8 @@ AROUND = [
     "curl -s -u bob:§ https://example.test",
     "+ curl --user 'bob@example.test:§' -X POST",
     "UPDATE `users` SET `password` = '§' WHERE id = 7",
+    "SET password = md5('§'), n = 1",
+    'Login { password: Some("§"), user: "bob" }',
     "mysql --password § --host db",
     "<password>§</password>",
     "ALTER USER bob PASSWORD '§'",
@@ -233,3 +235,8 @@ def test_any_text_is_survived_and_json_stays_json():
         assert (masked == text) == (count == 0)
         assert MASKER.mask(masked) == (masked, 0), text
         assert json.loads(MASKER.mask(in_json(text))[0])["after"] == "kept", text
+
+
+@pytest.mark.parametrize("text", ['{"msg":"password=hunter2(","n":1}', "password=hunter2('x n=1"])
+def test_a_password_with_a_bracket_is_not_taken_for_a_call(text):
+    assert "hunter2" not in Masker().mask(text)[0]

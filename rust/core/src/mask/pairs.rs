@@ -173,7 +173,7 @@ impl Pair<'_> {
         if is_empty || matches!(text.get(separator_end), Some(b':' | b'=')) {
             return None;
         }
-        if let Some(end) = self.read_strings(start) {
+        if let Some(end) = self.read_strings(string_argument(text, start).unwrap_or(start)) {
             return Some(end);
         }
         if name_quote.is_some() && assigned.is_none() {
@@ -384,4 +384,12 @@ fn parameters_end(text: &[u8], mut at: usize) -> usize {
         }
     }
     end.max(bare_end(text, at))
+}
+
+/// Where the string starts in a value such as `md5('…')` or `Some("…")`.
+fn string_argument(text: &[u8], start: usize) -> Option<usize> {
+    let at = after(text, run(text, start, is_name_byte), "(")?;
+    let quote = Quote::at(text, at).filter(|quote| !quote.closes_outer_string(text, at))?;
+    let end = quote.after_closing(text, quote.inside(text, at).end);
+    matches!(text.get(end), Some(b')' | b',')).then_some(at)
 }
