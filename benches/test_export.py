@@ -7,6 +7,7 @@ runs once before it is measured, so the stand is quick for both clients alike.
 import hashlib
 import itertools
 import shutil
+import time
 from datetime import UTC
 
 import httpx
@@ -105,13 +106,38 @@ def test_beside_logcli(benchmark, million, product, tmp_path, latency):
     )
 
 
-def test_ten_million_lines(benchmark, product, tmp_path):
+@pytest.fixture(scope="module")
+def ten_million():
+    """It takes minutes to start, and 8 GB."""
     with StandProcess(lines=10**7, hours=60, cache_mb=0) as stand:
-        print()
-        for hours in (6, 60):
-            race = Race(stand, product, tmp_path, hours)
-            run, requests, _ = benchmark.pedantic(race.ours) if hours == 60 else race.ours()
-            describe(f"logsluice, {hours // 6},000,000 lines", run, requests)
+        yield stand
+
+
+def test_ten_million_lines(benchmark, ten_million, product, tmp_path):
+    print()
+    for hours in (6, 60):
+        race = Race(ten_million, product, tmp_path, hours)
+        run, requests, _ = benchmark.pedantic(race.ours) if hours == 60 else race.ours()
+        describe(f"logsluice, {hours // 6},000,000 lines", run, requests)
+
+
+def test_ten_million_lines_killed_resumed_and_counted_offline(ten_million, product, tmp_path):
+    product.configure({"connections": {"s": {"url": ten_million.url}}})
+    output, (start, end) = tmp_path / "shop.jsonl.zst", bounds(60)
+    export = ["export", "s", QUERY, "--start", start, "--end", end, "--output", output, "--resume"]
+    with product.start(*export) as doomed:
+        while not output.exists() or output.stat().st_size < 100e6:
+            assert doomed.poll() is None
+            time.sleep(0.1)
+        doomed.kill()
+    print()
+    for command in (export, ["count", output, QUERY]):
+        before = ten_million.request_count()
+        run = run_command([EXECUTABLE, *command], env=product.env)
+        describe(
+            f"{command[0]} after kill -9, jsonl.zst", run, ten_million.request_count() - before
+        )
+    assert "total: 10000000 lines" in run.output
 
 
 @pytest.fixture(scope="module")
