@@ -28,14 +28,15 @@ impl<'a> Encoded<'a> {
             return Cow::Borrowed(self.raw);
         }
         let mut text = String::with_capacity(self.raw.len());
-        unescape(self.raw, &mut text);
+        self.decode_into(&mut text);
         Cow::Owned(text)
     }
 
     #[inline]
     pub fn decode_into(self, out: &mut String) {
         if self.has_escapes {
-            unescape(self.raw, out);
+            // The scanner has checked every escape.
+            let _ = unescape(self.raw, 0, out);
         } else {
             out.push_str(self.raw);
         }
@@ -108,6 +109,14 @@ impl<'a> Scanner<'a> {
                 _ => return Err(Invalid),
             };
         }
+    }
+
+    /// Like [`Scanner::string`], but decodes in the same pass.
+    #[inline]
+    pub fn string_into(&mut self, out: &mut String) -> Scan<()> {
+        self.expect(b'"')?;
+        self.at = unescape(self.text, self.at, out)?.ok_or(Invalid)? + 1;
+        Ok(())
     }
 
     /// Reads a number, `true`, `false` or `null`, and returns it as written.
@@ -232,14 +241,23 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
     })
 }
 
-/// Decodes escapes that [`Scanner::string`] has checked. A lone surrogate becomes U+FFFD.
-fn unescape(raw: &str, out: &mut String) {
-    let bytes = raw.as_bytes();
-    let mut at = 0;
-    while let Some(escape) = next_quote_or_backslash(bytes, at) {
-        out.push_str(&raw[at..escape]);
-        at = escape + 2;
-        out.push(match bytes[escape + 1] {
+/// Decodes from `at` up to a closing quote, whose position it returns, or else to the end.
+/// A lone surrogate becomes U+FFFD.
+fn unescape(text: &str, mut at: usize, out: &mut String) -> Scan<Option<usize>> {
+    let bytes = text.as_bytes();
+    let mut copied = at;
+    while let Some(stop) = next_quote_or_backslash(bytes, at) {
+        out.push_str(&text[copied..stop]);
+        if bytes[stop] == b'"' {
+            return Ok(Some(stop));
+        }
+        at = stop + 2;
+        let decoded = match bytes.get(stop + 1).ok_or(Invalid)? {
+            // These stand for themselves, so they are copied with the text after them.
+            b'"' | b'\\' | b'/' => {
+                copied = stop + 1;
+                continue;
+            }
             b'n' => '\n',
             b't' => '\t',
             b'r' => '\r',
@@ -247,15 +265,18 @@ fn unescape(raw: &str, out: &mut String) {
             b'f' => '\u{c}',
             b'u' => {
                 at += 4;
-                let mut code = code_unit(bytes, escape).unwrap_or_default();
+                let mut code = code_unit(bytes, stop).ok_or(Invalid)?;
                 if let (0xD800..0xDC00, Some(low @ 0xDC00..0xE000)) = (code, code_unit(bytes, at)) {
                     at += 6;
                     code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
                 }
                 char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)
             }
-            itself => char::from(itself),
-        });
+            _ => return Err(Invalid),
+        };
+        out.push(decoded);
+        copied = at;
     }
-    out.push_str(&raw[at..]);
+    out.push_str(&text[copied..]);
+    Ok(None)
 }

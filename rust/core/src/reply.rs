@@ -195,7 +195,7 @@ fn list<'a>(scanner: &mut Scanner<'a>, element: impl FnMut(&mut Scanner<'a>) -> 
 #[inline]
 fn read_text(scanner: &mut Scanner<'_>, text: &mut String) -> std::result::Result<Span, Invalid> {
     let start = text.len();
-    scanner.string()?.decode_into(text);
+    scanner.string_into(text)?;
     let end = text.len();
     Ok(Span { start, end })
 }
