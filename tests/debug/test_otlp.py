@@ -140,6 +140,27 @@ async def test_evictions_are_reported_when_they_could_matter(app):
         assert notices(reply)["RECORDS_EVICTED"]["count"] == 3
 
 
+@both_encodings
+async def test_records_are_in_time_order_however_they_arrive(app, media_type):
+    def at_nanosecond(n):
+        return log(str(n), timeUnixNano=str(NOW * 10**6 + n))
+
+    for batch in ([4, 5, 1], [3, 2]):
+        app.send_logs(*map(at_nanosecond, batch), media_type=media_type)
+    app.send_spans(span("second", at=NOW + 1), span("first"), media_type=media_type)
+    assert column(await app.logs(), "message") == ["1", "2", "3", "4", "5"]
+    assert column(await app.logs(limit=2), "message") == ["4", "5"]
+    assert column(await app.sql(), "sql") == ["first;", "second;"]
+    [file] = (await app.history())["data"]["items"]
+    content = (await app.history(historyId=file["historyId"]))["data"]["content"]
+    assert content.index("first") < content.index("second")
+
+
+async def test_a_batch_above_the_capacity_keeps_its_newest_records(app):
+    app.send_logs(*(log(str(n), at=NOW + n) for n in reversed(range(520))))
+    assert column(await app.logs(limit=1), "message") == ["519"]
+
+
 async def test_stop_and_start_control_what_is_kept(app):
     app.send_logs(log("before"))
     assert (await app.capture())["data"]["sessions"][0]["active"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Generic
 
 from logsluice._debug.findings import Notice
-from logsluice._debug.otlp.records import RecordT
+from logsluice._debug.otlp.records import BY_TIME, RecordT
 
 _CHARACTERS_PER_RECORD = 8192
 _LEAST_CHARACTERS = 4 * 1024 * 1024
@@ -31,7 +31,8 @@ class Buffer(Generic[RecordT]):
                 self._newest_evicted = max(self._newest_evicted, evicted.timestamp)
 
     def snapshot(self) -> list[RecordT]:
-        return list(self._records)
+        """Oldest first, also where one batch overtook another."""
+        return sorted(self._records, key=BY_TIME)
 
     def eviction_notices(self, since: int) -> list[Notice]:
         """Nothing when every evicted record is older than `since`."""

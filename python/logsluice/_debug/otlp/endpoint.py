@@ -24,7 +24,7 @@ from starlette.types import Receive, Scope, Send
 
 from logsluice._debug.masking import Secrets
 from logsluice._debug.otlp import from_json, from_protobuf
-from logsluice._debug.otlp.records import Builder, Export, Malformed
+from logsluice._debug.otlp.records import BY_TIME, Builder, Export, Malformed
 from logsluice._debug.otlp.services import TOO_MANY_SERVICES, Services
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
@@ -127,13 +127,18 @@ class Endpoint:
         # A batch is many small objects without cycles. Scanning them took half the time for JSON.
         gc.disable()
         try:
-            return read(_unzip(body) if is_gzip else body, Builder(self._secrets, time.time_ns()))
+            content = _unzip(body) if is_gzip else body
+            exports = read(content, Builder(self._secrets, time.time_ns()))
         except Malformed as error:
             raise _Refusal(400, str(error)) from None
         except (DecodeError, *from_json.SHAPE_ERRORS):
             raise _Refusal(400, "The body is not OTLP in the encoding that it claims.") from None
         finally:
             gc.enable()
+        # A batch comes grouped by logger or library.
+        for export in exports:
+            export.records.sort(key=BY_TIME)
+        return exports
 
 
 async def _read_body(request: Request) -> bytes:

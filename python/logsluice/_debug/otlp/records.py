@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from logsluice._debug.aggregation import plain_millis
@@ -46,8 +47,19 @@ class Malformed(ValueError):
 
 
 @dataclass(slots=True)
-class LogRecord:
-    timestamp: int
+class _Timed:
+    nanos: int
+
+    @property
+    def timestamp(self) -> int:
+        return self.nanos // 1_000_000
+
+
+BY_TIME = attrgetter("nanos")
+
+
+@dataclass(slots=True)
+class LogRecord(_Timed):
     level: str
     standard_level: str
     """What the severity number says, such as ERROR for a `level` of SEVERE."""
@@ -78,8 +90,7 @@ class LogRecord:
 
 
 @dataclass(slots=True)
-class SqlRecord:
-    timestamp: int
+class SqlRecord(_Timed):
     statement: str
     millis: float
     db_type: str
@@ -156,8 +167,8 @@ class Builder:
             key = key[:_NAME_LENGTH]
             kept[key] = value = self._cut(value, _MESSAGE_LENGTH)
             size += len(key) + len(value) + 64
-        millis = (nanos or self._now_nanos) // 1_000_000
-        return LogRecord(millis, level, standard_level, logger, message, _id(trace_id), kept, size)
+        nanos = nanos or self._now_nanos
+        return LogRecord(nanos, level, standard_level, logger, message, _id(trace_id), kept, size)
 
     def statement(
         self,
@@ -179,7 +190,7 @@ class Builder:
         if failure is not None:
             failure = self._cut(failure or attributes.get("error.type", "failed"), _NAME_LENGTH)
         return SqlRecord(
-            (end_nanos or start_nanos or self._now_nanos) // 1_000_000,
+            end_nanos or start_nanos or self._now_nanos,
             statement,
             max(0, end_nanos - start_nanos) / 1e6 if start_nanos else 0,
             db_type[:64] or "unknown",
