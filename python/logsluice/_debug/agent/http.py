@@ -51,16 +51,7 @@ class AgentHttp:
     def __init__(self, settings: AgentSettings) -> None:
         self._url = settings.url
         self._seconds = settings.request_timeout_ms / 1000
-        self._client = httpx.AsyncClient(
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            # A kept connection would outlive a restart of the JVM and fail the next call.
-            limits=httpx.Limits(max_keepalive_connections=0),
-            headers={"Accept-Encoding": "identity"},
-            trust_env=False,
-        )
-
-    async def close(self) -> None:
-        await self._client.aclose()
+        self._tls = httpx.create_ssl_context(trust_env=False)
 
     async def post(self, route: str, body: Json, shape: type[_ShapeT]) -> _ShapeT:
         return _parse(route, await self._exchange("POST", route, json=body), shape)
@@ -73,10 +64,19 @@ class AgentHttp:
         return reply.decode(errors="replace").strip()
 
     async def _exchange(self, method: str, route: str, **body: Any) -> bytes:
+        # A kept client could hold a connection from before a restart of the JVM, or the socket of
+        # a cancelled request.
+        client = httpx.AsyncClient(
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            headers={"Accept-Encoding": "identity"},
+            verify=self._tls,
+            trust_env=False,
+        )
         try:
             async with (
+                client,
                 asyncio.timeout(self._seconds),
-                self._client.stream(method, self._url + route, **body) as response,
+                client.stream(method, self._url + route, **body) as response,
             ):
                 reply = await _read_bounded(route, response)
         except (httpx.ConnectError, httpx.ConnectTimeout):

@@ -199,8 +199,6 @@ class AgentTarget:
                     await self._changes.undo()
         except (DebugError, TimeoutError):
             _log.warning("a DebugTools agent did not answer, so changes to it were not undone")
-        finally:
-            await self._http.close()
 
 
 def _limit_notices(records: list[Json], selection: Selection) -> list[Notice]:

@@ -1,4 +1,4 @@
-"""One connection's HTTP pool, and what it has learned about its Loki."""
+"""One connection's requests, and what it has learned about its Loki."""
 
 import asyncio
 import logging
@@ -8,21 +8,18 @@ import time
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
-import certifi
-import httpcore
 import httpx
 
-from logsluice._config.connection import ConnectionSettings, Tls
-from logsluice._core import VERSION, Masker, gunzip
+from logsluice._config.connection import ConnectionSettings
+from logsluice._core import Masker, gunzip
 from logsluice._errors import LogsluiceError
 from logsluice._logs.sources.loki import failures
 from logsluice._logs.sources.loki.failures import LokiError, Remedy
-from logsluice._logs.sources.loki.redaction import Scrubber, authorization
+from logsluice._logs.sources.loki.pool import Pool
+from logsluice._logs.sources.loki.redaction import Scrubber
 from logsluice._logs.time import DAY, MILLISECOND, parse_duration
 
 _log = logging.getLogger(__name__)
-# Each read passes through eight layers of Python. At the usual 64 KiB, that is most of an export.
-httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 1024 * 1024
 
 DEFAULT_ENTRY_CAP = 5000
 _LONGEST_URL_QUERY = 60_000
@@ -45,10 +42,10 @@ class LokiClient:
         self._name = name
         self._base = f"{settings.url}/loki/api/v1/"
         self._slots = asyncio.Semaphore(self.limits.max_concurrent_requests)
-        self._http = _open_pool(settings)
+        self._pool = Pool(settings)
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._pool.close()
 
     async def request(
         self, path: str, params: Mapping[str, str], headers: Mapping[str, str]
@@ -79,14 +76,17 @@ class LokiClient:
     ) -> tuple[httpx.Response, bytes]:
         url, form = self._base + path, urlencode(params, quote_via=quote)
         try:
-            async with asyncio.timeout(self.limits.request_timeout_ms / 1000):
+            async with (
+                self._pool.lend() as http,
+                asyncio.timeout(self.limits.request_timeout_ms / 1000),
+            ):
                 # GET comes first, because Loki 2.6.1 loses the form of a POST.
                 if len(form) < _LONGEST_URL_QUERY:
                     target = f"{url}?{form}" if form else url
-                    async with self._http.stream("GET", target, headers=headers) as reply:
+                    async with http.stream("GET", target, headers=headers) as reply:
                         if reply.status_code != 414:
                             return reply, await self._read(reply)
-                async with self._http.stream("POST", url, data=params, headers=headers) as reply:
+                async with http.stream("POST", url, data=params, headers=headers) as reply:
                     return reply, await self._read(reply)
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             # The cause is dropped: its text may hold the URL.
@@ -150,47 +150,3 @@ def _transport_failure(error: Exception) -> LokiError:
         "HTTP_PROXY and NO_PROXY, and whether the server wants a client certificate (tls)."
     )
     return LokiError("UPSTREAM_CONNECTION_ERROR", advice, Remedy.RETRY)
-
-
-def _open_pool(settings: ConnectionSettings) -> httpx.AsyncClient:
-    headers = httpx.Headers(
-        {"Accept-Encoding": "gzip", "User-Agent": f"logsluice/{VERSION}"}, "utf-8"
-    )
-    given = {"X-Scope-OrgID": settings.tenant, "Authorization": authorization(settings)}
-    for name, value in [*settings.headers.items(), *given.items()]:
-        if value is not None:
-            headers[name] = value.strip()
-    limits = settings.limits
-    secure = (settings.url or "").lower().startswith("https")
-    # Loading the trusted certificates is slow, and plain HTTP needs none.
-    context = (
-        _tls_context(settings.tls or Tls()) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    )
-    try:
-        return httpx.AsyncClient(
-            headers=headers,
-            verify=context,
-            timeout=httpx.Timeout(None, connect=limits.connect_timeout_ms / 1000),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        advice = (
-            "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY is malformed, or names a SOCKS proxy."
-        )
-        raise LogsluiceError("CONFIGURATION_ERROR", f"{advice} Give an HTTP proxy.") from None
-
-
-def _tls_context(tls: Tls) -> ssl.SSLContext:
-    key = "caFile"
-    try:
-        context = ssl.create_default_context(cafile=tls.ca_file)
-        if tls.ca_file is None:
-            context.load_verify_locations(certifi.where())
-        key = "certFile and tls.keyFile"
-        if tls.cert_file:
-            # Without a password, OpenSSL would ask for one on the protocol's own stdin.
-            context.load_cert_chain(tls.cert_file, tls.key_file, password="")
-    except OSError:
-        advice = f"tls.{key}: name readable PEM files; a key must not be encrypted"
-        raise LogsluiceError("CONFIGURATION_ERROR", advice) from None
-    return context
