@@ -81,6 +81,8 @@ class Exchange:
             raise Refusal("the stand takes pushes as JSON streams") from None
         if self.old and any(record["metadata"] for record in records):
             raise Refusal("this version has no structured metadata")
+        # Pushed lines come in any order, which a transcript cannot hold.
+        self.stand.data_of(name or self.stand.tenant).transcript = None
         self.stand.add(records, tenant=name)
         return Response(204)
 
