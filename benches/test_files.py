@@ -15,7 +15,7 @@ from benches.measuring import Run, linux_only, run_command
 from logsluice._core import EngineCall, open_files
 from tests.support.outside import need
 from tests.support.process import EXECUTABLE
-from tests.support.shop_logs import records
+from tests.support.shop_logs import SERVICES, records
 
 FILE_BYTES = 10**9
 EVERY_FILE = '{filename=~".+"}'
@@ -30,12 +30,12 @@ def engine_run(path, query):
     return Run(time.perf_counter() - wall, time.process_time() - cpu, None, str(counts[()]))
 
 
-def shop_file(path, apps):
+def shop_file(path, apps, size=FILE_BYTES):
     """One day of the shop's lines, repeated under later dates."""
     lines = (each["line"] for each in records(100_000, 13) if each["labels"]["app"] in apps)
     day = "".join(f"{line}\n" for line in lines).encode()
     with path.open("wb") as file:
-        for number in range(FILE_BYTES // len(day) + 1):
+        for number in range(size // len(day) + 1):
             date = datetime.date(2025, 1, 1) + datetime.timedelta(number)
             file.write(day.replace(b"2026-12-01", str(date).encode()))
     return path
@@ -66,7 +66,7 @@ def compare(benchmark, product, path, pipeline, peer_name, peer, lines):
 
 def test_line_filter(benchmark, product, path):
     rg = need(shutil.which("rg"), "ripgrep is not installed")
-    shop_file(path, {"api", "orders", "gateway", "worker", "billing", "web"})
+    shop_file(path, SERVICES)
     peer = min(run_command([rg, "-c", "ERROR", path]) for _ in range(ROUNDS))
     compare(benchmark, product, path, '|= "ERROR"', "rg -c", peer, int(peer.output))
 
@@ -83,3 +83,15 @@ def test_json_and_label_filter(benchmark, product, path):
     # logcli can drop a line, so it is no witness to the count.
     printed = len(peer.output.splitlines())
     print(f"logcli printed {printed} of the {lines} lines")
+
+
+@pytest.mark.parametrize("command", ["count", "query", "summarize", "export"])
+def test_ten_times_the_size(product, path, command):
+    print()
+    for size in (FILE_BYTES // 10, FILE_BYTES):
+        output = path.with_name(f"{size}.out")
+        options = ["--output", output] if command == "export" else []
+        arguments = [command, shop_file(path, SERVICES, size), EVERY_FILE, *options]
+        run = run_command([EXECUTABLE, *arguments], env=product.env)
+        output.unlink(missing_ok=True)
+        print(f"{command}, {size // 10**6} MB: {run.wall:.2f} s wall, {run.megabytes:.0f} MB")

@@ -70,3 +70,14 @@ async def test_a_short_time_limit_beside_reading_every_line(tmp_path, settings):
     hurried = errors(await summarize(tmp_path, settings, SHORT_LIMIT_MS, **WHOLE))
     ratios = {name: round(hurried[name] / count, 2) for name, count in errors(exact).items()}
     print(f"errors counted over true errors: {ratios}")
+
+
+async def test_the_newest_100_lines_of_the_outage(product, settings):
+    product.configure({"connections": {"shop": settings}})
+    call = {"connection": "shop", "limit": 100, **OUTAGE}
+    async with product.serve() as client:
+        for pipeline, most in ((' |~ "(?i)error"', 15_000), ("", 13_000)):
+            reply = await call_text(client, "queryLogs", query=SHOP + pipeline, **call)
+            print(f"\n{SHOP + pipeline}: {len(reply.encode())} bytes")
+            assert "newest 100 lines" in reply
+            assert len(reply.encode()) <= most
