@@ -16,7 +16,7 @@ LINES = 1_000_000
 SHOP = '{namespace="shop"}'
 OUTAGE = {"start": "2026-12-01T13:36:00Z", "end": "2026-12-01T13:57:36Z"}
 WHOLE = {"start": "2026-12-01T10:00:00Z", "end": "2026-12-01T16:00:00Z"}
-EXACT_LIMIT_MS, SHORT_LIMIT_MS = 600_000, 8000
+EXACT_LIMIT_MS, SHORT_LIMITS_MS = 600_000, (8000, 4000, 2000, 1000, 500)
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -67,9 +67,14 @@ async def test_the_outage_fits_5000_bytes(tmp_path, settings):
 async def test_a_short_time_limit_beside_reading_every_line(tmp_path, settings):
     exact = await summarize(tmp_path, settings, EXACT_LIMIT_MS, **WHOLE)
     assert f"# {LINES} lines, all read; 13 patterns" in exact
-    hurried = errors(await summarize(tmp_path, settings, SHORT_LIMIT_MS, **WHOLE))
+    for limit_ms in SHORT_LIMITS_MS:
+        reply = await summarize(tmp_path, settings, limit_ms, **WHOLE)
+        if "all read" not in reply:
+            break
+    assert "sampled" in reply
+    hurried = errors(reply)
     ratios = {name: round(hurried[name] / count, 2) for name, count in errors(exact).items()}
-    print(f"errors counted over true errors: {ratios}")
+    print(f"within {limit_ms} ms, errors counted over true errors: {ratios}")
 
 
 async def test_the_newest_100_lines_of_the_outage(product, settings):
