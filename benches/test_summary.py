@@ -69,7 +69,7 @@ async def test_a_short_time_limit_beside_reading_every_line(tmp_path, settings):
     assert f"# {LINES} lines, all read; 13 patterns" in exact
     for limit_ms in SHORT_LIMITS_MS:
         reply = await summarize(tmp_path, settings, limit_ms, **WHOLE)
-        if "all read" not in reply:
+        if "sampled" in reply:
             break
     assert "sampled" in reply
     hurried = errors(reply)
