@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import logsluice
-from logsluice._logs.cursor import Cursor
+from logsluice._logs.reading.cursor import Cursor
 from logsluice._logs.time import Window, format_window, parse_window
 
 ROUNDS = int(os.environ.get("LOGSLUICE_TEST_MUTATION_ROUNDS", "1"))

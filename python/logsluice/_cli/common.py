@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from logsluice._logs.connection import Connection
+    from logsluice._logs.connection import LogConnection
 
 _T = TypeVar("_T")
 
@@ -38,7 +38,7 @@ TimeFormat = Annotated[
 
 def run_on(
     name: str,
-    operation: Callable[["Connection"], Awaitable[_T]],
+    operation: Callable[["LogConnection"], Awaitable[_T]],
     *,
     timezone: str | None,
     time_format: str | None,

@@ -22,7 +22,7 @@ def doctor() -> None:
 async def _check_everything() -> list[tuple[str, bool, str]]:
     from logsluice._config.settings import load_settings
     from logsluice._logs.catalog import Catalog
-    from logsluice._logs.doctor import check_connections
+    from logsluice._logs.operations.doctor import check_connections
 
     settings = load_settings()
     async with Catalog(settings) as catalog:

@@ -15,7 +15,7 @@ from logsluice._cli.exit_codes import ExitCode
 from logsluice._errors import invalid_argument, quoted
 
 if TYPE_CHECKING:
-    from logsluice._logs.connection import Connection
+    from logsluice._logs.connection import LogConnection
     from logsluice._logs.export.run import ExportRun, OnProgress
 
 commands = typer.Typer()
@@ -57,7 +57,7 @@ def export(
     path = None if output == "-" else Path(output).expanduser().absolute()
     share = _read_shard(shard) if shard else None
 
-    async def operation(opened: "Connection") -> "ExportRun":
+    async def operation(opened: "LogConnection") -> "ExportRun":
         given = ExportArguments(opened, query, start, end, format, share)
         destination = await open_output(given, path, resume=resume)
         with _progress_bar(destination.position.lines) as on_progress:

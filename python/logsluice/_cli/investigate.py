@@ -28,8 +28,8 @@ def summarize(
     time_format: TimeFormat = None,
 ) -> None:
     """Group lines into patterns, errors first, and show what changed."""
+    from logsluice._logs.operations.summarize import summarize
     from logsluice._logs.replies.summary import render_summary
-    from logsluice._logs.summarize import summarize
 
     operation = partial(
         summarize, query=query, start=start, end=end, compare_to=compare_to, exact=exact
@@ -51,7 +51,7 @@ def context(
     time_format: TimeFormat = None,
 ) -> None:
     """Show the lines around one line."""
-    from logsluice._logs.context import line_context
+    from logsluice._logs.operations.context import line_context
     from logsluice._logs.replies.context import render_context
 
     operation = partial(line_context, selector=selector, time=time, before=before, after=after)
@@ -71,7 +71,7 @@ def metrics(
     time_format: TimeFormat = None,
 ) -> None:
     """Chart a metric query."""
-    from logsluice._logs.metrics import query_metrics
+    from logsluice._logs.operations.metrics import query_metrics
     from logsluice._logs.replies.metrics import MetricTable
 
     operation = partial(query_metrics, query=query, start=start, end=end, step=step)

@@ -33,8 +33,8 @@ def discover(
     time_format: TimeFormat = None,
 ) -> None:
     """List labels, values, streams or fields."""
-    from logsluice._logs.discover import discover
-    from logsluice._logs.fields import discover_fields
+    from logsluice._logs.operations.discover import discover
+    from logsluice._logs.operations.fields import discover_fields
     from logsluice._logs.replies.discovery import render_discovery
     from logsluice._logs.replies.fields import render_fields
 
@@ -60,7 +60,7 @@ def count(
     time_format: TimeFormat = None,
 ) -> None:
     """Count lines, in total or by labels and time."""
-    from logsluice._logs.count import count
+    from logsluice._logs.operations.count import count
     from logsluice._logs.replies.counts import CountTable
     from logsluice._logs.replies.frame import own_lines
 
@@ -91,7 +91,7 @@ def query(
     time_format: TimeFormat = None,
 ) -> None:
     """Show a page of lines."""
-    from logsluice._logs.query import query_logs
+    from logsluice._logs.operations.query import query_logs
     from logsluice._logs.replies.lines import render_lines
 
     operation = partial(

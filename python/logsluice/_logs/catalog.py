@@ -12,7 +12,7 @@ from logsluice._config.document import CONNECTION_NAME, configuration_error, val
 from logsluice._config.paths import data_dir
 from logsluice._config.settings import Settings
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.sources.demo import demo_engine
 from logsluice._logs.sources.files import files_engine
 
@@ -42,10 +42,10 @@ class Catalog:
         for connection in self:
             await connection.close()
 
-    def __iter__(self) -> Iterator[Connection]:
+    def __iter__(self) -> Iterator[LogConnection]:
         return iter(self._connections.values())
 
-    def get(self, name: str) -> Connection:
+    def get(self, name: str) -> LogConnection:
         if connection := self._connections.get(name):
             return connection
         known = list(self._connections)
@@ -63,7 +63,7 @@ class Catalog:
 
     def get_or_open_path(
         self, name: str, *, timezone: str | None = None, time_format: str | None = None
-    ) -> Connection:
+    ) -> LogConnection:
         """For people and their programs, who may read any file. A tool call never comes here."""
         is_path = (
             os.path.lexists(name) or glob.has_magic(name) or Path(name).suffix or os.sep in name
@@ -83,22 +83,22 @@ class Catalog:
         # Set afterwards, because a typed path is not searched for ${VARIABLES}.
         settings = settings.model_copy(update={"files": [Path(name).expanduser().absolute()]})
         engine = cache(partial(files_engine, settings))
-        return Connection(
+        return LogConnection(
             name, settings, origin="the command line", engine=engine, whole_by_default=True
         )
 
 
-def _open(name: str, settings: ConnectionSettings, origin: str) -> Connection:
+def _open(name: str, settings: ConnectionSettings, origin: str) -> LogConnection:
     if settings.url:
-        return Connection(name, settings, origin=origin)
+        return LogConnection(name, settings, origin=origin)
     try:
         engine = files_engine(settings)
     except LogsluiceError as error:
         raise configuration_error(origin, f"connections.{name}: {error.message}") from None
-    return Connection(name, settings, origin=origin, engine=lambda: engine)
+    return LogConnection(name, settings, origin=origin, engine=lambda: engine)
 
 
-def _demo() -> Connection:
-    return Connection(
+def _demo() -> LogConnection:
+    return LogConnection(
         "demo", ConnectionSettings.model_validate(_DEMO), origin="", engine=demo_engine
     )

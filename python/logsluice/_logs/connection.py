@@ -38,7 +38,7 @@ WindowLimit = Literal[
 ]
 
 
-class Connection:
+class LogConnection:
     """Reaches Loki at `settings.url`, or else the entries of `engine`.
 
     With `whole_by_default`, a missing `start` or `end` means the first or last line there is.

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import Field
 
 from logsluice._logs.catalog import Catalog
-from logsluice._logs.context import line_context
-from logsluice._logs.metrics import query_metrics
+from logsluice._logs.operations.context import line_context
+from logsluice._logs.operations.metrics import query_metrics
+from logsluice._logs.operations.summarize import summarize
 from logsluice._logs.replies.context import render_context
 from logsluice._logs.replies.metrics import MetricTable
 from logsluice._logs.replies.summary import render_summary
-from logsluice._logs.summarize import summarize
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool
 

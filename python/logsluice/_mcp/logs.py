@@ -10,10 +10,10 @@ from pydantic import Field
 from logsluice._config.settings import load_settings
 from logsluice._core import Masker
 from logsluice._logs.catalog import Catalog
-from logsluice._logs.count import count
-from logsluice._logs.discover import discover
-from logsluice._logs.fields import discover_fields
-from logsluice._logs.query import query_logs
+from logsluice._logs.operations.count import count
+from logsluice._logs.operations.discover import discover
+from logsluice._logs.operations.fields import discover_fields
+from logsluice._logs.operations.query import query_logs
 from logsluice._logs.replies.connections import render_connections
 from logsluice._logs.replies.counts import CountTable
 from logsluice._logs.replies.discovery import render_discovery

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.catalog import Catalog
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
 from logsluice._logs.export.output import Output
 from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
@@ -85,7 +85,7 @@ def _reopen(given: ExportArguments, path: Path) -> Output:
     return Output.reopen(given.connection, request, path)
 
 
-def _create(connection: Connection, request: Request, folder: Path) -> Output:
+def _create(connection: LogConnection, request: Request, folder: Path) -> Output:
     start, end = (local_time(at, connection.zone) for at in (request.start, request.end))
     stem = f"{connection.name}_{start:%Y%m%d-%H%M%S}_{end:%Y%m%d-%H%M%S}"
     ending = request.format if request.format in {"jsonl", "parquet"} else "log"

@@ -10,7 +10,7 @@ from typing import Self
 
 from logsluice._core import ExportWriter
 from logsluice._errors import LogsluiceError, invalid_argument
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.export.findings import Findings
 from logsluice._logs.export.manifest import (
     VERSION,
@@ -32,7 +32,7 @@ _REPEATED = "the lines on this nanosecond changed between two runs, so all were 
 
 class Output:
     def __init__(
-        self, connection: Connection, request: Request, path: Path | None, *, is_new: bool
+        self, connection: LogConnection, request: Request, path: Path | None, *, is_new: bool
     ) -> None:
         self.request = request
         self.path = path
@@ -46,7 +46,7 @@ class Output:
         self._turn = threading.Lock()
 
     @classmethod
-    def create(cls, connection: Connection, request: Request, path: Path | None) -> Self:
+    def create(cls, connection: LogConnection, request: Request, path: Path | None) -> Self:
         if path:
             # A manifest whose output was deleted is replaced. Any other file there is refused.
             read_manifest(path)
@@ -64,7 +64,7 @@ class Output:
         return output
 
     @classmethod
-    def reopen(cls, connection: Connection, request: Request, path: Path) -> Self:
+    def reopen(cls, connection: LogConnection, request: Request, path: Path) -> Self:
         output = cls(connection, request, path, is_new=False)
         try:
             output._restore(path)

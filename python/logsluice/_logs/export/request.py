@@ -6,7 +6,7 @@ from pathlib import Path
 from logsluice._core import Template
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
-from logsluice._logs.connection import NAMED_FORMATS, Connection
+from logsluice._logs.connection import NAMED_FORMATS, LogConnection
 from logsluice._logs.export.manifest import Request
 from logsluice._logs.time import format_time, is_absolute, parse_time
 
@@ -15,7 +15,7 @@ _MOST_SHARDS = 100_000
 
 @dataclass(frozen=True)
 class ExportArguments:
-    connection: Connection
+    connection: LogConnection
     query: str
     start: str | None = None
     end: str | None = None
@@ -74,11 +74,11 @@ def check_resumes(given: ExportArguments, request: Request, output: Path) -> Non
         )
 
 
-def default_format(connection: Connection) -> str:
+def default_format(connection: LogConnection) -> str:
     return _trim(connection.settings.export_format) or "raw"
 
 
-def writer_format(connection: Connection, name: str) -> str | Template:
+def writer_format(connection: LogConnection, name: str) -> str | Template:
     if name in NAMED_FORMATS:
         return name
     if "{" not in name:

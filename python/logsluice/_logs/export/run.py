@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logsluice._errors import LogsluiceError, invalid_argument
-from logsluice._logs.connection import Connection
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
 from logsluice._logs.export.output import Output, is_empty
 from logsluice._logs.export.report import ExportReport
 from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
+from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.time import Window, format_time, now
 
 OnProgress = Callable[[int, float], Awaitable[None]]
@@ -37,7 +37,7 @@ _NO_BOUNDS = Bounds()
 
 @dataclass(frozen=True)
 class ExportRun:
-    connection: Connection
+    connection: LogConnection
     request: Request
     report: ExportReport
     reached: int
@@ -65,7 +65,7 @@ async def open_output(given: ExportArguments, path: Path | None, *, resume: bool
 
 
 async def run_export(
-    connection: Connection, output: Output, on_progress: OnProgress, bounds: Bounds = _NO_BOUNDS
+    connection: LogConnection, output: Output, on_progress: OnProgress, bounds: Bounds = _NO_BOUNDS
 ) -> ExportRun:
     """Closes `output`. A failure before the first line raises; a later one is in the result."""
     before = output.position
@@ -99,7 +99,7 @@ async def run_export(
 
 
 async def _copy(
-    connection: Connection, output: Output, on_progress: OnProgress, bounds: Bounds
+    connection: LogConnection, output: Output, on_progress: OnProgress, bounds: Bounds
 ) -> None:
     request, position = output.request, output.position
     window, rest = request.window, Window(position.time, request.window.end)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from logsluice._logs.connection import Connection, WindowLimit
+from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.replies.frame import cut, fit_rows, plural, visible
 from logsluice._logs.time import format_duration
 
 
-def render_connections(connections: Sequence[Connection]) -> str:
+def render_connections(connections: Sequence[LogConnection]) -> str:
     budget = max(connection.limits.text_budget for connection in connections)
 
     def footer(shown: int) -> list[str]:
@@ -22,7 +22,7 @@ def render_connections(connections: Sequence[Connection]) -> str:
     return fit_rows(header, [_describe(each, budget) for each in connections], footer, budget)
 
 
-def _describe(connection: Connection, budget: int) -> str:
+def _describe(connection: LogConnection, budget: int) -> str:
     def longest(limit: WindowLimit) -> str:
         length = connection.longest_window(limit)
         return format_duration(length) if length else "any"

@@ -1,7 +1,7 @@
 """The reply of getLogContext."""
 
 from logsluice._core import render_page
-from logsluice._logs.context import LineContext
+from logsluice._logs.operations.context import LineContext
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from logsluice._logs.count import CountResult
+from logsluice._logs.operations.count import CountResult
 from logsluice._logs.replies.frame import Frame, cut, plural, word
 from logsluice._logs.time import MINUTE, Window, format_duration, format_time, local_time
 

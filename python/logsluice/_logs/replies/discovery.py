@@ -1,6 +1,6 @@
 """The reply of discoverLogs."""
 
-from logsluice._logs.discover import Discovery, LabelSet
+from logsluice._logs.operations.discover import Discovery, LabelSet
 from logsluice._logs.replies.frame import Frame, plural, quote, word
 
 _MOST_NAMES = 100

@@ -1,7 +1,7 @@
 """The reply of discoverLogs with `fields`."""
 
 from logsluice._core import LogField
-from logsluice._logs.fields import FieldList
+from logsluice._logs.operations.fields import FieldList
 from logsluice._logs.replies.figures import fit_masked
 from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from logsluice._errors import LogsluiceError
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.time import Window, format_window
 
 _BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
@@ -84,7 +84,7 @@ def fit_rows(
 class Frame:
     """Builds one reply about one connection, and counts the secrets masked in it."""
 
-    def __init__(self, connection: Connection, notes: Sequence[str] = ()) -> None:
+    def __init__(self, connection: LogConnection, notes: Sequence[str] = ()) -> None:
         self.budget = connection.limits.text_budget
         self.masked = 0
         self._connection = connection

@@ -1,7 +1,7 @@
 """The reply of queryLogs."""
 
 from logsluice._core import RenderedPage, render_page
-from logsluice._logs.query import LogPage
+from logsluice._logs.operations.query import LogPage
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from logsluice._logs.metrics import Metrics
+from logsluice._logs.operations.metrics import Metrics
 from logsluice._logs.replies.figures import clock, fit_masked, number, trend
 from logsluice._logs.replies.frame import Frame, cut, own_lines, plural, quote, word
 from logsluice._logs.sources.base import Series

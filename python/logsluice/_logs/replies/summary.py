@@ -1,10 +1,10 @@
 """The reply of summarizeLogs."""
 
 from logsluice._core import LogPattern
+from logsluice._logs.operations.summarize import Row, Summary, is_error
+from logsluice._logs.reading.survey import Coverage
 from logsluice._logs.replies.figures import clock, fit_masked, trend
 from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
-from logsluice._logs.summarize import Row, Summary, is_error
-from logsluice._logs.survey import Coverage
 from logsluice._logs.time import Window, format_window
 
 _MOST_DIFFERENCES = 2

@@ -9,8 +9,8 @@ from functools import partial
 from logsluice._core import Batch, ErrorsApart, PatternCounter
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql, tasks
-from logsluice._logs.connection import Connection
-from logsluice._logs.sampling import Run, divide, take_runs, until
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.sampling import Run, divide, take_runs, until
 from logsluice._logs.sources.base import Difference, Source
 from logsluice._logs.time import Window
 
@@ -54,7 +54,7 @@ def share_of(deadline: float | None, share: float) -> float | None:
 class Survey:
     def __init__(
         self,
-        connection: Connection,
+        connection: LogConnection,
         source: Source,
         counter: PatternCounter,
         *,

@@ -7,8 +7,8 @@ from datetime import timedelta
 from logsluice._core import Batch
 from logsluice._errors import invalid_argument
 from logsluice._logs import logql, tasks
-from logsluice._logs.connection import Connection
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import (
     ALL_TIME,
@@ -31,7 +31,7 @@ _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?")
 
 @dataclass(frozen=True)
 class LineContext:
-    connection: Connection
+    connection: LogConnection
     selector: str
     time: int
     searched: Window
@@ -44,7 +44,7 @@ class LineContext:
 
 
 async def line_context(
-    connection: Connection,
+    connection: LogConnection,
     selector: str,
     time: str,
     *,
@@ -107,7 +107,7 @@ def _read_sizes(before: int | None, after: int | None, most: int) -> tuple[int, 
     return before, after
 
 
-async def _read_moment(connection: Connection, source: Source, text: str) -> int:
+async def _read_moment(connection: LogConnection, source: Source, text: str) -> int:
     """A time of day, as in the rows of queryLogs, means the last time that it came."""
     text, zone, clock = text.strip(), connection.zone, now()
     if not _TIME_OF_DAY.fullmatch(text):

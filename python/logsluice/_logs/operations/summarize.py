@@ -10,10 +10,10 @@ from typing import Literal
 from logsluice._core import LogPattern, PatternCounter
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.survey import Coverage, Survey, share_of
 from logsluice._logs.sources.base import Source
-from logsluice._logs.survey import Coverage, Survey, share_of
 from logsluice._logs.time import LATEST, Window, format_time, now, parse_duration
 
 _MOST_ROWS = 50
@@ -40,7 +40,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Summary:
-    connection: Connection
+    connection: LogConnection
     query: str
     window: Window
     coverage: Coverage
@@ -59,7 +59,7 @@ def is_error(pattern: LogPattern) -> bool:
 
 
 async def summarize(
-    connection: Connection,
+    connection: LogConnection,
     query: str,
     *,
     start: str | None = None,
@@ -125,7 +125,7 @@ def _read_baseline(text: str, window: Window) -> Window | None:
 
 
 async def _explain_short_baseline(
-    connection: Connection, source: Source, baseline: Window
+    connection: LogConnection, source: Source, baseline: Window
 ) -> list[str]:
     extent = await source.extent()
     if not extent or extent.start < baseline.start + baseline.length // 10:

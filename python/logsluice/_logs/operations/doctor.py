@@ -5,7 +5,7 @@ import os
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql, tasks
 from logsluice._logs.catalog import Catalog
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.frame import plural
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import HOUR, MINUTE, Window, format_window, now
@@ -18,7 +18,7 @@ async def check_connections(catalog: Catalog) -> list[Check]:
     return [*await tasks.gather(map(_check, catalog)), _check_export_folder(catalog)]
 
 
-async def _check(connection: Connection) -> Check:
+async def _check(connection: LogConnection) -> Check:
     source = connection.source()
     try:
         if connection.settings.url:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection, WindowLimit
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection, WindowLimit
+from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.time import Window
 
 # Loki adds these when it spreads one busy stream over several.
@@ -15,7 +15,7 @@ LabelSet = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True)
 class Discovery:
-    connection: Connection
+    connection: LogConnection
     window: Window
     label: str | None
     match: str | None
@@ -27,7 +27,7 @@ class Discovery:
 
 
 async def discover(
-    connection: Connection,
+    connection: LogConnection,
     *,
     start: str | None = None,
     end: str | None = None,

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import Window, format_time
 
 
 async def explain_empty(
-    connection: Connection, source: Source, query: str, window: Window, advice: str = ""
+    connection: LogConnection, source: Source, query: str, window: Window, advice: str = ""
 ) -> list[str]:
     facts = []
     # The empty result stands by itself, whatever happens to these extra requests.

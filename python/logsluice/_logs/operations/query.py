@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from logsluice._core import Batch
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection
-from logsluice._logs.cursor import Cursor
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.cursor import Cursor
+from logsluice._logs.reading.emptiness import explain_empty
 
 _DEFAULT_LIMIT = 50
 
 
 @dataclass(frozen=True)
 class LogPage:
-    connection: Connection
+    connection: LogConnection
     query: str
     position: Cursor
     """Where this page begins."""
@@ -36,7 +36,7 @@ class LogPage:
 
 
 async def query_logs(
-    connection: Connection,
+    connection: LogConnection,
     query: str,
     *,
     start: str | None = None,
@@ -73,5 +73,5 @@ async def query_logs(
     return replace(page, batch=page.nearest(limit)) if page.has_more else page
 
 
-def _scope(connection: Connection, query: str) -> str:
+def _scope(connection: LogConnection, query: str) -> str:
     return f"{connection.name}\n{query}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection, WindowLimit
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection, WindowLimit
+from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Series
 from logsluice._logs.time import (
     DAY,
@@ -32,7 +32,7 @@ _GRAFANA_STEPS = {"$__auto", "$__interval"}
 
 @dataclass(frozen=True)
 class Metrics:
-    connection: Connection
+    connection: LogConnection
     query: str
     window: Window
     times: range
@@ -42,7 +42,7 @@ class Metrics:
 
 
 async def query_metrics(
-    connection: Connection,
+    connection: LogConnection,
     query: str,
     *,
     start: str | None = None,

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from logsluice._core import LogField, find_fields
 from logsluice._errors import invalid_argument
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection
-from logsluice._logs.emptiness import explain_empty
-from logsluice._logs.sampling import divide, take_runs
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.sampling import divide, take_runs
 from logsluice._logs.time import Window
 
 _RUNS = 10
@@ -17,7 +17,7 @@ _MOST_LINES = 1000
 
 @dataclass(frozen=True)
 class FieldList:
-    connection: Connection
+    connection: LogConnection
     match: str
     window: Window
     lines: int
@@ -27,7 +27,7 @@ class FieldList:
 
 
 async def discover_fields(
-    connection: Connection,
+    connection: LogConnection,
     match: str | None,
     start: str | None = None,
     end: str | None = None,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
-from logsluice._logs.connection import Connection, WindowLimit
-from logsluice._logs.emptiness import explain_empty
+from logsluice._logs.connection import LogConnection, WindowLimit
+from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Counts
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window, format_duration, parse_duration
 
@@ -21,7 +21,7 @@ _AUTOMATIC_STEPS = [
 
 @dataclass(frozen=True)
 class CountResult:
-    connection: Connection
+    connection: LogConnection
     query: str
     window: Window
     by: list[str]
@@ -36,7 +36,7 @@ class CountResult:
 
 
 async def count(
-    connection: Connection,
+    connection: LogConnection,
     query: str,
     *,
     start: str | None = None,

@@ -1,0 +1,1 @@
+"""Ways of reading a source that several operations share."""
