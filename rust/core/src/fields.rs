@@ -8,9 +8,8 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use crate::Entry;
-use crate::mask::Masker;
+use crate::mask::{Masker, Shown, mask, mask_line};
 use crate::record::{Formats, LabelUse, Reader, label_use};
-use crate::summary::{Shown, mask, mask_line};
 
 /// More fields than this are only counted: some loggers use ids as keys.
 const MAX_FIELDS: usize = 2000;

@@ -5,6 +5,7 @@
 //! mapped file kills its reader.
 
 mod blocks;
+mod copying;
 mod entries;
 mod foreign;
 mod index;
@@ -14,14 +15,15 @@ mod listing;
 mod notes;
 mod pass;
 mod records;
+mod region;
 mod search;
 mod set;
+mod shape;
 mod sorted;
 mod streams;
 #[cfg(test)]
 mod tests;
 mod text;
-mod time;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -30,9 +32,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use self::layout::Timing;
 use self::pass::{Block, Job, Pass};
 use self::set::{FileSet, LogFile};
-use self::time::TimeFormat;
-pub(crate) use self::time::time_length;
 use crate::logql::{Backend, Call, OwnedLabels, Search};
+use crate::time::TimeFormat;
 use crate::{Batch, Result, zone};
 
 /// The files that some patterns name.

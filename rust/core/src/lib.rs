@@ -10,6 +10,7 @@ pub mod export;
 pub mod fields;
 pub mod files;
 pub mod json;
+pub mod level;
 pub mod logql;
 pub mod mask;
 pub mod patterns;
@@ -19,6 +20,8 @@ pub mod sample;
 pub mod store;
 pub mod summary;
 pub mod template;
+mod text;
+mod time;
 pub mod view;
 pub mod zone;
 

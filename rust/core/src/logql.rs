@@ -17,18 +17,23 @@ mod parse_log;
 mod parse_metric;
 mod pattern;
 mod pipeline;
+mod query;
 mod range;
 mod re2;
 mod search;
 mod shortcut;
+mod steps;
 mod tally;
 mod template;
 mod units;
+mod write;
 
 pub use engine::{Counts, Engine, Page};
-pub use evaluate::{Series, Steps};
+pub use evaluate::Series;
 pub use needle::Needle;
 pub use search::{Backend, Call, Position, Search, Sink};
+pub use steps::Steps;
+pub use write::quote;
 
 /// Name and value pairs, sorted by name.
 pub type OwnedLabels = Vec<(String, String)>;

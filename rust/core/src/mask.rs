@@ -5,6 +5,7 @@
 
 mod pairs;
 mod shapes;
+mod shown;
 mod value;
 
 use std::borrow::Cow;
@@ -12,6 +13,8 @@ use std::ops::Range;
 
 use fancy_regex::Regex;
 
+pub use self::shown::Shown;
+pub(crate) use self::shown::{mask, mask_line};
 use crate::{Error, Result};
 
 /// What stands in for a secret.

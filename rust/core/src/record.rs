@@ -9,7 +9,6 @@ mod java_regex;
 mod json_line;
 mod labelled;
 mod layouts;
-mod level;
 mod logfmt;
 mod names;
 mod parser;
@@ -18,13 +17,12 @@ mod pattern;
 mod reader;
 pub mod trace;
 
+pub use crate::level::Severity;
 pub use formats::{Formats, JsonProfile};
 pub(crate) use labelled::Labelled;
-pub use level::Severity;
 pub use names::{LabelUse, label_use, names_a_cause, stream_key};
 pub use parts::{FieldUse, Kind};
 pub use pattern::Pattern;
-pub(crate) use pattern::first_chars;
 pub use reader::Reader;
 pub(crate) use reader::unwrap;
 

@@ -4,6 +4,7 @@
 //! [`Pattern`], and patterns whose shapes differ only in values are merged.
 
 mod apart;
+mod event;
 mod events;
 mod example;
 mod filter;
@@ -17,10 +18,8 @@ use crate::record::Formats;
 
 pub use apart::Apart;
 use events::Events;
-pub use example::{Example, Shown};
-pub(crate) use example::{mask, mask_line};
+pub use example::Example;
 pub use filter::LineFilter;
-pub(crate) use filter::quote;
 use table::Table;
 pub use table::{Pattern, TREND_STEPS, Tally};
 

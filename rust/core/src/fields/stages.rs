@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::Entry;
+use crate::logql::quote;
 use crate::record::{Field, Kind, Record, Syntax, ansi};
-use crate::summary::quote;
 
 const ACCESS_STAGE: &str =
     r#"| pattern `<client> - <user> [<_>] "<method> <path> <_>" <status> <bytes> <_>`"#;

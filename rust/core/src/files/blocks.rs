@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::layout::Shape;
 use super::lines::{decode, line_start, next_line, trim};
 use super::records::{Record, Wrapper};
+use super::shape::Shape;
 use super::text::{Snapshot, Text};
-use super::time::Clock;
 use crate::logql::Call;
+use crate::time::Clock;
 use crate::{Error, Result};
 
 /// The longest line, and the longest entry of several lines.

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::index::Region;
-use super::layout::{Layout, Shape};
+use super::layout::Layout;
 use super::lines::{
     Group, decode, filled_lines, for_groups, is_blank, line_start, next_line, trim,
 };
 use super::records::{Record, Wrapper};
-use super::time::Locator;
+use super::region::Region;
+use super::shape::Shape;
 use crate::Result;
 use crate::logql::Needle;
+use crate::time::Locator;
 
 /// An entry before any query has seen it.
 #[derive(Clone, Copy, Debug)]

@@ -7,10 +7,11 @@ use jiff::tz::TimeZone;
 use super::blocks::{Blocks, Buffer};
 use super::foreign;
 use super::lines::{decode, filled_lines, line_start, trim};
-use super::records::{Record, Wrapper};
+use super::records::Record;
+use super::shape::Shape;
 use super::text::{Snapshot, Text};
-use super::time::{Clock, Date, Forms, Locator, Orders, SECOND, Stamp, TimeFormat};
 use crate::logql::Call;
+use crate::time::{Clock, Date, Forms, Locator, Orders, SECOND, Stamp, TimeFormat};
 use crate::{Error, Result};
 
 /// The sample grows through these sizes until it shows a time. The last holds the longest line.
@@ -33,17 +34,6 @@ const FORMAT_UNUSED: &str = "timeFormat fits none of the first lines, so it is n
 pub(super) struct Timing {
     pub(super) zone: TimeZone,
     pub(super) format: Option<Arc<TimeFormat>>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Shape {
-    /// A line with a time starts an entry.
-    Timed(Locator),
-    /// Each line is an entry.
-    Untimed,
-    /// Each line wraps an entry, or a piece of one.
-    Wrapped(Wrapper),
-    Binary,
 }
 
 #[derive(Clone, Debug)]

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use super::blocks::{BLOCK_BYTES, Blocks, Buffer};
-use super::index::Region;
 use super::lock;
+use super::region::Region;
 use super::set::LogFile;
 use super::sorted::SortedCopy;
 use super::text::Text;

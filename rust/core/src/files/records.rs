@@ -1,7 +1,7 @@
 //! Formats that wrap each log line: our exports, logcli's, Docker's and CRI's.
 
-use super::time::{Stamp, whole_value};
 use crate::json::{Encoded, Invalid, Scanner};
+use crate::time::{Stamp, whole_value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wrapper {

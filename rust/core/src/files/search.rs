@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::blocks::BLOCK_BYTES;
+use super::copying;
 use super::entries::{self, Raw};
-use super::index::{Index, Region};
-use super::layout::Shape;
+use super::index::Index;
 use super::lock;
 use super::notes::{Notes, SHRANK};
 use super::pass::{Block, Feed, Job, Pass};
 use super::records::Wrapper;
+use super::region::Region;
 use super::set::LogFile;
-use super::sorted::SortedCopy;
+use super::shape::Shape;
 use super::streams::Streams;
 use crate::logql::{Call, Needle, Search, Sink};
 use crate::{Error, Labels, Result};
@@ -290,7 +291,7 @@ fn index_with_copy(file: &LogFile, call: &Call) -> Result<Arc<Index>> {
     {
         return Ok(index);
     }
-    match SortedCopy::new(file, &index, call) {
+    match copying::sorted_copy(file, &index, call) {
         Ok(copy) => Ok(file.keep(Index {
             copy: Some(Arc::new(copy)),
             ..(*index).clone()

@@ -10,12 +10,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::blocks::{BLOCK_BYTES, Blocks};
 use super::index::Index;
-use super::layout::{Layout, Shape, Timing};
+use super::layout::{Layout, Timing};
 use super::notes::{FORBIDDEN, LOST, Notes};
+use super::shape::Shape;
 use super::text::{Identity, Snapshot, Version, epoch_nanos};
-use super::time::SECOND;
 use super::{listing, lock};
 use crate::logql::Call;
+use crate::time::SECOND;
 use crate::{Error, Result};
 
 /// The newest files, which rotation is likeliest to rename, stay open during a search.

@@ -9,17 +9,11 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::blocks::BLOCK_BYTES;
-use super::entries::{self, Raw};
-use super::index::{Index, Region};
+use super::entries::Raw;
 use super::lock;
-use super::pass::{Block, Job, Pass};
-use super::set::LogFile;
-use crate::logql::Call;
+use super::region::Region;
 use crate::{Error, Result};
 
-/// Each thread sorts this much at a time.
-const RUN_BYTES: usize = 32 * BLOCK_BYTES;
-const MOST_THREADS: usize = 4;
 /// A slice reads up to one chunk of each run in vain.
 const CHUNK_BYTES: usize = BLOCK_BYTES / 8;
 /// Time, position, three lengths and a flag.
@@ -36,44 +30,15 @@ pub(super) struct SortedCopy {
 }
 
 impl SortedCopy {
-    pub(super) fn new(file: &LogFile, index: &Index, call: &Call) -> Result<Self> {
-        // The last region stays out, so that the copy outlives an append.
-        let replaces = index
-            .regions
-            .len()
-            .saturating_sub(usize::from(file.layout().can_seek));
-        let copy = Self {
+    pub(super) fn empty(replaces: usize) -> Result<Self> {
+        Ok(Self {
             file: tempfile::tempfile().map_err(failed)?.into(),
             chunks: Vec::new(),
             replaces,
-        };
-        let jobs = Job::indexed(file, index.regions[..replaces].iter());
-        let jobs = jobs.into_iter().map(|(_, job)| (0, job)).collect();
-        let chunks =
-            Pass::new(std::slice::from_ref(file), jobs, call).run(MOST_THREADS, |feed| {
-                let (mut run, mut chunks) = (Run::default(), Vec::new());
-                while let Some((_, Block::Indexed(region))) =
-                    feed.next(|_| Some(i64::MIN..i64::MAX))?
-                {
-                    let block = (region.bytes.start, feed.buffer.bytes());
-                    entries::read(file.layout(), block, i64::MIN..i64::MAX, None, |entry| {
-                        run.push(entry);
-                        Ok(())
-                    })?;
-                    if run.bytes.len() >= RUN_BYTES {
-                        copy.write(&mut run, &mut chunks).map_err(failed)?;
-                    }
-                }
-                copy.write(&mut run, &mut chunks).map_err(failed)?;
-                Ok(chunks)
-            })?;
-        Ok(Self {
-            chunks: chunks.concat(),
-            ..copy
         })
     }
 
-    fn write(&self, run: &mut Run, chunks: &mut Vec<Region>) -> io::Result<()> {
+    pub(super) fn write(&self, run: &mut Run, chunks: &mut Vec<Region>) -> io::Result<()> {
         let mut compressor = zstd::bulk::Compressor::new(1)?;
         let (mut bytes, mut chunk) = (Vec::new(), Region::empty(0..0));
         run.entries
@@ -130,13 +95,17 @@ impl SortedCopy {
 
 /// Entries in the copy's encoding, and where each one is.
 #[derive(Default)]
-struct Run {
+pub(super) struct Run {
     bytes: Vec<u8>,
     entries: Vec<(i64, Range<usize>)>,
 }
 
 impl Run {
-    fn push(&mut self, entry: Raw<'_>) {
+    pub(super) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(super) fn push(&mut self, entry: Raw<'_>) {
         let (start, texts) = (self.bytes.len(), [entry.line, entry.labels, entry.metadata]);
         let [line, labels, metadata] = texts.map(|text| text.len() as u64);
         let header: [u64; HEADER_WORDS] = [
@@ -173,6 +142,6 @@ fn next_entry<'a>(rest: &mut &'a [u8]) -> Option<Raw<'a>> {
     })
 }
 
-fn failed(error: io::Error) -> Error {
+pub(super) fn failed(error: io::Error) -> Error {
     Error::io("use a temporary file in", &std::env::temp_dir())(error)
 }

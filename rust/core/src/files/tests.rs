@@ -12,9 +12,9 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Files;
-use super::time::SECOND;
 use crate::Batch;
 use crate::logql::{Call, Engine, Page};
+use crate::time::SECOND;
 
 const START: i64 = 1_796_119_200 * SECOND;
 const ALL_TIME: Range<i64> = 0..1 << 62;

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::evaluate::{Evaluator, Series, Steps, too_many_points};
+use super::evaluate::Series;
 use super::gather::{Gather, Quota};
 use super::parse_log::{parse_log_query, parse_selector};
 use super::parse_metric::parse_metric_query;
-use super::pipeline::{LogQuery, Runner};
+use super::pipeline::Runner;
+use super::query::LogQuery;
 use super::search::{Backend, Call, Request};
+use super::steps::{Evaluator, Steps, too_many_points};
 use super::tally::{Aspect, Cells, Distinct, Grouping, Lines, Tally, paired};
 use super::{MAX_POINTS, OwnedLabels};
 use crate::{Batch, Result};

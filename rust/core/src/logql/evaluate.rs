@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::metric::{Aggregation, Binary, Expr, Moments, Operator};
-use super::search::{Backend, Call};
-use super::tally::{Grouping, too_many_series};
-use super::{MAX_CELLS, MAX_POINTS, OwnedLabels, range};
+use super::steps::{Evaluator, Matrix, Values, check_size};
+use super::tally::Grouping;
+use super::{OwnedLabels, range};
 use crate::{Error, Result};
 
 /// One series of a result, without the steps at which it has no value.
@@ -14,58 +14,6 @@ use crate::{Error, Result};
 pub struct Series {
     pub labels: OwnedLabels,
     pub points: Vec<(i64, f64)>,
-}
-
-/// The times at which a metric query is evaluated.
-#[derive(Clone, Copy, Debug)]
-pub struct Steps {
-    first: i64,
-    step: i64,
-    pub(super) count: usize,
-}
-
-impl Steps {
-    /// At `first`, and every `step` up to and including `last`.
-    pub fn new(first: i64, last: i64, step: i64) -> Result<Self> {
-        if step <= 0 || last < first {
-            let problem = "The step must be positive, and the end not before the start.";
-            return Err(Error::Argument(problem.to_owned()));
-        }
-        let later = last.abs_diff(first) / step.unsigned_abs();
-        if later >= MAX_POINTS as u64 {
-            return Err(too_many_points());
-        }
-        let count = later as usize + 1;
-        Ok(Self { first, step, count })
-    }
-
-    pub(super) fn times(self) -> impl Iterator<Item = i64> {
-        std::iter::successors(Some(self.first), move |time| time.checked_add(self.step))
-            .take(self.count)
-    }
-}
-
-pub(super) fn too_many_points() -> Error {
-    Error::Argument(format!(
-        "The window has more than {MAX_POINTS} steps. Use a longer step or a shorter window."
-    ))
-}
-
-pub(super) fn check_size(series: usize, steps: usize) -> Result<()> {
-    if series.saturating_mul(steps) > MAX_CELLS {
-        return Err(too_many_series());
-    }
-    Ok(())
-}
-
-/// A value, or none, for each step.
-type Values = Vec<Option<f64>>;
-pub(super) type Matrix = Vec<(OwnedLabels, Values)>;
-
-pub(super) struct Evaluator<'a> {
-    pub backend: &'a dyn Backend,
-    pub call: &'a Call,
-    pub steps: Steps,
 }
 
 impl Evaluator<'_> {

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::pipeline::{LogQuery, Runner};
+use super::pipeline::Runner;
+use super::query::LogQuery;
 use super::search::{Accept, Bounds, Collector, Position};
 use crate::{Batch, Entry, Error, Result};
 

@@ -1,8 +1,8 @@
 //! The `json` stage.
 
 use super::labels::{LabelSet, Wanted, push_name_part};
-use super::lexer::leading;
 use crate::json::{Invalid, MAX_DEPTH, Scanner};
+use crate::text::leading;
 
 /// Nested keys repeat their parents' names, so one line could otherwise make gigabytes of them.
 const LONGEST_PREFIX: usize = 1024;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use regex::Regex;
 
 use super::{MAX_NESTING, MAX_QUERY_BYTES, MAX_REGEXES, re2};
+use crate::text::leading;
 use crate::{Error, Result};
 
 /// Every method skips the white space and comments before what it reads.
@@ -207,10 +208,6 @@ impl<'a> Lexer<'a> {
 
 pub fn unsupported(part: impl Display) -> String {
     format!("{part} is not supported on local logs")
-}
-
-pub fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
-    &text[..text.find(|c| !belongs(c)).unwrap_or(text.len())]
 }
 
 /// Decodes the Go string literal that `text` starts with. Also gives the literal's length.

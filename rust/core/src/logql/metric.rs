@@ -1,7 +1,7 @@
 //! The syntax tree of a metric query, and the arithmetic of its operators.
 
 use super::filter::{Comparison, LabelFilter};
-use super::pipeline::LogQuery;
+use super::query::LogQuery;
 use super::tally::Grouping;
 use super::units::Unit;
 

@@ -4,7 +4,7 @@ use memchr::memmem::Finder;
 use regex_syntax::hir::literal::{ExtractKind, Extractor};
 
 use super::filter::{LineFilter, Term};
-use super::pipeline::{LogQuery, Stage};
+use super::query::{LogQuery, Stage};
 
 const MOST_LITERALS: usize = 64;
 

@@ -8,7 +8,7 @@ use super::json::Path;
 use super::lexer::Lexer;
 use super::logfmt::Logfmt;
 use super::pattern::Pattern;
-use super::pipeline::{Assignment, Choice, LogQuery, Parser, Stage};
+use super::query::{Assignment, Choice, LogQuery, Parser, Stage};
 use super::template::Template;
 use super::units::Unit;
 use crate::Result;

@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 
 use super::labels::{LabelSet, Wanted};
-use super::lexer::leading;
+use crate::text::leading;
 
 #[derive(Clone)]
 pub struct Pattern {

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::evaluate::{Evaluator, Matrix, check_size};
 use super::filter::Value;
 use super::labels::{ERROR, LabelSet};
 use super::metric::{Moments, RangeFunction, RangeQuery, Unwrap};
 use super::pipeline::Runner;
 use super::search::{Position, Request};
+use super::steps::{Evaluator, Matrix, check_size};
 use super::tally::{Grouping, Measure, Tally};
 use super::units::seconds;
 use crate::{Error, Result};

@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use super::MAX_REGEX_BYTES;
-use super::lexer::leading;
+use crate::text::leading;
 
 /// `anchored` makes it match whole texts only, as label matchers do.
 pub fn compile(pattern: &str, anchored: bool) -> Result<Regex, String> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::needle::Needle;
-use super::pipeline::LogQuery;
+use super::query::LogQuery;
 use crate::{Entry, Error, Labels, Result};
 
 /// Orders entries that share a timestamp. It must differ between such entries, and be the same

@@ -4,7 +4,7 @@ use memchr::memmem::Finder;
 
 use super::filter::{LabelFilter, Matcher, Value};
 use super::labels::{ERROR, ERROR_DETAILS, EXTRACTED};
-use super::pipeline::{Parser, Stage};
+use super::query::{Parser, Stage};
 use crate::Entry;
 
 /// A line passes `| json | level="error"` only if it holds `error`, and `| json | status > 499`

@@ -1,6 +1,6 @@
 //! Numbers, durations and sizes, as label filters and `unwrap` read them.
 
-use super::lexer::leading;
+use crate::text::leading;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {

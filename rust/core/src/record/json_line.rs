@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 
 use super::parts::{Kind, Parts, Piece};
-use super::pattern::{MAX_LINE_CHARS, first_chars};
+use super::pattern::MAX_LINE_CHARS;
 use crate::json::{Encoded, Invalid, MAX_DEPTH, Scanner};
+use crate::text::first_chars;
 
 const MAX_LEVELS: usize = 20;
 const TEMPLATE_MEMBERS: usize = 100;

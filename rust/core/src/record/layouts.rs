@@ -1,8 +1,8 @@
 //! The headers that common loggers put before a message, and web servers' access lines.
 
-use super::level::Severity;
 use super::parts::{FieldUse, Parts, Piece};
-use crate::files::time_length;
+use crate::level::Severity;
+use crate::time::time_length;
 
 /// What stands before the message. Every part is a slice of the line.
 #[derive(Clone, Copy, Default)]

@@ -3,8 +3,9 @@
 use super::formats::{JsonProfile, Rules};
 use super::names::{self, Meaning, Role, VIEW_RANK};
 use super::parts::{FieldUse, Kind, Parts, Piece, is_blank};
-use super::pattern::{Effort, MAX_LINE_CHARS, first_chars};
+use super::pattern::{Effort, MAX_LINE_CHARS};
 use super::{Syntax, json_line, layouts, logfmt, trace};
+use crate::text::first_chars;
 
 /// For each role, the index of the field that supplies it.
 pub(super) type Chosen = [Option<usize>; Role::COUNT];

@@ -12,18 +12,6 @@ const MAX_BACKTRACKING_BYTES: usize = 32 * 1024;
 const TIME_ALLOWED: Duration = Duration::from_secs(1);
 const TIME_ALLOWED_PER_LINE: Duration = Duration::from_micros(200);
 
-#[inline]
-pub(crate) fn first_chars(text: &str, count: usize) -> &str {
-    match text.as_bytes().get(..=count) {
-        None => text,
-        Some(head) if head.is_ascii() => &text[..count],
-        Some(_) => text
-            .char_indices()
-            .nth(count)
-            .map_or(text, |(end, _)| &text[..end]),
-    }
-}
-
 /// A compiled pattern in Java's dialect.
 #[derive(Clone, Debug)]
 pub struct Pattern {

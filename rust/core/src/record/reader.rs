@@ -2,12 +2,12 @@
 
 use super::formats::Formats;
 use super::labelled::Labelled;
-use super::level::{self, Scale, Severity};
 use super::names::Role;
 use super::parser::Parser;
 use super::parts::Parts;
 use super::pattern::Effort;
 use super::{Record, Syntax, ansi, json_line, layouts, trace};
+use crate::level::{self, Scale, Severity};
 use crate::{Entry, Labels};
 
 /// Reads entries one after another, without allocating for each. Make one for each thread.

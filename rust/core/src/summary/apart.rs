@@ -6,8 +6,9 @@
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Pattern, quote};
+use super::Pattern;
 use crate::Entry;
+use crate::logql::quote;
 
 const ALARMS: &str = concat!(
     r"(?i:error|exception|fatal|panic|crit|severe|emerg|alert|warn|fail|\b(?:ero?r|err|ftl|wrn)\b",

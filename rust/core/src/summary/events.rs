@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 
 use super::Weight;
+use super::event::{Event, Head, cause_field};
 use super::table::Table;
 use crate::Entry;
-use crate::patterns::Shape;
-use crate::record::trace::{self, Failure, Follower, Step};
+use crate::record::trace::{self, Follower, Step};
 use crate::record::{Formats, Reader, Record, Severity, Syntax, stream_key};
+use crate::text::start_of;
 
 /// These three bound what is held back.
 const MAX_STREAMS: usize = 1024;
@@ -15,38 +16,6 @@ const MAX_HELD_LINE: usize = 8 * 1024;
 const MAX_HELD_TRACE: usize = 16 * 1024;
 /// Past the limit on streams, those quiet for this long go first.
 const QUIET_NS: i64 = 1_000_000_000;
-
-/// Fields that say why something failed. Different causes are different patterns.
-const CAUSE_FIELDS: [&str; 6] = [
-    "err",
-    "error",
-    "err.message",
-    "error.message",
-    "exception.message",
-    "reason",
-];
-
-/// What is known of an event from its first entry, apart from the line itself.
-#[derive(Default)]
-pub(super) struct Head {
-    pub ts: i64,
-    pub level: String,
-    pub service: String,
-    /// The name of the label that holds `service`, if one does.
-    pub service_label: String,
-    /// An access line's status code, which is a number and still tells events apart.
-    pub status: String,
-    pub shape: Shape,
-}
-
-pub(super) struct Event<'a> {
-    pub head: &'a mut Head,
-    pub line: &'a str,
-    pub failure: Option<Failure<'a>>,
-    /// The later entries of the trace as the source has them, one to a line.
-    pub later_lines: &'a str,
-    pub weight: Weight,
-}
 
 #[derive(Default)]
 struct Stream {
@@ -188,28 +157,7 @@ fn read_head(head: &mut Head, entry: Entry<'_>, record: &Record<'_>, formats: &F
     }
 }
 
-pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
-    if record
-        .severity()
-        .is_some_and(|level| level < Severity::Warn)
-    {
-        return None;
-    }
-    let mut fields = record.fields();
-    let field = fields.find(|field| CAUSE_FIELDS.contains(&field.name))?;
-    Some(field.value)
-}
-
 fn set(buffer: &mut String, text: &str) {
     buffer.clear();
     buffer.push_str(text);
-}
-
-/// At most `bytes` of the text.
-pub(super) fn start_of(text: &str, bytes: usize) -> &str {
-    let mut end = bytes.min(text.len());
-    while !text.is_char_boundary(end) {
-        end -= 1;
-    }
-    &text[..end]
 }

@@ -1,40 +1,14 @@
 //! What is kept of a pattern's first event. Text is masked before it is cut or stored.
 
-use std::borrow::Cow;
-
-use super::events::{Event, cause_field, start_of};
+use super::event::{Event, cause_field};
 use super::filter::{Marks, Sources};
-use crate::mask::{MASK, Masker};
+use crate::mask::{Masker, Shown, mask, mask_line};
 use crate::record::{FieldUse, Formats, Reader, Record};
 use crate::{Entry, Labels};
 
 const MESSAGE_BYTES: usize = 200;
 const FIELDS_BYTES: usize = 120;
 const NAME_BYTES: usize = 80;
-/// Far more than is shown, so that a secret is whole when it is looked for.
-const MASKED_BYTES: usize = 8 * 1024;
-
-/// Text that is fit to show.
-#[derive(Clone, Debug, Default)]
-pub struct Shown {
-    pub text: String,
-    /// Secrets that were masked in it.
-    pub masked: usize,
-}
-
-impl Shown {
-    /// Cuts masked text to about `bytes`, and counts only the masks that stay.
-    pub(crate) fn new((text, masked): (Cow<'_, str>, usize), bytes: usize) -> Self {
-        let mut shown = start_of(&text, bytes).to_owned();
-        if shown.len() < text.len() {
-            shown.push('…');
-        }
-        Self {
-            masked: masked.min(shown.matches(MASK).count()),
-            text: shown,
-        }
-    }
-}
 
 /// One event of a pattern. The last three are empty without a trace.
 #[derive(Clone, Debug, Default)]
@@ -100,27 +74,6 @@ impl Describer {
         };
         (example, Marks::new(event, &sources))
     }
-}
-
-/// A line is masked before it is parsed, because a rule may need the text around a value.
-pub(crate) fn mask_line<'a>(masker: Option<&Masker>, line: &'a str) -> Cow<'a, str> {
-    masker.map_or(Cow::Borrowed(line), |masker| masker.mask(line).0)
-}
-
-/// Masks the start of a value, which is all that is ever shown of it. The number includes the
-/// masks that it got as part of its line.
-pub(crate) fn mask<'a>(
-    masker: Option<&Masker>,
-    name: &str,
-    value: &'a str,
-) -> (Cow<'a, str>, usize) {
-    let start = start_of(value, MASKED_BYTES);
-    let Some(masker) = masker else {
-        return (Cow::Borrowed(start), 0);
-    };
-    let masked = masker.mask_value(name, start).0;
-    let count = masked.matches(MASK).count();
-    (masked, count)
 }
 
 fn with_fields(mut message: Shown, record: &Record<'_>, masker: Option<&Masker>) -> Shown {

@@ -7,9 +7,11 @@ use std::cmp::Reverse;
 
 use memchr::memmem;
 
-use super::events::{Event, start_of};
+use super::event::Event;
+use crate::logql::quote;
 use crate::mask::MASK;
 use crate::patterns::constant_runs;
+use crate::text::start_of;
 
 const MAX_PIECE_BYTES: usize = 56;
 const MAX_PIECES: usize = 6;
@@ -289,12 +291,4 @@ impl Marks {
         let mut texts = pieces.chain([&self.probe, &self.variants]);
         texts.any(|text| finder.find(text.as_bytes()).is_some())
     }
-}
-
-/// A LogQL string.
-pub(crate) fn quote(text: &str) -> String {
-    if text.contains(['"', '\\']) && !text.contains(|c: char| c == '`' || c.is_control()) {
-        return format!("`{text}`");
-    }
-    serde_json::Value::from(text).to_string()
 }

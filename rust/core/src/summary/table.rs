@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::events::Event;
+use super::event::Event;
 use super::example::{Describer, Example};
 use super::filter::Marks;
 use crate::mask::Masker;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use crate::mask::Masker;
-use crate::record::{ansi, first_chars};
+use crate::record::ansi;
+use crate::text::first_chars;
 
 pub(super) const MESSAGE_CHARS: usize = 400;
 pub(super) const VALUE_CHARS: usize = 200;

@@ -26,10 +26,10 @@ use Item::*;
 
 /// A compiled pattern. `none` is the pattern that no line matches.
 #[derive(Clone, Debug)]
-pub(in crate::files) struct TimeFormat(Vec<Item>);
+pub(crate) struct TimeFormat(Vec<Item>);
 
 impl TimeFormat {
-    pub(in crate::files) fn new(pattern: &str) -> Result<Self> {
+    pub(crate) fn new(pattern: &str) -> Result<Self> {
         let pattern = pattern.trim();
         if pattern.eq_ignore_ascii_case("none") {
             return Ok(Self(Vec::new()));
@@ -47,7 +47,7 @@ impl TimeFormat {
         })
     }
 
-    pub(in crate::files) fn is_none(&self) -> bool {
+    pub(crate) fn is_none(&self) -> bool {
         self.0.is_empty()
     }
 

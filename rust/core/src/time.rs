@@ -7,17 +7,17 @@ mod locate;
 mod spellings;
 mod words;
 
-pub(super) use clock::{Clock, Orders};
-pub(super) use format::TimeFormat;
-pub(super) use locate::{Forms, Locator};
+pub(crate) use clock::{Clock, Orders};
+pub(crate) use format::TimeFormat;
+pub(crate) use locate::{Forms, Locator};
 pub(crate) use spellings::time_length;
-pub(super) use spellings::whole_value;
+pub(crate) use spellings::whole_value;
 
-pub(super) const SECOND: i64 = 1_000_000_000;
+pub(crate) const SECOND: i64 = 1_000_000_000;
 
 /// A time as it was written, before anything that it leaves out is filled in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stamp {
+pub(crate) enum Stamp {
     Epoch(i64),
     Civil {
         date: Date,
@@ -29,7 +29,7 @@ pub(super) enum Stamp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Date {
+pub(crate) enum Date {
     Full(Day),
     NoYear {
         month: u32,
@@ -41,7 +41,7 @@ pub(super) enum Date {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Day {
+pub(crate) struct Day {
     year: u32,
     month: u32,
     day: u32,

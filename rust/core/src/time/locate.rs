@@ -12,24 +12,24 @@ const LONGEST_PREFIX: usize = 128;
 
 /// Forms that also occur inside messages, and so count only in files that are written in them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::files) struct Forms {
+pub(crate) struct Forms {
     /// After words other than a level: `web-1 app: 2026-12-01 10:00:00`.
-    pub(in crate::files) after_words: bool,
-    pub(in crate::files) unordered: bool,
-    pub(in crate::files) epoch: bool,
-    pub(in crate::files) clock_alone: bool,
+    pub(crate) after_words: bool,
+    pub(crate) unordered: bool,
+    pub(crate) epoch: bool,
+    pub(crate) clock_alone: bool,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(in crate::files) struct Locator {
-    pub(in crate::files) forms: Forms,
+pub(crate) struct Locator {
+    pub(crate) forms: Forms,
     /// Takes the place of the built-in spellings.
-    pub(in crate::files) format: Option<Arc<TimeFormat>>,
+    pub(crate) format: Option<Arc<TimeFormat>>,
 }
 
 impl Locator {
     #[inline]
-    pub(in crate::files) fn find(&self, text: &str) -> Option<Stamp> {
+    pub(crate) fn find(&self, text: &str) -> Option<Stamp> {
         let line = text.as_bytes();
         match line.first()? {
             b'\t' => None,

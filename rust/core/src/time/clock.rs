@@ -12,7 +12,7 @@ const QUARTER_HOUR: i64 = 900 * SECOND;
 const MODIFICATION_SLACK: i64 = 2 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::files) enum Order {
+pub(crate) enum Order {
     DayMonth,
     MonthDay,
     YearMonthDay,
@@ -30,10 +30,10 @@ impl Order {
 
 /// The orders of day, month and year that a file's dates have not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::files) struct Orders([Option<Order>; 3]);
+pub(crate) struct Orders([Option<Order>; 3]);
 
 impl Orders {
-    pub(in crate::files) const ALL: Self = Self([
+    pub(crate) const ALL: Self = Self([
         Some(Order::DayMonth),
         Some(Order::MonthDay),
         Some(Order::YearMonthDay),
@@ -43,12 +43,12 @@ impl Orders {
         self.0.into_iter().flatten().next()
     }
 
-    pub(in crate::files) fn count(self) -> usize {
+    pub(crate) fn count(self) -> usize {
         self.0.iter().flatten().count()
     }
 
     /// Those in which `date` is a day of the calendar.
-    pub(in crate::files) fn fitting(self, date: Date) -> Self {
+    pub(crate) fn fitting(self, date: Date) -> Self {
         let Date::Unordered(first, second, third) = date else {
             return self;
         };
@@ -59,7 +59,7 @@ impl Orders {
     }
 
     /// Whether they all read `date` as the same day.
-    pub(in crate::files) fn agree_on(self, date: Date) -> bool {
+    pub(crate) fn agree_on(self, date: Date) -> bool {
         let Date::Unordered(first, second, third) = date else {
             return true;
         };
@@ -74,7 +74,7 @@ impl Orders {
 
 /// Turns the stamps of one file into instants.
 #[derive(Clone, Debug)]
-pub(in crate::files) struct Clock {
+pub(crate) struct Clock {
     zone: TimeZone,
     order: Order,
     /// No time without a year is put after this.
@@ -83,11 +83,11 @@ pub(in crate::files) struct Clock {
     /// The quarter of an hour that was last looked up in `zone`, and its offset.
     recent: (i64, i32),
     /// A later modification time than this could change an instant that was given out.
-    pub(in crate::files) holds_until: i64,
+    pub(crate) holds_until: i64,
 }
 
 impl Clock {
-    pub(in crate::files) fn new(zone: &TimeZone, modified: i64, orders: Orders) -> Self {
+    pub(crate) fn new(zone: &TimeZone, modified: i64, orders: Orders) -> Self {
         let latest = modified.clamp(0, 100_000 * DAY) + MODIFICATION_SLACK;
         // A day ahead, because a line's own offset may put it in the next year.
         let ahead = Timestamp::from_second((latest + DAY) / SECOND).unwrap_or_default();
@@ -102,7 +102,7 @@ impl Clock {
     }
 
     /// The same clock for the file after it has grown.
-    pub(in crate::files) fn advanced(&self, modified: i64) -> Self {
+    pub(crate) fn advanced(&self, modified: i64) -> Self {
         Self {
             order: self.order,
             ..Self::new(&self.zone, modified, Orders::ALL)
@@ -111,7 +111,7 @@ impl Clock {
 
     /// Nanoseconds since the epoch, or `None` for a date that the file's order makes impossible.
     #[inline]
-    pub(in crate::files) fn instant(&mut self, stamp: Stamp) -> Option<i64> {
+    pub(crate) fn instant(&mut self, stamp: Stamp) -> Option<i64> {
         match stamp {
             Stamp::Epoch(instant) => Some(instant),
             Stamp::Civil {

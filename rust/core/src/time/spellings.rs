@@ -69,7 +69,7 @@ fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
 
 /// The time in a field that holds nothing else.
 #[inline(always)]
-pub(in crate::files) fn whole_value(value: &[u8]) -> Option<Stamp> {
+pub(crate) fn whole_value(value: &[u8]) -> Option<Stamp> {
     let mut text = Cursor(value);
     let stamp = read(&mut text);
     if value.get(1) == Some(&b'.') && stamp.is_none() {

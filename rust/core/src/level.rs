@@ -43,13 +43,13 @@ const ASCENDING: [Severity; 6] = [
 
 /// The numbering of a numeric level.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scale {
+pub(crate) enum Scale {
     Pino,
     Syslog,
     OpenTelemetry,
 }
 
-pub(super) fn of_number(number: usize, scale: Scale) -> Option<Severity> {
+pub(crate) fn of_number(number: usize, scale: Scale) -> Option<Severity> {
     Some(match (scale, number) {
         (Scale::Pino, 10..70) => ASCENDING[number / 10 - 1],
         (Scale::OpenTelemetry, 1..=24) => ASCENDING[(number - 1) / 4],
@@ -59,7 +59,7 @@ pub(super) fn of_number(number: usize, scale: Scale) -> Option<Severity> {
     })
 }
 
-pub(super) fn of_status(status: &str) -> Severity {
+pub(crate) fn of_status(status: &str) -> Severity {
     match status.as_bytes().first() {
         Some(b'5') => Severity::Error,
         Some(b'4') => Severity::Warn,
@@ -68,8 +68,8 @@ pub(super) fn of_status(status: &str) -> Severity {
 }
 
 /// The first whole upper-case level word in the first 120 characters.
-pub(super) fn word_in(line: &str) -> Option<&str> {
-    let head = super::pattern::first_chars(line, 120);
+pub(crate) fn word_in(line: &str) -> Option<&str> {
+    let head = crate::text::first_chars(line, 120);
     head.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'))
         .find(|word| {
             matches!(

@@ -1,0 +1,15 @@
+//! How the lines of a file make up its entries.
+
+use super::records::Wrapper;
+use crate::time::Locator;
+
+#[derive(Clone, Debug)]
+pub(super) enum Shape {
+    /// A line with a time starts an entry.
+    Timed(Locator),
+    /// Each line is an entry.
+    Untimed,
+    /// Each line wraps an entry, or a piece of one.
+    Wrapped(Wrapper),
+    Binary,
+}

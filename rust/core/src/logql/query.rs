@@ -1,0 +1,100 @@
+//! A parsed log query: its selector and its stages.
+
+use regex::{CaptureLocations, Regex};
+
+use super::filter::{LabelFilter, LineFilter, Matcher};
+use super::json::Path;
+use super::logfmt::Logfmt;
+use super::pattern::Pattern;
+use super::template::Template;
+use crate::Labels;
+
+#[derive(Clone, Default)]
+pub struct LogQuery {
+    pub selector: Vec<Matcher>,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Clone)]
+pub enum Stage {
+    Line(LineFilter),
+    Label(LabelFilter),
+    Parse(Parser),
+    LineFormat(Template),
+    Decolorize,
+    LabelFormat(Vec<(String, Assignment)>),
+    Drop(Vec<Choice>),
+    Keep(Vec<Choice>),
+}
+
+#[derive(Clone)]
+pub enum Parser {
+    Json,
+    JsonPaths(Vec<(String, Path)>),
+    Logfmt(Logfmt),
+    Regexp(Regex, CaptureLocations),
+    Pattern(Pattern),
+}
+
+#[derive(Clone)]
+pub enum Assignment {
+    Rename(String),
+    Template(Template),
+}
+
+/// A label that `drop` or `keep` names.
+#[derive(Clone)]
+pub enum Choice {
+    Name(String),
+    Matching(Matcher),
+}
+
+impl Choice {
+    pub fn covers(&self, name: &str, value: &str) -> bool {
+        match self {
+            Self::Name(chosen) => chosen == name,
+            Self::Matching(matcher) => matcher.name == name && matcher.accepts(Some(value)),
+        }
+    }
+}
+
+impl Stage {
+    pub fn rewrites_line(&self) -> bool {
+        matches!(self, Self::LineFormat(_) | Self::Decolorize)
+    }
+}
+
+impl LogQuery {
+    pub fn selects(&self, stream: Labels<'_>) -> bool {
+        let accepts = |matcher: &Matcher| matcher.accepts(stream.get(&matcher.name));
+        self.selector.iter().all(accepts)
+    }
+
+    /// The labels whose values the stages read.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for stage in &self.stages {
+            match stage {
+                Stage::Label(filter) => filter.names(&mut names),
+                Stage::LineFormat(template) => names.extend(template.names()),
+                Stage::LabelFormat(assignments) => {
+                    for (_, assignment) in assignments {
+                        match assignment {
+                            Assignment::Rename(source) => names.push(source),
+                            Assignment::Template(template) => names.extend(template.names()),
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        names
+    }
+
+    /// Whether the pipeline extracts labels and may then turn the line down.
+    pub fn filters_after_parsing(&self) -> bool {
+        let stages = self.stages.iter();
+        let mut after = stages.skip_while(|stage| !matches!(stage, Stage::Parse(_)));
+        after.any(|stage| matches!(stage, Stage::Label(_) | Stage::Line(_)))
+    }
+}
