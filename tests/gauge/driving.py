@@ -6,7 +6,7 @@ import time
 import psutil
 
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.recorder import Recorder
+from logsluice._gauge.recording.recorder import Recorder
 from tests.support.process import call_error, call_text
 
 

@@ -1,10 +1,11 @@
 """The database: files of MCP Gauge 0.1.0, sharing between processes, and recovery."""
 
+import asyncio
 import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import aclosing, closing
 from pathlib import Path
 from subprocess import PIPE
 
@@ -12,13 +13,14 @@ import pytest
 
 from logsluice._errors import LogsluiceError
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.recorder import Recorder
-from logsluice._gauge.engines.recording import export_trace
-from logsluice._gauge.engines.report import report
-from logsluice._gauge.engines.traces import list_traces, show_trace
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.recording.recorder import Recorder
+from logsluice._gauge.recording.sessions import Sessions
+from logsluice._gauge.replay.baseline import export_trace
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces.lookup import list_traces, show_trace
+from logsluice._gauge.traces.report import report
 from tests.gauge.driving import Gauge, Wire, started_by, store_trace, survivors
 from tests.gauge.servers import unruly
 
@@ -160,6 +162,25 @@ def test_recovery_after_kill_9_touches_only_the_dead_process(product, store):
     assert other.returncode == 0
     assert (store.trace(left_open).status, store.summary(left_open)["total_calls"]) == ("failed", 1)
     assert survivors(other_pids) == []
+
+
+async def test_a_locked_database_holds_up_only_the_call_that_writes(product, store):
+    program, *arguments = unruly()
+    async with aclosing(Sessions(store, Settings(None, 60, 60))) as sessions:
+        session = (await sessions.connect(Target("stdio", program, arguments), None))["session_id"]
+        answered = asyncio.Event()
+
+        async def on_progress(*_):
+            answered.set()
+
+        with closing(sqlite3.connect(product.home / ".mcp-gauge/gauge.db")) as rival:
+            rival.execute("BEGIN IMMEDIATE")
+            call = asyncio.create_task(sessions.call(session, "steps", {}, on_progress))
+            await answered.wait()
+            # A write on the event loop would stop this timer until SQLite gave up.
+            await asyncio.sleep(0.1)
+            assert not call.done()
+        assert (await call)["metrics"]["sequence"] == 1
 
 
 def test_settings(monkeypatch, tmp_path):

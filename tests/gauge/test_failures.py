@@ -8,10 +8,10 @@ import pytest
 
 from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.recorder import Recorder
-from logsluice._gauge.engines.session import connect
-from logsluice._gauge.engines.sessions import Sessions
+from logsluice._gauge.connecting import connect
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.recording.recorder import Recorder
+from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.settings import Settings
 from tests.gauge.driving import started_by, survivors
 from tests.gauge.servers import unruly
@@ -219,8 +219,8 @@ async def test_a_crashed_target_leaves_no_children(gauge):
 @pytest.mark.parametrize(
     ("limit", "most", "said"),
     [
-        ("client.connection.MAX_TOOLS", 16, "lists over 16 tools"),
-        ("engines.sessions.MAX_SESSIONS", 1, "which is the limit"),
+        ("client.mcp_client.MAX_TOOLS", 16, "lists over 16 tools"),
+        ("recording.sessions.MAX_SESSIONS", 1, "which is the limit"),
     ],
 )
 async def test_limits_on_connecting(monkeypatch, store, limit, most, said):

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.sessions import Sessions
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.settings import Settings
 
 

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from logsluice._gauge.engines.conformance import ResultChecker
-from logsluice._gauge.engines.lint import lint_tools
-from logsluice._gauge.engines.schema_changes import breaking_changes
+from logsluice._gauge.lint import lint_tools
 from logsluice._gauge.masking import Secrets
+from logsluice._gauge.protocol.validation import ResultChecker
+from logsluice._gauge.replay.schema_changes import breaking_changes
 
 TEXT = {"type": "string", "description": "A name."}
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from logsluice._gauge.engines.evaluate import Criteria
-from logsluice._gauge.engines.lint.issue import SEVERITIES
+from logsluice._gauge.lint.issue import SEVERITIES
+from logsluice._gauge.traces.evaluate import Criteria
 from logsluice._mcp.gauge.prompts import PROMPTS
 
 MANUAL = (Path(__file__).parents[2] / "docs/gauge.md").read_text(encoding="utf-8")

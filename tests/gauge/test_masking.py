@@ -4,8 +4,8 @@ import pytest
 
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.credentials import MASK
-from logsluice._gauge.engines.recorder import Recorder
 from logsluice._gauge.masking import Secrets
+from logsluice._gauge.recording.recorder import Recorder
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.observer import Observer
-from logsluice._gauge.engines.recorder import Recorder
-from logsluice._gauge.engines.traces import finished
+from logsluice._gauge.recording.observer import Observer
+from logsluice._gauge.recording.recorder import Recorder
+from logsluice._gauge.traces.lookup import finished
 from tests.gauge.driving import Wire, as_line, stored_bytes, survivors
 from tests.gauge.servers import from_pypi, unruly
 from tests.support.process import EXECUTABLE, call_error, call_text

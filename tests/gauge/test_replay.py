@@ -5,8 +5,8 @@ import json
 import pytest
 
 from logsluice._errors import LogsluiceError
-from logsluice._gauge.engines.recording import Recording, export_trace
-from logsluice._gauge.engines.schema_changes import breaking_changes
+from logsluice._gauge.replay.baseline import Baseline, export_trace
+from logsluice._gauge.replay.schema_changes import breaking_changes
 from tests.gauge.driving import started_by, store_trace
 from tests.gauge.servers import listing, unruly
 
@@ -148,8 +148,8 @@ def test_a_trace_file_holds_the_whole_recording(store, tmp_path, encoding):
     path = tmp_path / "trace.json"
     text = json.dumps(export_trace(store, trace), ensure_ascii=False, indent=2)
     path.write_text(text, encoding=encoding, newline="\r\n")
-    from_store = vars(Recording.from_store(store, trace))
-    assert vars(Recording.from_file(path)) == from_store | {"target": None}
+    from_store = vars(Baseline.from_store(store, trace))
+    assert vars(Baseline.from_file(path)) == from_store | {"target": None}
 
 
 @pytest.mark.parametrize(
@@ -167,4 +167,4 @@ def test_a_file_that_is_no_trace(tmp_path, content, said):
     path = tmp_path / "trace.json"
     path.write_bytes(content)
     with pytest.raises(LogsluiceError, match=said):
-        Recording.from_file(path)
+        Baseline.from_file(path)

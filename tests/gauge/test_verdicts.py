@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from logsluice._gauge.engines.compare import compare
-from logsluice._gauge.engines.evaluate import Criteria, evaluate
-from logsluice._gauge.engines.metrics import Attempt, is_redundant
-from logsluice._gauge.engines.report import report
-from logsluice._gauge.engines.results import size_of
+from logsluice._gauge.protocol.results import size_of
+from logsluice._gauge.traces.compare import compare
+from logsluice._gauge.traces.evaluate import Criteria, evaluate
+from logsluice._gauge.traces.metrics import Attempt, is_redundant
+from logsluice._gauge.traces.report import report
 from tests.gauge.driving import store_trace
 
 

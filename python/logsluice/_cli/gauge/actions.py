@@ -17,19 +17,19 @@ from logsluice._cli.exit_codes import ExitCode
 from logsluice._cli.gauge import junit, text
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines import replay as replaying
-from logsluice._gauge.engines import report as reporting
-from logsluice._gauge.engines.compare import compare
-from logsluice._gauge.engines.evaluate import Criteria, evaluate
-from logsluice._gauge.engines.lint import lint_server
-from logsluice._gauge.engines.lint.issue import SEVERITIES
-from logsluice._gauge.engines.proxy import Proxy, Streams
-from logsluice._gauge.engines.recorder import Recorder
-from logsluice._gauge.engines.recording import Recording, export_trace
-from logsluice._gauge.engines.traces import list_traces
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.lint import lint_server
+from logsluice._gauge.lint.issue import SEVERITIES
+from logsluice._gauge.recording.proxy import Proxy, Streams
+from logsluice._gauge.recording.recorder import Recorder
+from logsluice._gauge.replay import run as replaying
+from logsluice._gauge.replay.baseline import Baseline, export_trace
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces import report as reporting
+from logsluice._gauge.traces.compare import compare
+from logsluice._gauge.traces.evaluate import Criteria, evaluate
+from logsluice._gauge.traces.lookup import list_traces
 from logsluice._gauge.wire import Json, loads
 
 
@@ -40,14 +40,14 @@ class Server:
     transport: str | None
     headers: Sequence[str]
 
-    def target(self, recording: Recording | None = None) -> Target:
+    def target(self, baseline: Baseline | None = None) -> Target:
         if any(":" not in header for header in self.headers):
             raise invalid_argument("Write --header as 'Name: value'.")
         headers = dict(header.split(":", 1) for header in self.headers)
         program, *arguments = self.command or [""]
         try:
-            if recording and not program and not self.url:
-                return recording.own_target(self.transport, headers)
+            if baseline and not program and not self.url:
+                return baseline.own_target(self.transport, headers)
             return Target.choose(
                 command=program,
                 arguments=arguments,
@@ -131,15 +131,15 @@ def replay(
     criteria = _criteria(limits)
     with _store() as store:
         if Path(trace).suffix or (trace != "latest" and os.path.exists(trace)):  # noqa: PTH110
-            recording = Recording.from_file(Path(trace))
+            baseline = Baseline.from_file(Path(trace))
         else:
-            recording = Recording.from_store(store, _trace_id(store, trace))
+            baseline = Baseline.from_store(store, _trace_id(store, trace))
         found = asyncio.run(
             replaying.replay(
                 store,
                 Settings.from_environment(),
-                recording,
-                server.target(recording),
+                baseline,
+                server.target(baseline),
                 allow_tools=allow_tools,
                 ignore_results=ignore_results,
             )

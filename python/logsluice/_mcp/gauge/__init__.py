@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 
 from logsluice._errors import LogsluiceError
-from logsluice._gauge.engines.sessions import Sessions
-from logsluice._gauge.engines.traces import recover
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces.lookup import recover
 from logsluice._gauge.wire import dumps
 from logsluice._mcp.gauge.prompts import PROMPTS
 from logsluice._mcp.gauge.tools import Operations, gauge_tools
@@ -25,14 +25,15 @@ _INSTRUCTIONS = (
 @asynccontextmanager
 async def open_toolset() -> AsyncIterator[Toolset]:
     settings = Settings.from_environment()
-    with closing(Store(settings.database)) as store:
+    store = Store(settings.database)
+    sessions = Sessions(store, settings)
+    try:
         await asyncio.to_thread(recover, store)
-        sessions = Sessions(store, settings)
-        try:
-            tools = gauge_tools(Operations(store, settings, sessions))
-            yield Toolset("mcp-gauge", _INSTRUCTIONS, tools, _render_error, PROMPTS)
-        finally:
-            await sessions.aclose()
+        tools = gauge_tools(Operations(store, settings, sessions))
+        yield Toolset("mcp-gauge", _INSTRUCTIONS, tools, _render_error, PROMPTS)
+    finally:
+        await sessions.aclose()
+        await asyncio.to_thread(store.close)
 
 
 def _render_error(error: LogsluiceError) -> Reply:

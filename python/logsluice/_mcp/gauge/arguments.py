@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.evaluate import Criteria
-from logsluice._gauge.engines.results import MAX_RESULT_CHARACTERS
+from logsluice._gauge.protocol.results import MAX_RESULT_CHARACTERS
+from logsluice._gauge.traces.evaluate import Criteria
 from logsluice._gauge.wire import TooDeepError, loads
 from logsluice._mcp.toolset import Arguments
 

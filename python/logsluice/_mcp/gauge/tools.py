@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from logsluice._gauge.engines.compare import compare
-from logsluice._gauge.engines.evaluate import evaluate
-from logsluice._gauge.engines.lint import lint_server
-from logsluice._gauge.engines.recording import Recording
-from logsluice._gauge.engines.replay import replay
-from logsluice._gauge.engines.report import report
-from logsluice._gauge.engines.sessions import Sessions
-from logsluice._gauge.engines.traces import list_traces, show_trace
+from logsluice._gauge.lint import lint_server
+from logsluice._gauge.recording.sessions import Sessions
+from logsluice._gauge.replay.baseline import Baseline
+from logsluice._gauge.replay.run import replay
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces.compare import compare
+from logsluice._gauge.traces.evaluate import evaluate
+from logsluice._gauge.traces.lookup import list_traces, show_trace
+from logsluice._gauge.traces.report import report
 from logsluice._gauge.wire import Json, dumps
 from logsluice._mcp.gauge import arguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool
@@ -65,13 +65,13 @@ class Operations:
         return await asyncio.to_thread(list_traces, self._store, given.scenario_id or None, *page)
 
     async def replay(self, given: arguments.Replay, progress: Progress) -> Json:
-        recording = await asyncio.to_thread(Recording.from_store, self._store, given.trace_id)
+        baseline = await asyncio.to_thread(Baseline.from_store, self._store, given.trace_id)
         named = any((given.server_command, given.server_args, given.server_url))
         outcome = await replay(
             self._store,
             self._settings,
-            recording,
-            given.target() if named else recording.own_target(given.transport_type, given.headers),
+            baseline,
+            given.target() if named else baseline.own_target(given.transport_type, given.headers),
             allow_tools=given.allow_tools,
             ignore_results=given.ignore_results,
             on_progress=progress,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from logsluice._errors import quoted
-from logsluice._gauge.engines.lint.issue import Issue
+from logsluice._gauge.lint.issue import Issue
 from logsluice._gauge.wire import Json, as_object, as_text
 
 _SHARED_WORDS = 0.9

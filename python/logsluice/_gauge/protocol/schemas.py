@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from jsonschema import Draft202012Validator
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
+from referencing import Anchor, Registry, Specification
+from referencing.exceptions import Unresolvable
 
 from logsluice._gauge.wire import Json, as_list, as_object, as_text
 
@@ -31,14 +32,28 @@ def dialect_of(schema: Json) -> type[Validator]:
 
 def look_up(root: Json, reference: str) -> Any:
     """What a reference within the schema points at, or None."""
-    if reference != "#" and not reference.startswith("#/"):
-        anchored = (node for _, node in subschemas(root) if "$anchor" in as_object(node))
-        return next((node for node in anchored if f"#{node['$anchor']}" == reference), None)
-    node: Any = root
-    for part in unquote(reference).split("/")[1:]:
-        children = {str(i): x for i, x in enumerate(node)} if isinstance(node, list) else node
-        node = as_object(children).get(part.replace("~1", "/").replace("~0", "~"))
-    return node
+    resolver = Registry().resolver_with_root(_AS_WRITTEN.create_resource(root))
+    try:
+        return resolver.lookup(reference).contents
+    # The other two come from a pointer that runs through a number, or names a list's key.
+    except (Unresolvable, TypeError, ValueError):
+        return None
+
+
+def _anchors(specification: Specification[Any], root: Any) -> Iterator[Anchor[Any]]:
+    for _, node in subschemas(root):
+        if name := as_text(as_object(node).get("$anchor")):
+            yield Anchor(name, specification.create_resource(node))
+
+
+# The library's own dialects assume a valid schema, and raise on the first malformed keyword.
+_AS_WRITTEN: Specification[Any] = Specification(
+    name="as written",
+    id_of=lambda _: None,
+    subresources_of=lambda _: (),
+    anchors_in=_anchors,
+    maybe_in_subresource=lambda segments, resolver, subresource: resolver,
+)
 
 
 def subschemas(node: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from logsluice._gauge.client.connection import OnProgress
 from logsluice._gauge.client.failure import Kind
+from logsluice._gauge.client.mcp_client import OnProgress
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.recording import Recording
-from logsluice._gauge.engines.results import shortened, tools_by_name
-from logsluice._gauge.engines.schema_changes import breaking_changes, is_read_only
-from logsluice._gauge.engines.session import Session
 from logsluice._gauge.masking import Secrets
+from logsluice._gauge.protocol.results import shortened, tools_by_name
+from logsluice._gauge.recording.session import Session
+from logsluice._gauge.replay.baseline import Baseline
+from logsluice._gauge.replay.schema_changes import breaking_changes, is_read_only
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.store.rows import Call
@@ -26,7 +26,7 @@ _LEAD, _EXCERPT = 40, 200
 async def replay(
     store: Store,
     settings: Settings,
-    recording: Recording,
+    baseline: Baseline,
     target: Target,
     *,
     allow_tools: Collection[str] = (),
@@ -34,31 +34,31 @@ async def replay(
     on_progress: OnProgress | None = None,
 ) -> Json:
     """Sends the calls one at a time, in their recorded order, and records a new trace."""
-    session = await Session.open(store, settings, target, recording.scenario_id)
+    session = await Session.open(store, settings, target, baseline.scenario_id)
     secrets = Secrets(target)
     tools = tools_by_name(session.tools)
     entries: list[Json] = []
     try:
-        for call in recording.calls:
+        for call in baseline.calls:
             entry = _withheld(call, tools.get(call.tool_name), allow_tools)
             if entry is None:
                 outcome = await session.call(call.tool_name, call.arguments)
                 entry = _difference(call, outcome.recorded, secrets, ignore_results)
             entries.append({"sequence": call.sequence, "tool_name": call.tool_name, **entry})
             if on_progress:
-                await on_progress(len(entries), len(recording.calls), call.tool_name)
+                await on_progress(len(entries), len(baseline.calls), call.tool_name)
     except BaseException:
         await session.close(completed=False)
         raise
     counts = Counter(entry["status"] for entry in entries)
     # The task went as it did before only if every call did.
-    success = recording.task_success if counts["same"] == len(entries) else None
+    success = baseline.task_success if counts["same"] == len(entries) else None
     summary = await session.close(completed=True, task_success=success)
     changes = None
-    if recording.tools is not None:
-        changes = breaking_changes(recording.tools, secrets.listing(session.tools))
+    if baseline.tools is not None:
+        changes = breaking_changes(baseline.tools, secrets.listing(session.tools))
     return {
-        "baseline_trace_id": recording.trace_id,
+        "baseline_trace_id": baseline.trace_id,
         "trace_id": session.id,
         "passed": not (changes or counts["changed"] or counts["broken"]),
         "complete": not counts["skipped"],

@@ -6,8 +6,8 @@ Japanese has no spaces, so a word is told from a longer one that contains it by 
 import re
 from collections.abc import Iterator
 
-from logsluice._gauge.engines.lint.issue import Issue
-from logsluice._gauge.engines.schemas import fields, required_in
+from logsluice._gauge.lint.issue import Issue
+from logsluice._gauge.protocol.schemas import fields, required_in
 from logsluice._gauge.wire import Json, as_object, as_text
 
 _SHORTEST, _LONGEST = 20, 500

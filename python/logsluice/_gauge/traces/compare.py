@@ -1,7 +1,7 @@
 """Compares two traces, allowing for noise in times and sizes."""
 
-from logsluice._gauge.engines.traces import finished
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces.lookup import finished
 from logsluice._gauge.wire import Json
 
 _TIME_SHARE = 0.25

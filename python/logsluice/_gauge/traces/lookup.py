@@ -3,12 +3,12 @@
 from dataclasses import asdict, replace
 
 from logsluice._errors import quoted
-from logsluice._gauge.engines.metrics import steps_of, summarize
-from logsluice._gauge.engines.results import shortened
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.masking import Secrets
+from logsluice._gauge.protocol.results import shortened
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.store.rows import Call, Trace
+from logsluice._gauge.traces.metrics import steps_of, summarize
 from logsluice._gauge.wire import Json
 
 

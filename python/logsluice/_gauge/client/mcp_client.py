@@ -31,7 +31,7 @@ _METHOD_NOT_FOUND = -32601
 _FLUSH_SECONDS = 1.0
 
 
-class Connection:
+class McpClient:
     """`open` it, make calls from any task, and always `close` it."""
 
     def __init__(self, target: Target) -> None:
@@ -246,7 +246,7 @@ class Connection:
             self._settle(request_id, self._lost)
 
 
-def _transport_for(target: Target, connection: Connection) -> Transport:
+def _transport_for(target: Target, connection: McpClient) -> Transport:
     if target.transport == "stdio":
         return StdioTransport(target, connection)
     from logsluice._gauge.client import http  # Slow to load, and stdio has no use for it.

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from logsluice._gauge.client.connection import SERVER_INFO_KEY
 from logsluice._gauge.client.failure import RequestError, result_of
-from logsluice._gauge.engines.recorder import Recorder
+from logsluice._gauge.client.mcp_client import SERVER_INFO_KEY
+from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.wire import Json, as_list, as_object, dumps
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.lint.issue import SEVERITIES, Issue
-from logsluice._gauge.engines.lint.likeness import Likeness
-from logsluice._gauge.engines.lint.structure import annotation_issues, name_issues, schema_issues
-from logsluice._gauge.engines.lint.wording import description_issues, parameter_issues
-from logsluice._gauge.engines.results import size_of
-from logsluice._gauge.engines.session import connect
+from logsluice._gauge.connecting import connect
+from logsluice._gauge.lint.issue import SEVERITIES, Issue
+from logsluice._gauge.lint.likeness import Likeness
+from logsluice._gauge.lint.structure import annotation_issues, name_issues, schema_issues
+from logsluice._gauge.lint.wording import description_issues, parameter_issues
+from logsluice._gauge.protocol.results import size_of
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.wire import Json, as_object, as_text, dumps
 

@@ -4,12 +4,13 @@ import asyncio
 from contextlib import suppress
 
 from logsluice._errors import invalid_argument, quoted
-from logsluice._gauge.client.connection import OnProgress
 from logsluice._gauge.client.failure import Kind
+from logsluice._gauge.client.mcp_client import OnProgress
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.results import as_strings, shortened, tools_by_name
-from logsluice._gauge.engines.session import Session, server_error
+from logsluice._gauge.connecting import server_error
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.protocol.results import as_strings, shortened, tools_by_name
+from logsluice._gauge.recording.session import Session
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.wire import Json, TooDeepError, as_object, as_text, check_depth

@@ -11,23 +11,23 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from logsluice._errors import invalid_argument
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.credentials import MASK
-from logsluice._gauge.engines.traces import (
+from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.store.database import Store
+from logsluice._gauge.store.rows import Call
+from logsluice._gauge.traces.lookup import (
     describe_trace,
     find_trace,
     finished,
     masked_call,
     recover,
 )
-from logsluice._gauge.errors import GaugeError
-from logsluice._gauge.store.database import Store
-from logsluice._gauge.store.rows import Call
 from logsluice._gauge.wire import Json, dumps, loads
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
 
 def export_trace(store: Store, trace_id: str) -> Json:
-    """The whole of a trace, masked. `Recording.from_file` reads it back."""
+    """The whole of a trace, masked. `Baseline.from_file` reads it back."""
     recover(store)
     trace = find_trace(store, trace_id)
     is_open = store.summary(trace.id) is None
@@ -68,7 +68,7 @@ class _TraceFile(BaseModel):
 
 
 @dataclass(frozen=True)
-class Recording:
+class Baseline:
     trace_id: str
     scenario_id: str | None
     task_success: bool | None

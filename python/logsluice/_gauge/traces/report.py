@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from logsluice._gauge.engines.traces import finished
 from logsluice._gauge.store.database import Store, now
+from logsluice._gauge.traces.lookup import finished
 from logsluice._gauge.wire import Json
 
 _MEANS = {

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from logsluice._errors import quoted
-from logsluice._gauge.engines.traces import finished
 from logsluice._gauge.store.database import Store
+from logsluice._gauge.traces.lookup import finished
 from logsluice._gauge.wire import Json
 
 _LIMITED_FIGURES = {

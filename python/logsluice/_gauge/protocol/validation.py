@@ -12,8 +12,8 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from referencing import Registry
 
 from logsluice._gauge.client.failure import Kind, RequestError
-from logsluice._gauge.engines.results import tools_by_name
-from logsluice._gauge.engines.schemas import dialect_of, subschemas
+from logsluice._gauge.protocol.results import tools_by_name
+from logsluice._gauge.protocol.schemas import dialect_of, subschemas
 from logsluice._gauge.wire import Json, as_object, dumps
 
 

@@ -18,9 +18,9 @@ from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.guard import end_descendants
 from logsluice._gauge.client.process import EXIT_SECONDS, StderrTail, guarded_command
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.observer import Observer
-from logsluice._gauge.engines.recorder import Recorder
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.recording.observer import Observer
+from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.wire import MAX_MESSAGE_BYTES, Json, TooDeepError, messages_in
 
 _DRAIN_SECONDS = 5.0

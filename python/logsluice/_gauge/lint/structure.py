@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from logsluice._errors import quoted
-from logsluice._gauge.engines.lint.issue import Issue
-from logsluice._gauge.engines.schemas import COMBINERS, dialect_of, look_up, subschemas
+from logsluice._gauge.lint.issue import Issue
+from logsluice._gauge.protocol.schemas import COMBINERS, dialect_of, look_up, subschemas
 from logsluice._gauge.wire import Json, as_object
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")

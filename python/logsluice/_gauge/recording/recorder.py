@@ -5,27 +5,15 @@ from typing import Any
 
 from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.engines.conformance import ResultChecker
-from logsluice._gauge.engines.metrics import Attempt, is_redundant, summarize
-from logsluice._gauge.engines.results import as_strings, response_size, shortened, size_of
-from logsluice._gauge.engines.traces import find_trace
+from logsluice._gauge.connecting import describe_failure
 from logsluice._gauge.masking import Secrets
+from logsluice._gauge.protocol.results import as_strings, response_size, shortened, size_of
+from logsluice._gauge.protocol.validation import ResultChecker
 from logsluice._gauge.store.database import Store, now
 from logsluice._gauge.store.rows import Call, Size
+from logsluice._gauge.traces.lookup import find_trace
+from logsluice._gauge.traces.metrics import Attempt, is_redundant, summarize
 from logsluice._gauge.wire import Json, dumps
-
-_SHOWN_CHARACTERS = 2_000
-
-
-def describe_failure(error: RequestError, secrets: Secrets) -> Json:
-    details = {
-        "kind": error.kind.value,
-        "message": secrets.text(error.message)[:_SHOWN_CHARACTERS],
-        "rpc_code": error.rpc_code,
-        "exit_code": error.exit_code,
-        "stderr": secrets.text(error.stderr).strip()[-_SHOWN_CHARACTERS:] or None,
-    }
-    return {key: value for key, value in details.items() if value is not None}
 
 
 class Recorder:

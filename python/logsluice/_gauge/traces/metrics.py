@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from logsluice._gauge.engines.results import size_of
+from logsluice._gauge.protocol.results import size_of
 from logsluice._gauge.store.rows import Call, Step, Trace
 from logsluice._gauge.wire import Json
 

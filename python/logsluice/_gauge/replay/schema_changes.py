@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from logsluice._gauge.engines.results import tools_by_name
-from logsluice._gauge.engines.schemas import COMBINERS, Field, fields, forms
+from logsluice._gauge.protocol.results import tools_by_name
+from logsluice._gauge.protocol.schemas import COMBINERS, Field, fields, forms
 from logsluice._gauge.wire import Json, as_list, as_object, dumps
 
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")

@@ -1,1 +1,0 @@
-"""The operations behind the tools and commands. Each returns plain data."""

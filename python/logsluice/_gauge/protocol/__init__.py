@@ -1,0 +1,1 @@
+"""Reads what servers send: results, listings and JSON Schemas, however malformed."""

@@ -1,0 +1,1 @@
+"""Repeats a trace against a build of the server, and says what changed."""

@@ -1,0 +1,1 @@
+"""Reads stored traces, and judges them: summaries, criteria, comparisons and reports."""
