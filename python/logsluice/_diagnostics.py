@@ -1,19 +1,18 @@
 """The server's diagnostic log: stderr, and a file that is rotated, compressed and pruned."""
 
-import gzip
 import logging
-import shutil
 import time
-from contextlib import suppress
-from datetime import date, datetime
-from logging.handlers import WatchedFileHandler
+from datetime import date
 from pathlib import Path
+
+from concurrent_log_handler import ConcurrentRotatingFileHandler
 
 from logsluice._config.paths import data_dir
 
 _ROTATE_AT_BYTES = 10 * 1024 * 1024
 _KEEP_BYTES = 100 * 1024 * 1024
 _KEEP_SECONDS = 7 * 86_400
+_MOST_ARCHIVES = 1000
 
 
 def start_diagnostics() -> None:
@@ -34,44 +33,32 @@ def start_diagnostics() -> None:
         logger.warning("diagnostics go to stderr only; the data directory is unusable: %s", problem)
 
 
-class _RotatingFile(WatchedFileHandler):
-    """Several servers may share the file. Each notices when another has rotated it."""
+class _RotatingFile(ConcurrentRotatingFileHandler):
+    """Several servers may share the file. The library rotates by size; this adds the age."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        super().__init__(path, encoding="utf-8", errors="backslashreplace")
+        # The library opens the file at the first record, which is too late to report a failure.
+        path.open("a").close()
+        super().__init__(
+            path,
+            maxBytes=_ROTATE_AT_BYTES,
+            backupCount=_MOST_ARCHIVES,
+            encoding="utf-8",
+            use_gzip=True,
+        )
         self._path = path
 
-    def emit(self, record: logging.LogRecord) -> None:
-        # A diagnostic that cannot be written must not fail the call that it describes.
-        with suppress(OSError):
-            self._rotate_if_due()
-        with suppress(OSError):
-            super().emit(record)
-
-    def _rotate_if_due(self) -> None:
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
         status = self._path.stat()
-        written = datetime.fromtimestamp(status.st_mtime)
-        if not status.st_size or (
-            status.st_size < _ROTATE_AT_BYTES and written.date() == date.today()
-        ):
-            return
-        # Windows cannot rename an open file.
-        if self.stream:
-            self.stream.close()
-        try:
-            plain = self._path.rename(self._path.with_suffix(f".{written:%Y-%m-%d-%H%M%S-%f}.log"))
-        finally:
-            self.stream = self._open()
-        with plain.open("rb") as source, gzip.open(f"{plain}.gz", "wb", compresslevel=3) as archive:
-            shutil.copyfileobj(source, archive)
-        plain.unlink()
-        self._prune()
+        is_old = status.st_size > 0 and date.fromtimestamp(status.st_mtime) != date.today()
+        return is_old or super().shouldRollover(record)
 
-    def _prune(self) -> None:
+    def doRollover(self) -> None:
+        super().doRollover()
+        archives = {path: path.stat() for path in self._path.parent.glob(f"{self._path.stem}.*.gz")}
         kept = 0
-        for archive in sorted(self._path.parent.glob(f"{self._path.stem}.*.gz"), reverse=True):
-            status = archive.stat()
+        for path, status in sorted(archives.items(), key=lambda each: -each[1].st_mtime):
             kept += status.st_size
             if kept > _KEEP_BYTES or status.st_mtime < time.time() - _KEEP_SECONDS:
-                archive.unlink()
+                path.unlink()
