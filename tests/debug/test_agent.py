@@ -81,9 +81,11 @@ async def test_colour_codes_go_before_secrets_are_masked(debug, agent):
     assert notices(reply)["SECRETS_MASKED"]["count"] == 1
 
 
-async def test_a_record_cut_inside_an_emoji_is_still_read(debug, agent):
+async def test_a_reply_that_is_not_valid_json_is_an_error_that_says_why(debug, agent):
     agent.log("cut \ud83d")
-    assert column(await debug.logs(), "message") == ["cut ?"]
+    error = await debug.error(LOGS)
+    assert error["code"] == "LOGS_UNAVAILABLE"
+    assert "surrogate" in error["message"]
 
 
 async def test_an_older_agent_is_read_but_never_filtered_by_invocation(debug, agent):

@@ -21,7 +21,8 @@ class Secrets:
             return text, 0
         masked, count = self._masker.mask_value(name, text)
         if in_sql := list(secret_literals(text, self._masker)):
-            # Both read the same text: one's masks would mislead the other about where a value ends.
+            # The SQL rules read the unmasked text, since a mask can hide the quote that ends a
+            # value. What they and the core found is then hidden in one pass.
             spans = in_sql + (_hidden_spans(text, masked) if count else [])
             return _hide(text, sorted(spans), 0, len(text))
         return masked, count
@@ -58,7 +59,7 @@ def _hidden_spans(text: str, masked: str) -> list[Span]:
 
 
 def _earliest_ends(text: str, kept: list[str]) -> list[int] | None:
-    """For each piece but the last, the first place where it can end."""
+    """Matches the unmasked pieces to `text` in order, and gives where each but the last ends."""
     if not text.startswith(kept[0]):
         return None
     ends = [len(kept[0])]

@@ -1,4 +1,8 @@
-"""Prints a statement in a capture mode. Only white space and comments ever change."""
+"""Prints a statement in a capture mode. Only white space and comments ever change.
+
+sqlparse cannot do this: its layout is not the agent's, it refuses more than 10,000 tokens, and it
+drops the rest of a statement whose string ends in a backslash and is followed by `--`.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -60,7 +60,8 @@ def _compared_values(text: str, masker: Masker) -> Iterator[_Value]:
     done, tokens = 0, None
     while comparison := _COMPARISON.search(text, done):
         column, done, depth = comparison["column"], comparison.end(), 0
-        # Another column's value is not stepped over, because it may quote a statement.
+        # A made-up value tests whether the column's name marks a secret. If not, the search goes
+        # on inside the real value, which may itself hold a statement.
         if not masker.mask_value(column, "s4mple-Value")[1]:
             continue
         tokens = tokens or tokenizer(text, done)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 _COMMENT = r"--[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _QUOTED = r""""(?:[^"]++|"")*+"?|`(?:[^`]++|``)*+`?|\[(?:[^\]]++|\]\])*+\]?"""
 _NUMBER = r"(?>(?:\d+(?:\.\d*)?|(?<![\w$])\.\d+)(?:[eE][+-]?\d+)?)(?![\w$])"
+# Matches when every string closes if a backslash escapes the character after it.
 _SOUND_WITH_ESCAPES = re.compile(r"(?:[^'\\]++|'(?:[^'\\]++|\\.)*+')*+", re.DOTALL)
 
 

@@ -31,7 +31,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Connection:
+class ConnectionEntry:
     """An entry of the connection list, without its id."""
 
     application_name: str | None
@@ -75,7 +75,7 @@ def is_loopback(host: str) -> bool:
 class Target(Protocol):
     """A running application. `request` holds a tool's arguments under the agent's own names."""
 
-    async def connection(self, *, detailed: bool = False) -> Connection: ...
+    async def connection(self, *, detailed: bool = False) -> ConnectionEntry: ...
     async def logs(self, selection: Selection) -> Finding: ...
     async def log_capture(self, action: CaptureAction, loader: str, framework: str) -> Finding: ...
     async def sql(self, selection: Selection) -> Finding: ...

@@ -115,7 +115,7 @@ class Targets:
         services = self._services()
         if connection_id in services:
             return {connection_id: services[connection_id]}
-        # Both forms of an id stay valid while other instances come and go.
+        # `name` and `name@instance` both stay valid, whichever of them the list shows now.
         matching = {
             name: each
             for name, each in services.items()

@@ -1,6 +1,5 @@
 """Text as applications send it."""
 
-import json
 import re
 from typing import Any
 
@@ -15,17 +14,6 @@ def without_ansi(text: str) -> str:
 
 def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}…[cut {len(text) - most} characters]"
-
-
-def read_json(body: bytes) -> Any:
-    """Raises ValueError or RecursionError for what is not JSON."""
-    try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError:
-        # Java and JavaScript cut strings inside a surrogate pair, which orjson refuses. One
-        # damaged character must not cost the whole batch.
-        document = json.loads(body.decode("utf-8-sig", errors="replace"))
-        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
 
 
 def value_text(value: Any) -> str:

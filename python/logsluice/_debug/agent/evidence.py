@@ -95,7 +95,7 @@ async def aggregate(http: AgentHttp, since: int, limit: int, sort_by: SortKey) -
 
 
 async def _with_earlier_statements(http: AgentHttp, newest: list[Json], since: int) -> list[Json]:
-    """Completes the invocations that may have begun before the newest statements."""
+    """Adds the older statements of the first invocations in `newest`, which the limit cut off."""
     seen = dict.fromkeys(record["invocationId"] for record in newest if record["invocationId"])
     oldest = list(seen)[:_MOST_INVOCATIONS_FETCHED]
     records = []

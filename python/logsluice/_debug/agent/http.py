@@ -4,10 +4,11 @@ import asyncio
 from typing import Any, TypeVar
 
 import httpx
+import orjson
 
 from logsluice._config.debug import AgentSettings
 from logsluice._debug.findings import DebugError, Json
-from logsluice._debug.text import cut, read_json
+from logsluice._debug.text import cut
 
 _GREETING = b"Hello DebugTools"
 _CONNECT_SECONDS = 2
@@ -64,8 +65,8 @@ class AgentHttp:
         return reply.decode(errors="replace").strip()
 
     async def _exchange(self, method: str, route: str, **body: Any) -> bytes:
-        # A kept client could hold a connection from before a restart of the JVM, or the socket of
-        # a cancelled request.
+        # Each request gets a new client. A shared one could reuse a connection to a JVM that has
+        # restarted, or one on which a cancelled request is still being answered.
         client = httpx.AsyncClient(
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
             headers={"Accept-Encoding": "identity"},
@@ -107,9 +108,9 @@ async def _read_bounded(route: str, response: httpx.Response) -> bytes:
 
 def _parse(route: str, reply: bytes, shape: type[_ShapeT]) -> _ShapeT:
     try:
-        document = read_json(reply)
-    except (ValueError, RecursionError):
-        raise unreadable(route) from None
+        document = orjson.loads(reply)
+    except orjson.JSONDecodeError as error:
+        raise _failure(route, f"is not valid JSON ({error.msg})") from None
     if not isinstance(document, shape):
         raise unreadable(route)
     return document

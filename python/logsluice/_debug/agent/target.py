@@ -21,7 +21,7 @@ from logsluice._debug.findings import (
     newest_records,
     page_of,
 )
-from logsluice._debug.target import CaptureAction, Connection, Selection, SortKey, SqlMode
+from logsluice._debug.target import CaptureAction, ConnectionEntry, Selection, SortKey, SqlMode
 from logsluice._errors import invalid_argument
 
 _PROBE_SECONDS = 3
@@ -54,11 +54,11 @@ class AgentTarget:
         self._was_seen = True
         return found
 
-    async def connection(self, *, detailed: bool = False) -> Connection:
+    async def connection(self, *, detailed: bool = False) -> ConnectionEntry:
         url = urlsplit(self._settings.url)
         port = url.port or (443 if url.scheme == "https" else 80)
         remark = self._settings.description or ""
-        entry = Connection(None, url.hostname or "", port, "CONNECTED", remark)
+        entry = ConnectionEntry(None, url.hostname or "", port, "CONNECTED", remark)
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 agent = await self.identify()
@@ -75,8 +75,8 @@ class AgentTarget:
         )
 
     async def _with_details(
-        self, entry: Connection, agent: Capabilities | MissingRoute
-    ) -> Connection:
+        self, entry: ConnectionEntry, agent: Capabilities | MissingRoute
+    ) -> ConnectionEntry:
         # The class loaders are not asked for: the agent lists them once and for good, so asking
         # while the application starts would hide its loader.
         if isinstance(agent, Capabilities):

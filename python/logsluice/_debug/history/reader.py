@@ -12,6 +12,8 @@ from logsluice._debug.history.window import Window
 from logsluice._debug.masking import Secrets
 from logsluice._errors import quoted
 
+_NOT_UTF8 = Notice("NOT_UTF8", "Bytes that are not UTF-8 are shown as U+FFFD.")
+
 
 @dataclass(frozen=True)
 class HistoryFilter:
@@ -28,7 +30,8 @@ class History:
         self._secrets = secrets
         self._project_prefix = ""
         if project_path:
-            project = os.path.expanduser(project_path)  # noqa: PTH111 (never raises)
+            # Unlike pathlib, os.path raises nothing for an unknown ~user or a NUL in the path.
+            project = os.path.expanduser(project_path)  # noqa: PTH111
             if not os.path.isdir(project):  # noqa: PTH112
                 raise DebugError("NO_PROJECT", f"projectPath {quoted(project_path)} is no folder.")
             self._folders = replace(folders, project=Path(os.path.abspath(project)))  # noqa: PTH100
@@ -81,7 +84,9 @@ class History:
         first, last = window.page(offset, max_bytes)
         count = last - first
         advice = "bytes are left out. Continue from nextByteOffset."
-        return Finding(keep(count), window.damage(first, last), Parts(count, keep, advice))
+        page = keep(count)
+        notices = [_NOT_UTF8] if "\N{REPLACEMENT CHARACTER}" in page["content"].text else []
+        return Finding(page, notices, Parts(count, keep, advice))
 
     def _is_ours(self, project_folder: str) -> bool:
         return project_folder.startswith(self._project_prefix)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from logsluice._debug.budget import Masked
-from logsluice._debug.findings import DebugError, Notice
+from logsluice._debug.findings import DebugError
 from logsluice._debug.masking import Secrets
 from logsluice._errors import invalid_argument
 
@@ -30,7 +30,8 @@ class Window:
     @classmethod
     def around(cls, path: Path, offset: int, length: int) -> "Window":
         with path.open("rb") as file:
-            # No secret would be recognised in such a file.
+            # Read as UTF-8, such a file would show its secrets with a NUL after each letter,
+            # where no masking rule finds them.
             if b"\0" in file.read(4):
                 message = "This file is not UTF-8, but probably UTF-16. Save it again as UTF-8."
                 raise DebugError("SQL_HISTORY_UNAVAILABLE", message)
@@ -54,17 +55,10 @@ class Window:
                 return self.first + found.start(), self.first + found.end()
         return position, min(position + 1, self.file_size)
 
-    def damage(self, start: int, end: int) -> list[Notice]:
-        try:
-            self.content[start - self.first : end - self.first].decode()
-        except UnicodeDecodeError:
-            return [Notice("NOT_UTF8", "Bytes that are not UTF-8 are shown as U+FFFD.")]
-        return []
-
     def masked(self, start: int, end: int, secrets: Secrets) -> Masked:
         cuts = (0, start - self.first, end - self.first, len(self.content))
         before, page, after = (
-            self.content[low:high].decode(errors="replace") for low, high in pairwise(cuts)
+            self.content[low:high].decode("utf-8-sig", "replace") for low, high in pairwise(cuts)
         )
         text, start, end = before + page + after, len(before), len(before) + len(page)
         edges = [0, *(found.end() for found in _RECORD_END.finditer(text)), len(text)]
@@ -74,6 +68,4 @@ class Window:
             if low < end and high > start
         ]
         shown = "".join(text for text, _ in records)
-        if not before:
-            shown = shown.removeprefix("\N{BYTE ORDER MARK}")
         return Masked(shown, sum(count for _, count in records))

@@ -30,5 +30,5 @@ def _local_day_and_time(epoch_seconds: int) -> tuple[str, str]:
 
 
 def _open_private(path: str, flags: int) -> int:
-    """The files are exact, so they can hold secrets."""
+    """The files are not masked, so only their owner may read them."""
     return os.open(path, flags, 0o600)

@@ -6,6 +6,7 @@ A document of the wrong shape raises one of `SHAPE_ERRORS`.
 
 from typing import Any
 
+import orjson
 from opentelemetry.proto.logs.v1.logs_pb2 import SeverityNumber
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
@@ -19,7 +20,7 @@ from logsluice._debug.otlp.records import (
     Malformed,
     SqlRecord,
 )
-from logsluice._debug.text import read_json, value_text
+from logsluice._debug.text import value_text
 
 SHAPE_ERRORS = (ValueError, TypeError, AttributeError, OverflowError, RecursionError)
 _FAILED = (Status.STATUS_CODE_ERROR, "STATUS_CODE_ERROR")
@@ -78,7 +79,10 @@ def _statement(span: Json, build: Builder) -> SqlRecord | None:
 
 
 def _resources(body: bytes, key: str) -> list[Json]:
-    document = read_json(body)
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Malformed(f"The body is not valid JSON: {error.msg}.") from None
     # OTLP has a receiver ignore unknown keys, but accepting this would lose every record.
     if document and key not in document:
         raise Malformed(f"The document has no {key}. Check the path, and use camelCase keys.")

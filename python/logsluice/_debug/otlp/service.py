@@ -12,7 +12,7 @@ from logsluice._debug.aggregation import executions, summarize, with_repeats
 from logsluice._debug.findings import DebugError, Finding, Json, Notice, newest_records
 from logsluice._debug.otlp.buffer import Buffer
 from logsluice._debug.otlp.records import Attributes, LogRecord, RecordT, SqlRecord
-from logsluice._debug.target import CaptureAction, Connection, Selection, SortKey, SqlMode
+from logsluice._debug.target import CaptureAction, ConnectionEntry, Selection, SortKey, SqlMode
 
 _LONGEST_NAME = 128
 _DELAY = "Exporters send in batches, by default up to 5 seconds late."
@@ -86,10 +86,10 @@ class Service:
     def has_ended(self) -> bool:
         return self._process is not None and not self._process.is_running()
 
-    async def connection(self, *, detailed: bool = False) -> Connection:
+    async def connection(self, *, detailed: bool = False) -> ConnectionEntry:
         remark = f"OpenTelemetry; last report {time.monotonic() - self.last_seen:.0f} s ago."
         has_ended = self.has_ended
-        return Connection(
+        return ConnectionEntry(
             self.key.name,
             self._sender,
             self._port,
