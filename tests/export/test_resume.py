@@ -201,7 +201,7 @@ def test_a_changed_file_is_refused(newest_loki, export, stopped, change):
     ("change", "words"),
     [
         (lambda text: text[:40], "manifest is unusable"),
-        (lambda text: text.replace('"version": 1', '"version": 2, "new": 1'), "upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3, "new": 1'), "upgrade"),
         (lambda text: text.replace('"time": 1', '"time": 2'), "outside its window"),
         (lambda text: None, "has no manifest"),
     ],

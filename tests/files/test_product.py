@@ -80,7 +80,8 @@ def test_an_export_names_the_files_that_it_could_not_read(product, run):
 def test_a_parquet_export_is_passed_over_and_explained(product, run):
     run("export", "app.log", EVERY_FILE, "--format", "parquet", "--output", "out/columns")
     run("export", "app.log", EVERY_FILE, "--output", "out/rows.jsonl")
-    assert "total: 3 lines" in run("count", "out/**", EVERY_FILE)
+    counted = product.run("count", "out/**", EVERY_FILE)
+    assert (counted.returncode, "total: 3 lines" in counted.stdout) == (3, True)
     assert "Parquet is not read" in product.run("count", "out/columns", EVERY_FILE).stderr
 
 

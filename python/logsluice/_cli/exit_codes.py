@@ -1,6 +1,12 @@
+"""How the commands end."""
+
+from collections.abc import Iterable
 from enum import IntEnum
 
+import typer
+
 from logsluice._errors import LogsluiceError
+from logsluice._logs.caveats import Caveat, lacks_lines
 
 _USAGE_ERRORS = {
     "INVALID_ARGUMENT",
@@ -18,3 +24,9 @@ class ExitCode(IntEnum):
     @classmethod
     def for_error(cls, error: LogsluiceError) -> "ExitCode":
         return cls.USAGE if error.code in _USAGE_ERRORS else cls.FAILED
+
+
+def exit_if_incomplete(caveats: Iterable[Caveat]) -> None:
+    """Every logs command calls this after it has printed its result."""
+    if lacks_lines(caveats):
+        raise typer.Exit(ExitCode.INCOMPLETE)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
-from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.exit_codes import ExitCode, exit_if_incomplete
 from logsluice._errors import invalid_argument, quoted
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ def export(
     print(render_export(run, for_tool=False, is_default_format=not format), file=sys.stderr)
     if run.stop:
         raise typer.Exit(ExitCode.FAILED)
-    if run.report.has_shortfall:
-        raise typer.Exit(ExitCode.INCOMPLETE)
+    exit_if_incomplete(run.caveats)
 
 
 def _read_shard(text: str) -> tuple[int, int]:

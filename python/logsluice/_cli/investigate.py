@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
-from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.exit_codes import exit_if_incomplete
 
 commands = typer.Typer()
 
@@ -36,8 +36,7 @@ def summarize(
     )
     summary = run_on(connection, operation, timezone=timezone, time_format=time_format)
     print(render_summary(summary))
-    if any(each and each.lacks_lines for each in (summary.coverage, summary.baseline_coverage)):
-        raise typer.Exit(ExitCode.INCOMPLETE)
+    exit_if_incomplete(summary.caveats)
 
 
 @commands.command()
@@ -55,7 +54,9 @@ def context(
     from logsluice._logs.replies.context import render_context
 
     operation = partial(line_context, selector=selector, time=time, before=before, after=after)
-    print(render_context(run_on(connection, operation, timezone=timezone, time_format=time_format)))
+    found = run_on(connection, operation, timezone=timezone, time_format=time_format)
+    print(render_context(found))
+    exit_if_incomplete(found.caveats)
 
 
 @commands.command()
@@ -75,7 +76,8 @@ def metrics(
     from logsluice._logs.replies.metrics import MetricTable
 
     operation = partial(query_metrics, query=query, start=start, end=end, step=step)
-    table = MetricTable(run_on(connection, operation, timezone=timezone, time_format=time_format))
+    result = run_on(connection, operation, timezone=timezone, time_format=time_format)
+    table = MetricTable(result)
     if sys.stdout.isatty():
         from logsluice._cli.charts import draw_series
 
@@ -85,3 +87,4 @@ def metrics(
             print(line)
     else:
         print(table.text())
+    exit_if_incomplete(result.caveats)

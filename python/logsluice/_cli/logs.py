@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
+from logsluice._cli.exit_codes import exit_if_incomplete
 
 commands = typer.Typer()
 
@@ -40,12 +41,14 @@ def discover(
 
     if fields:
         sample = partial(discover_fields, match=match, start=start, end=end, label=label)
-        print(render_fields(run_on(connection, sample, timezone=timezone, time_format=time_format)))
+        listed = run_on(connection, sample, timezone=timezone, time_format=time_format)
+        print(render_fields(listed))
+        exit_if_incomplete(listed.caveats)
         return
     operation = partial(discover, start=start, end=end, label=label, match=match)
-    print(
-        render_discovery(run_on(connection, operation, timezone=timezone, time_format=time_format))
-    )
+    found = run_on(connection, operation, timezone=timezone, time_format=time_format)
+    print(render_discovery(found))
+    exit_if_incomplete(found.caveats)
 
 
 @commands.command()
@@ -65,7 +68,8 @@ def count(
     from logsluice._logs.replies.frame import own_lines
 
     operation = partial(count, query=query, start=start, end=end, group_by=group_by, step=step)
-    table = CountTable(run_on(connection, operation, timezone=timezone, time_format=time_format))
+    result = run_on(connection, operation, timezone=timezone, time_format=time_format)
+    table = CountTable(result)
     if sys.stdout.isatty() and (bars := table.bars()):
         from logsluice._cli.charts import draw_counts
 
@@ -75,6 +79,7 @@ def count(
             print(line)
     else:
         print(table.text())
+    exit_if_incomplete(result.caveats)
 
 
 @commands.command()
@@ -97,8 +102,6 @@ def query(
     operation = partial(
         query_logs, query=query, start=start, end=end, limit=limit, order=order, cursor=cursor
     )
-    print(
-        render_lines(
-            run_on(connection, operation, timezone=timezone, time_format=time_format), raw=raw
-        )
-    )
+    page = run_on(connection, operation, timezone=timezone, time_format=time_format)
+    print(render_lines(page, raw=raw))
+    exit_if_incomplete(page.caveats)

@@ -1,63 +1,75 @@
-"""What the checks of an export have found, over all its runs."""
+"""The caveats of an export, over all its runs."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import dataclass
+from datetime import tzinfo
 
-from logsluice._logs.export.manifest import Manifest, RecordedDifference
-from logsluice._logs.sources.base import Difference
+from logsluice._logs.caveats import MISMATCHES, Caveat, Caveats, folded, is_verified
+from logsluice._logs.export.report import Difference
+from logsluice._logs.replies.caveats import describe, likely_cause, sentences
+from logsluice._logs.time import Window
 
-_MOST_DIFFERENCES = 200
-_MOST_NOTES = 16
+# So that a manifest stays small enough to be read back.
+_MOST_OF_A_KIND = 100
 
 
 class Findings:
-    def __init__(self, earlier: Manifest | None = None) -> None:
-        self.checked = earlier.checked if earlier else True
-        self.notes = list(earlier.notes) if earlier else []
-        recorded = earlier.differences if earlier else []
-        self._carried = [Difference(**each.model_dump()) for each in recorded]
-        self._differences = list(self._carried)
+    def __init__(self, earlier: Iterable[Caveat] = ()) -> None:
+        self._caveats = Caveats(earlier)
+        self._earlier_mismatches = [each for each in self._caveats if each.kind in MISMATCHES]
 
-    def add_notes(self, notes: Iterable[str]) -> None:
-        self.notes = list(dict.fromkeys([*self.notes, *notes]))[:_MOST_NOTES]
+    def add(self, *found: Caveat) -> None:
+        for caveat in found:
+            if not any(_is_found_again(earlier, caveat) for earlier in self._earlier_mismatches):
+                self._caveats.add(caveat)
 
-    def add(self, found: Difference) -> None:
-        if any(_is_found_again(earlier, found) for earlier in self._carried):
-            return
-        alike = (
-            place
-            for place in reversed(range(len(self._differences)))
-            if self._differences[place].is_shortfall == found.is_shortfall
+    def before(self, moment: int) -> list[Caveat]:
+        """Later mismatches are left out: a resumed run reads those windows again."""
+        reached = (
+            each
+            for each in self._caveats
+            if each.kind not in MISMATCHES or not each.window or each.window.start < moment
         )
-        place = next(alike, None) if len(self._differences) >= _MOST_DIFFERENCES else None
-        if place is None:
-            self._differences.append(found)
-        else:
-            self._differences[place] = _joined(self._differences[place], found)
-
-    def before(self, moment: int) -> list[Difference]:
-        """Later ones are left out: a resumed run reads those windows again."""
-        found = (each for each in self._differences if each.start < moment)
-        return sorted(found, key=lambda each: (each.start, each.end))
-
-    def recorded_before(self, moment: int) -> list[RecordedDifference]:
-        return [RecordedDifference(**asdict(each)) for each in self.before(moment)]
+        in_order = sorted(reached, key=lambda each: each.window.start if each.window else 0)
+        return folded(in_order, _MOST_OF_A_KIND)
 
 
-def _is_found_again(earlier: Difference, found: Difference) -> bool:
+def _is_found_again(earlier: Caveat, found: Caveat) -> bool:
     """A run that stopped inside a window leaves the rest of it to be counted a second time."""
-    if earlier.counted is None or found.counted is None:
+    if not (earlier.window and found.window and found.lines):
         return False
-    same_gap = earlier.counted - earlier.received == found.counted - found.received
-    return same_gap and earlier.start <= found.start and found.end <= earlier.end
+    is_inside = earlier.window.start <= found.window.start <= found.window.end <= earlier.window.end
+    return is_inside and (earlier.kind, earlier.lines) == (found.kind, found.lines)
 
 
-def _joined(one: Difference, other: Difference) -> Difference:
-    counted = None if one.counted is None or other.counted is None else one.counted + other.counted
-    return replace(
-        one,
-        start=min(one.start, other.start),
-        end=max(one.end, other.end),
-        counted=counted,
-        received=one.received + other.received,
-    )
+@dataclass(frozen=True)
+class Reported:
+    """Caveats as the three fields that `ExportReport` has for them."""
+
+    caveats: list[Caveat]
+    window: Window
+    zone: tzinfo
+
+    @property
+    def checked(self) -> bool:
+        return is_verified(each for each in self.caveats if not _is_difference(each))
+
+    @property
+    def differences(self) -> tuple[Difference, ...]:
+        found = map(self._difference, filter(_is_difference, self.caveats))
+        return tuple(sorted(found, key=lambda each: (each.start, each.end)))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        others = (each for each in self.caveats if each.kind not in MISMATCHES)
+        return tuple(sentences(others, self.zone))
+
+    def _difference(self, caveat: Caveat) -> Difference:
+        window = caveat.window or self.window
+        cause = likely_cause(caveat) if caveat.kind in MISMATCHES else describe(caveat, self.zone)
+        received = caveat.figure("received")
+        return Difference(window.start, window.end, caveat.counted, received, cause)
+
+
+def _is_difference(caveat: Caveat) -> bool:
+    return caveat.kind in MISMATCHES or caveat.is_loss

@@ -1,6 +1,7 @@
 """The file beside an output that says what was asked for, and how much of it is on disk."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,9 +10,10 @@ from pydantic import ConfigDict, Field, model_validator
 
 from logsluice._config.document import Section, read_document
 from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.caveats import Caveat, Kind, mismatch
 from logsluice._logs.time import LATEST, Window
 
-VERSION = 1
+VERSION = 2
 
 _Time = Annotated[int, Field(ge=-LATEST, le=LATEST)]
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
@@ -81,28 +83,96 @@ class Checkpoint(_Part):
         return self.closed or self.sealed
 
 
-class RecordedDifference(_Part):
+class RecordedCaveat(_Part):
+    kind: Annotated[Kind, Field(strict=False)]
+    start: _Time | None = None
+    end: _Time | None = None
+    file: str | None = None
+    lines: _Count | None = None
+    facts: dict[str, str | _Count] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, caveat: Caveat) -> Self:
+        window = caveat.window
+        return cls(
+            kind=caveat.kind,
+            start=window.start if window else None,
+            end=window.end if window else None,
+            file=caveat.file,
+            lines=caveat.lines,
+            facts=dict(caveat.facts),
+        )
+
+    @property
+    def caveat(self) -> Caveat:
+        window = None if self.start is None or self.end is None else Window(self.start, self.end)
+        return Caveat(self.kind, window, self.file, self.lines, self.facts)
+
+
+class _Difference(_Part):
     start: _Time
     end: _Time
     counted: _Count | None = None
     received: _Count
-    cause: Annotated[str, Field(max_length=500)]
+    cause: str
+
+
+class _Sentences(_Part):
+    """What version 1 held in place of caveats."""
+
+    checked: bool
+    differences: list[_Difference]
+    notes: list[str]
+
+    def caveats(self) -> Iterator[Caveat]:
+        if not self.checked:
+            yield Caveat(Kind.UNCOUNTED)
+        for each in self.differences:
+            # A file that could not be read was recorded both as a note and as a difference.
+            if each.cause not in self.notes or not _loss_in(each.cause):
+                yield mismatch(
+                    Window(each.start, each.end), each.counted, each.received, each.cause
+                )
+        for note in self.notes:
+            yield _loss_in(note) or Caveat(Kind.EARLIER_NOTE, facts={"detail": note})
+
+
+_LOSSES_IN_VERSION_1 = {
+    "No permission to read": Kind.FORBIDDEN,
+    "Truncated while it was being read": Kind.TRUNCATED,
+    "Truncated, rewritten or removed": Kind.CHANGED,
+    "Not UTF-8 text": Kind.NOT_TEXT,
+    "Packed with neither": Kind.PACKED,
+    "Parquet is not read": Kind.PARQUET,
+    "A pipe or device is not read": Kind.PIPE,
+    "Text above the first time": Kind.BANNER,
+}
+
+
+def _loss_in(note: str) -> Caveat | None:
+    for opening, kind in _LOSSES_IN_VERSION_1.items():
+        if note.startswith(opening):
+            return Caveat(kind, file=note.partition(": ")[2].removesuffix("."))
+    return None
 
 
 class Manifest(_Part):
     version: int
     request: Request
     checkpoint: Checkpoint
-    checked: bool
-    differences: list[RecordedDifference]
-    notes: list[str]
+    caveats: list[RecordedCaveat]
 
     @model_validator(mode="before")
     @classmethod
-    def _known_version(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("version", VERSION) != VERSION:
+    def _in_this_version(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("version", VERSION) == VERSION:
+            return given
+        if given["version"] != 1:
             raise ValueError("another version of logsluice wrote it; upgrade")
-        return given
+        kept = dict(given)
+        old = {key: kept.pop(key, None) for key in _Sentences.model_fields}
+        caveats = _Sentences.model_validate(old).caveats()
+        return kept | {"version": VERSION, "caveats": [*map(RecordedCaveat.of, caveats)]}
 
     @model_validator(mode="after")
     def _lies_in_its_window(self) -> Self:

@@ -10,13 +10,15 @@ from typing import Self
 
 from logsluice._core import ExportWriter
 from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.caveats import Caveat, Kind, mismatch
 from logsluice._logs.connection import LogConnection
-from logsluice._logs.export.findings import Findings
+from logsluice._logs.export.findings import Findings, Reported
 from logsluice._logs.export.manifest import (
     VERSION,
     Checkpoint,
     Manifest,
     Position,
+    RecordedCaveat,
     Request,
     manifest_path,
     read_manifest,
@@ -24,10 +26,10 @@ from logsluice._logs.export.manifest import (
 )
 from logsluice._logs.export.report import ExportReport
 from logsluice._logs.export.request import writer_format
-from logsluice._logs.sources.base import Difference, Slice
+from logsluice._logs.sources.base import Slice
+from logsluice._logs.time import Window
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
-_REPEATED = "the lines on this nanosecond changed between two runs, so all were written again"
 
 
 class Output:
@@ -37,6 +39,7 @@ class Output:
         self.request = request
         self.path = path
         self.findings = Findings()
+        self._zone = connection.zone
         self._writer = ExportWriter(
             path, writer_format(connection, request.format), request.window.start, is_new=is_new
         )
@@ -79,7 +82,8 @@ class Output:
         if manifest is None:
             is_intact = is_empty(path)
         else:
-            self.findings, self._checkpoint = Findings(manifest), manifest.checkpoint
+            self.findings = Findings(each.caveat for each in manifest.caveats)
+            self._checkpoint = manifest.checkpoint
             is_intact = manifest.request == self.request and self._writer.restore(
                 manifest.checkpoint.model_dump_json()
             )
@@ -104,18 +108,18 @@ class Output:
     def write(self, piece: Slice, most_lines: int, most_bytes: int) -> bool:
         """False when one of the totals was reached with entries of `piece` still unwritten."""
         with self._turn:
-            self.findings.checked &= piece.checked
-            for difference in piece.differences:
-                self.findings.add(difference)
+            self.findings.add(*piece.caveats)
             is_whole, repeated = self._writer.write(
                 piece.batch, piece.window.end, most_lines, most_bytes
             )
             if notice := self._writer.notice():
-                self.findings.add_notes([notice])
+                self.findings.add(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
             if repeated:
                 start = piece.window.start
                 there = piece.batch.count_within(start, start + 1)
-                self.findings.add(Difference(start, start + 1, there, there + repeated, _REPEATED))
+                self.findings.add(
+                    mismatch(Window(start, start + 1), there, there + repeated, "rewritten")
+                )
             if self.path and time.monotonic() > self._saved_at + _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save(self._writer.checkpoint())
             return is_whole
@@ -149,8 +153,12 @@ class Output:
                 (shutil.rmtree if self.request.format == "parquet" else os.unlink)(self.path)
         self.path = None
 
+    def caveats(self) -> list[Caveat]:
+        return self.findings.before(_reach(self.position))
+
     def report(self) -> ExportReport:
         position, window = self.position, self.request.window
+        reported = Reported(self.caveats(), window, self._zone)
         return ExportReport(
             path=self.path,
             start=window.start,
@@ -159,9 +167,9 @@ class Output:
             size=self._checkpoint.end.stored.size,
             first_time=position.first,
             last_time=position.last,
-            checked=self.findings.checked,
-            differences=tuple(self.findings.before(_reach(position))),
-            notes=tuple(self.findings.notes),
+            checked=reported.checked,
+            differences=reported.differences,
+            notes=reported.notes,
         )
 
     def _save(self, given: str) -> None:
@@ -175,9 +183,9 @@ class Output:
                 version=VERSION,
                 request=self.request,
                 checkpoint=checkpoint,
-                checked=self.findings.checked,
-                differences=self.findings.recorded_before(_reach(checkpoint.end.position)),
-                notes=self.findings.notes,
+                caveats=[
+                    *map(RecordedCaveat.of, self.findings.before(_reach(checkpoint.end.position)))
+                ],
             )
             write_manifest(self.path, manifest)
 

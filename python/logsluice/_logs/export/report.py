@@ -1,9 +1,29 @@
-"""What an export says about itself."""
+"""What an export says about itself, in the form that the Python API returns."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from logsluice._logs.sources.base import Difference
+
+@dataclass(frozen=True)
+class Difference:
+    """A window whose lines do not match Loki's own count. Times are epoch nanoseconds."""
+
+    start: int
+    end: int
+    counted: int | None
+    """None when lines are known to be missing, but not how many."""
+    received: int
+    cause: str
+
+    @property
+    def is_shortfall(self) -> bool:
+        return self.counted is None or self.counted > self.received
+
+    def describe(self) -> str:
+        # Imported here, so that importing the package stays quick.
+        from logsluice._logs.replies.caveats import describe_mismatch
+
+        return describe_mismatch(self.counted, self.received, self.cause)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
 from logsluice._logs.export.output import Output, is_empty
 from logsluice._logs.export.report import ExportReport
 from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
 from logsluice._logs.reading.emptiness import explain_empty
-from logsluice._logs.time import Window, format_time, now
+from logsluice._logs.time import SECOND, Window, now
 
 OnProgress = Callable[[int, float], Awaitable[None]]
 """Gets the lines so far, and the share of the window that they cover."""
@@ -40,6 +41,7 @@ class ExportRun:
     connection: LogConnection
     request: Request
     report: ExportReport
+    caveats: list[Caveat]
     reached: int
     """The time from which lines remain to be written."""
     stop: LogsluiceError | None
@@ -95,7 +97,9 @@ async def run_export(
     elif stop is None:
         limit = "Lines" if output.position.lines - before.lines >= bounds.lines else "Bytes"
         stop = LogsluiceError("LIMIT_REACHED", f"The call reached limits.maxExport{limit}.")
-    return ExportRun(connection, output.request, output.report(), output.position.time, stop)
+    return ExportRun(
+        connection, output.request, output.report(), output.caveats(), output.position.time, stop
+    )
 
 
 async def _copy(
@@ -114,19 +118,16 @@ async def _copy(
             aclosing(source.scan(request.query, rest)) as pieces,
         ):
             async for piece in pieces:
-                output.findings.add_notes(source.notes)
                 if not await asyncio.to_thread(output.write, piece, most_lines, most_bytes):
                     return
                 lines += len(piece.batch)
                 await on_progress(lines, (piece.window.end - window.start) / window.length)
             if connection.settings.url and window.end > (clock := now()):
-                # A note stays in the manifest, and so in the report of a later --resume.
-                moment = format_time(clock, connection.zone, digits=0)
-                unended = f"The window had not ended at {moment}. Later lines are not in it."
-                output.findings.add_notes([unended])
+                # It stays in the manifest, and so in the report of a later --resume.
+                rest = Window(clock - clock % SECOND, window.end)
+                output.findings.add(Caveat(Kind.WINDOW_NOT_ENDED, rest))
             if not lines:
-                facts = await explain_empty(connection, source, request.query, window)
-                output.findings.add_notes(facts)
+                output.findings.add(*await explain_empty(source, request.query, window))
     except TimeoutError:
         problem = "The call reached limits.maxExportDurationMs."
         raise LogsluiceError("OPERATION_TIMEOUT", problem) from None

@@ -7,6 +7,7 @@ from datetime import timedelta
 from logsluice._core import Batch
 from logsluice._errors import invalid_argument
 from logsluice._logs import logql, tasks
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Source
@@ -25,7 +26,6 @@ from logsluice._logs.time import (
 _DEFAULT_LINES = 10
 _MOST_AT_ONE_TIME = 200
 _NEAR = 10 * MINUTE
-_NOT_A_STREAM_LABEL = "Leave out of the selector what a parser stage or metadata gave."
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?")
 
 
@@ -40,7 +40,7 @@ class LineContext:
     before: int
     at: int
     """`batch` has `before` entries before `time`, then `at` entries on it, then later ones."""
-    notes: list[str]
+    caveats: list[Caveat]
 
 
 async def line_context(
@@ -53,7 +53,7 @@ async def line_context(
 ) -> LineContext:
     query = logql.check_size(selector)
     selector = logql.check_selector(logql.selector_of(query), "selector")
-    notes = [] if selector == query else ["What follows the selector was left out."]
+    caveats = [] if selector == query else [Caveat(Kind.PIPELINE_IGNORED)]
     before, after = _read_sizes(before, after, connection.limits.max_entries)
     source = connection.source()
     moment = await _read_moment(connection, source, time)
@@ -62,7 +62,7 @@ async def line_context(
     longest = connection.longest_window("max_interval_seconds")
     reach = longest // 2 if longest else ALL_TIME.length // 2
     around = Window(max(at.start - reach, -LATEST), min(at.end + reach, LATEST))
-    reader = _Reader(source, selector, connection.limits.max_entries, notes)
+    reader = _Reader(source, selector, connection.limits.max_entries, caveats)
     room = min(connection.limits.max_entries - before - after, _MOST_AT_ONE_TIME)
     earlier, same, later = await tasks.gather(
         [
@@ -71,19 +71,16 @@ async def line_context(
             reader.nearest(Window(at.end, around.end), after, newest=False),
         ]
     )
-    within = f" within {format_duration(reach)}" if longest else ""
+    searched = {"reach": format_duration(reach)} if longest else {}
     if not (earlier or same or later):
-        notes += await explain_empty(connection, source, selector, around, _NOT_A_STREAM_LABEL)
+        caveats += await explain_empty(source, selector, around, Kind.NOT_A_CONTEXT_LABEL)
     elif len(earlier) < before:
-        notes.append(f"No earlier lines{within}.")
+        caveats.append(Caveat(Kind.NO_EARLIER_LINES, facts=searched))
     if len(same) > room:
         same, later = same.part(0, room), Batch()
-        notes.append(
-            f"More than {room} lines are at this time, so later ones are not shown. "
-            "Narrow the selector, or page through them with queryLogs."
-        )
+        caveats.append(Caveat(Kind.CROWDED_MOMENT, at, lines=room))
     elif len(later) < after and (earlier or same or later):
-        notes.append(f"No later lines{within}.")
+        caveats.append(Caveat(Kind.NO_LATER_LINES, facts=searched))
     batch = Batch.merge([earlier, same, later], around.start, around.end).as_written()
     return LineContext(
         connection,
@@ -93,7 +90,7 @@ async def line_context(
         batch,
         len(earlier),
         len(same),
-        [*notes, *source.notes],
+        [*caveats, *source.caveats],
     )
 
 
@@ -126,7 +123,7 @@ class _Reader:
     source: Source
     selector: str
     most: int
-    notes: list[str]
+    caveats: list[Caveat]
 
     async def nearest(self, window: Window, count: int, *, newest: bool) -> Batch:
         """The `count` entries at one end of the window, in the order of writing."""
@@ -150,9 +147,8 @@ class _Reader:
             return batch
         ties = await self._page(Window(edge, edge + 1), self.most + 1, newest=False)
         if len(ties) > self.most:
-            self.notes.append(
-                f"Over {self.most} lines share one timestamp; those shown may not be adjacent."
-            )
+            crowded = Caveat(Kind.CROWDED_TIMESTAMP, Window(edge, edge + 1), lines=self.most)
+            self.caveats.append(crowded)
         inner = (edge + 1, window.end) if newest else (window.start, edge)
         return Batch.merge([ties, Batch.merge([batch], *inner)], window.start, window.end)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Counts
@@ -28,7 +29,7 @@ class CountResult:
     step: int | None
     buckets: list[tuple[Window, Counts]]
     """They add up to the window. Without a step there is one."""
-    notes: list[str]
+    caveats: list[Caveat]
 
     @property
     def total(self) -> int:
@@ -57,8 +58,8 @@ async def count(
     source = connection.source()
     counts = await source.count(query, window, by=by, step=length)
     buckets = list(zip(window.buckets(length) if length else [window], counts, strict=True))
-    facts = [] if any(counts) else await explain_empty(connection, source, query, window)
-    return CountResult(connection, query, window, by, length, buckets, [*facts, *source.notes])
+    facts = [] if any(counts) else await explain_empty(source, query, window)
+    return CountResult(connection, query, window, by, length, buckets, [*facts, *source.caveats])
 
 
 def _read_grouping(text: str) -> tuple[list[str], bool]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.time import Window
@@ -23,7 +24,7 @@ class Discovery:
     """Label names, or the values of `label`."""
     streams: list[LabelSet]
     """What `match` selects."""
-    notes: list[str]
+    caveats: list[Caveat]
 
 
 async def discover(
@@ -53,7 +54,7 @@ async def discover(
         texts = set(await source.label_values(label, window))
     else:
         texts = set(await source.label_names(window)) - _SHARD_LABELS
-    facts = [] if texts or streams else await explain_empty(connection, source, match or "", window)
+    facts = [] if texts or streams else await explain_empty(source, match or "", window)
     return Discovery(
-        connection, window, label, match, sorted(texts), sorted(streams), [*facts, *source.notes]
+        connection, window, label, match, sorted(texts), sorted(streams), [*facts, *source.caveats]
     )

@@ -6,6 +6,7 @@ from logsluice._errors import LogsluiceError
 from logsluice._logs import logql, tasks
 from logsluice._logs.catalog import Catalog
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.replies.frame import plural
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import HOUR, MINUTE, Window, format_window, now
@@ -29,7 +30,11 @@ async def _check(connection: LogConnection) -> Check:
             is_healthy, found = False, "No line was found. Check files in this connection."
     except LogsluiceError as error:
         is_healthy, found = False, str(error)
-    return connection.name, is_healthy, " ".join([found, *source.notes])
+    return (
+        connection.name,
+        is_healthy,
+        " ".join([found, *sentences(source.caveats, connection.zone)]),
+    )
 
 
 async def _examine_loki(source: Source) -> str:

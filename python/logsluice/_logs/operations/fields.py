@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from logsluice._core import LogField, find_fields
 from logsluice._errors import invalid_argument
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.reading.sampling import divide, take_runs
@@ -23,7 +24,7 @@ class FieldList:
     lines: int
     """In the sample."""
     fields: list[LogField]
-    notes: list[str]
+    caveats: list[Caveat]
 
 
 async def discover_fields(
@@ -49,9 +50,9 @@ async def discover_fields(
     fields, skipped = await asyncio.to_thread(
         find_fields, batches, connection.formats, connection.masker
     )
-    facts = [] if any(batches) else await explain_empty(connection, source, match, window)
+    facts = [] if any(batches) else await explain_empty(source, match, window)
     if skipped:
-        facts.append(f"{skipped} values were passed over: too many fields, or unfit names.")
+        facts.append(Caveat(Kind.VALUES_PASSED_OVER, facts={"values": skipped}))
     return FieldList(
-        connection, match, window, sum(map(len, batches)), fields, [*facts, *source.notes]
+        connection, match, window, sum(map(len, batches)), fields, [*facts, *source.caveats]
     )

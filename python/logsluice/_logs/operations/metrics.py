@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.sources.base import Series
@@ -38,7 +39,7 @@ class Metrics:
     times: range
     """When the query was evaluated. A series may have no value at some."""
     series: list[Series]
-    notes: list[str]
+    caveats: list[Caveat]
 
 
 async def query_metrics(
@@ -74,13 +75,10 @@ async def query_metrics(
         if (points := [point for point in each.points if first <= point[0] <= last])
     ]
     selector = query[max(logql.syntax(query).find("{"), 0) :]
-    facts = [] if series else await explain_empty(connection, source, selector, window)
+    facts = [] if series else await explain_empty(source, selector, window)
     if lengths and min(lengths) < length:
-        facts.append(
-            f"The step is longer than the range [{format_duration(min(lengths))}], "
-            "so lines between the ranges are not seen."
-        )
-    return Metrics(connection, query, window, times, series, [*facts, *source.notes])
+        facts.append(Caveat(Kind.STEP_SKIPS_LINES, facts={"range": format_duration(min(lengths))}))
+    return Metrics(connection, query, window, times, series, [*facts, *source.caveats])
 
 
 def _read_step(text: str, window: Window, shortest_range: int) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from logsluice._core import Batch
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.cursor import Cursor
 from logsluice._logs.reading.emptiness import explain_empty
@@ -20,7 +21,7 @@ class LogPage:
     """Where this page begins."""
     batch: Batch
     has_more: bool
-    notes: list[str]
+    caveats: list[Caveat]
 
     def nearest(self, count: int) -> Batch:
         """The `count` entries that paging reaches first."""
@@ -68,8 +69,10 @@ async def query_logs(
     batch = await source.page(
         query, position.rest, limit=limit + 1, newest=position.newest, skip=position.skip
     )
-    facts = [] if batch else await explain_empty(connection, source, query, position.window)
-    page = LogPage(connection, query, position, batch, len(batch) > limit, [*facts, *source.notes])
+    facts = [] if batch else await explain_empty(source, query, position.window)
+    page = LogPage(
+        connection, query, position, batch, len(batch) > limit, [*facts, *source.caveats]
+    )
     return replace(page, batch=page.nearest(limit)) if page.has_more else page
 
 

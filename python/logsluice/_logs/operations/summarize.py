@@ -10,11 +10,12 @@ from typing import Literal
 from logsluice._core import LogPattern, PatternCounter
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.reading.survey import Coverage, Survey, share_of
 from logsluice._logs.sources.base import Source
-from logsluice._logs.time import LATEST, Window, format_time, now, parse_duration
+from logsluice._logs.time import LATEST, Window, now, parse_duration
 
 _MOST_ROWS = 50
 _ROWS_KEPT_FOR_LARGEST = 10
@@ -51,7 +52,7 @@ class Summary:
     others: list[LogPattern]
     ungrouped: tuple[float, float] | None
     """Events, and the errors among them, of rare patterns that were dropped for room."""
-    notes: list[str]
+    caveats: list[Caveat]
 
 
 def is_error(pattern: LogPattern) -> bool:
@@ -94,11 +95,13 @@ async def summarize(
     baseline_coverage = await read(baseline, 1) if baseline else None
     comparison = _Comparison(window, baseline) if baseline else None
     rows, others = await asyncio.to_thread(_choose_rows, counter, coverage, comparison)
-    facts = [] if coverage.lines else await explain_empty(connection, source, query, window)
+    facts = [] if coverage.lines else await explain_empty(source, query, window)
     if baseline and coverage.lines:
-        facts += await _explain_short_baseline(connection, source, baseline)
+        facts += await _explain_short_baseline(source, baseline)
     if notice := counter.notice():
-        facts.append(notice)
+        facts.append(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
+    for each in filter(None, (coverage, baseline_coverage)):
+        facts += each.caveats
     return Summary(
         connection,
         query,
@@ -109,7 +112,7 @@ async def summarize(
         rows,
         others,
         counter.ungrouped(),
-        [*facts, *source.notes],
+        [*facts, *source.caveats],
     )
 
 
@@ -124,14 +127,11 @@ def _read_baseline(text: str, window: Window) -> Window | None:
     return Window(window.start - offset, window.end - offset)
 
 
-async def _explain_short_baseline(
-    connection: LogConnection, source: Source, baseline: Window
-) -> list[str]:
+async def _explain_short_baseline(source: Source, baseline: Window) -> list[Caveat]:
     extent = await source.extent()
     if not extent or extent.start < baseline.start + baseline.length // 10:
         return []
-    first = format_time(extent.start, connection.zone, digits=0)
-    return [f"These logs begin at {first}, so they do not cover the compared window."]
+    return [Caveat(Kind.BASELINE_NOT_COVERED, extent)]
 
 
 class _Comparison:

@@ -9,9 +9,10 @@ from functools import partial
 from logsluice._core import Batch, ErrorsApart, PatternCounter
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql, tasks
+from logsluice._logs.caveats import Caveat, Caveats, Kind, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.sampling import Run, divide, take_runs, until
-from logsluice._logs.sources.base import Difference, Source
+from logsluice._logs.sources.base import Source
 from logsluice._logs.time import Window
 
 _RUNS = 80
@@ -33,8 +34,7 @@ class Coverage:
     """Whether the source's counts weighted the sample, and not just the spacing of its lines."""
     is_cut: bool = False
     """Whether time ran out before any of `sampled` was read."""
-    is_checked: bool = True
-    differences: list[Difference] = field(default_factory=list)
+    caveats: Caveats = field(default_factory=Caveats)
 
     @property
     def is_whole(self) -> bool:
@@ -42,7 +42,7 @@ class Coverage:
 
     @property
     def lacks_lines(self) -> bool:
-        return self.is_cut or any(each.is_shortfall for each in self.differences)
+        return lacks_lines(self.caveats)
 
 
 def share_of(deadline: float | None, share: float) -> float | None:
@@ -76,6 +76,7 @@ class Survey:
         runs = await self._take(query, window, coverage, share_of(deadline, 0.5))
         if not runs and coverage.lines_read:
             coverage.is_cut, coverage.has_every_error = True, False
+            coverage.caveats.add(Caveat(Kind.OUT_OF_TIME, coverage.sampled))
             return coverage
         if not runs:
             raise LogsluiceError(
@@ -106,8 +107,7 @@ class Survey:
         await self._add_runs(runs, None)
         coverage.lines_read += errors.lines_read
         coverage.has_every_error &= errors.is_whole
-        coverage.is_checked &= errors.is_checked
-        coverage.differences += errors.differences
+        coverage.caveats.add(*errors.caveats)
         return window.end if runs else errors.whole.end
 
     async def _scan(self, query: str, coverage: Coverage, deadline: float | None) -> None:
@@ -120,7 +120,7 @@ class Survey:
                 await self._follow(source, query, coverage)
             finally:
                 judge.cancel()
-                self._source.notes += [it for it in source.notes if it not in self._source.notes]
+                coverage.caveats.add(*source.caveats)
         await self._add(self._counter.end_run)
         await self._settle()
 
@@ -132,8 +132,6 @@ class Survey:
                 coverage.whole, coverage.sampled = window.split_at(each.window.end)
                 coverage.lines += len(each.batch)
                 coverage.lines_read += len(each.batch)
-                coverage.is_checked &= each.checked
-                coverage.differences += each.differences
                 await self._on_lines(len(each.batch))
 
     async def _pace(

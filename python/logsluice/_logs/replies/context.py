@@ -18,7 +18,7 @@ _LATE_NOTES_BYTES = 110
 
 def render_context(found: LineContext) -> str:
     connection, batch = found.connection, found.batch
-    frame = Frame(connection, found.notes)
+    frame = Frame(connection, found.caveats)
     if not batch:
         scope = frame.scope(found.searched, found.selector)
         return frame.fit(scope, [], lambda _: ["No lines are near this time. Check the selector."])
@@ -40,7 +40,7 @@ def render_context(found: LineContext) -> str:
             raw=False,
             keep_newest=False,
             mark=marked - first,
-            fine_times=needs_fine_times(found.notes),
+            fine_times=needs_fine_times(found.caveats),
         )
         if rows.shown == stop - first:
             break

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from logsluice._logs.operations.count import CountResult
-from logsluice._logs.replies.frame import Frame, cut, plural, word
+from logsluice._logs.replies.frame import Frame, cut, loss_mark, plural, word
 from logsluice._logs.time import MINUTE, Window, format_duration, format_time, local_time
 
 _MOST_GROUPS = 50
@@ -16,7 +16,7 @@ class CountTable:
 
     def __init__(self, result: CountResult) -> None:
         self._result = result
-        self._frame = Frame(result.connection, result.notes)
+        self._frame = Frame(result.connection, result.caveats)
         totals = Counter[tuple[str, ...]]()
         for _, counts in result.buckets:
             totals.update(counts)
@@ -60,7 +60,7 @@ class CountTable:
         total = f"# total: {plural(result.total, 'line')}" + (
             f", by {grouping}" if grouping else ""
         )
-        return [*self._frame.scope(result.window, result.query), total]
+        return [*self._frame.scope(result.window, result.query), total + loss_mark(result.caveats)]
 
     def footer(self, shown: int) -> list[str]:
         hidden = [f"{self._hidden_groups} more values"] if self._hidden_groups else []

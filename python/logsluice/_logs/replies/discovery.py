@@ -10,7 +10,7 @@ _LONGEST_VALUE = 200
 
 
 def render_discovery(found: Discovery) -> str:
-    frame = Frame(found.connection, found.notes)
+    frame = Frame(found.connection, found.caveats)
 
     def value(name: str, text: str) -> str:
         text = frame.mask(text, name)

@@ -2,23 +2,32 @@
 
 import shlex
 
+from logsluice._logs.caveats import (
+    MISMATCHES,
+    Caveat,
+    is_verified,
+    lacks_lines,
+)
 from logsluice._logs.connection import NAMED_FORMATS
 from logsluice._logs.export.request import default_format
 from logsluice._logs.export.run import ExportRun
+from logsluice._logs.replies.caveats import describe
 from logsluice._logs.replies.frame import Frame, own_lines, plural, quote, size
-from logsluice._logs.time import MILLISECOND, MINUTE, Window, format_time, format_window, now
+from logsluice._logs.time import MILLISECOND, MINUTE, Window, format_time, now
 
 _LATENESS = 5 * MINUTE
 
 
 def render_export(run: ExportRun, *, for_tool: bool, is_default_format: bool = False) -> str:
     report, zone = run.report, run.connection.zone
-    frame = Frame(run.connection, report.notes)
-    facts = [*_contents(run, is_default_format), *_ending(run, frame, for_tool), _verdict(run)]
-    rows = own_lines(
-        f"{format_window(Window(each.start, each.end), zone)}: {each.describe()}"
-        for each in report.differences
-    )
+    mismatches = [each for each in run.caveats if each.kind in MISMATCHES]
+    frame = Frame(run.connection, (each for each in run.caveats if each.kind not in MISMATCHES))
+    facts = [
+        *_contents(run, is_default_format),
+        *_ending(run, frame, for_tool),
+        _verdict(run, mismatches),
+    ]
+    rows = own_lines(describe(each, zone) for each in mismatches)
 
     def footer(shown: int) -> list[str]:
         hidden = len(rows) - shown
@@ -77,20 +86,20 @@ def _command(run: ExportRun, frame: Frame) -> str:
     return shlex.join([*words, "--output", str(run.report.path), "--resume"])
 
 
-def _verdict(run: ExportRun) -> str:
+def _verdict(run: ExportRun, mismatches: list[Caveat]) -> str:
     report = run.report
-    if report.has_shortfall and not run.connection.settings.url:
-        return "Incomplete: some files could not be read whole."
-    if report.differences:
-        gaps = [each for each in report.differences if each.is_shortfall]
-        missing = sum(each.counted - each.received for each in gaps if each.counted is not None)
+    others = [each for each in run.caveats if each.kind not in MISMATCHES]
+    if mismatches:
+        missing = sum(each.lines or 0 for each in run.caveats if each.is_loss)
         amount = f"{plural(missing, 'line')} missing" if missing else "lines may be missing"
-        opening = f"Incomplete, {amount}" if gaps else "Not verified"
-        unchecked = "" if report.checked else ", and part of the window could not be counted"
-        windows = plural(len(report.differences), "window")
+        opening = f"Incomplete, {amount}" if lacks_lines(run.caveats) else "Not verified"
+        unchecked = "" if is_verified(others) else ", and not all of the rest could be verified"
+        windows = plural(len(mismatches), "window")
         return f"{opening}: the lines differ from Loki's count in {windows}{unchecked}."
-    if not report.checked:
-        return "Not verified: Loki would not count the lines, so a loss could go unseen."
+    if lacks_lines(others):
+        return "Incomplete: not everything could be read, as told below."
+    if not is_verified(others):
+        return "Not verified: the lines could not be checked, so a loss could go unseen."
     opening = "Verified so far" if run.stop else "Complete and verified"
     if not run.connection.settings.url:
         return f"{opening}: every line was read from the source itself."

@@ -10,7 +10,7 @@ _MOST_SERVICES = 3
 
 
 def render_fields(found: FieldList) -> str:
-    frame = Frame(found.connection, found.notes)
+    frame = Frame(found.connection, found.caveats)
     commonest = sorted(found.fields, key=lambda field: -field.lines)[:_MOST_FIELDS]
     groups: dict[str, list[LogField]] = {}
     for field in sorted(commonest, key=lambda field: (bool(field.stage), field.is_metadata)):

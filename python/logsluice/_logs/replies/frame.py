@@ -7,12 +7,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from logsluice._errors import LogsluiceError
+from logsluice._logs.caveats import Caveat, Kind, lacks_lines
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.time import Window, format_window
 
 _BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _LONGEST_QUERY_ECHO = 1000
+_SHORTEST_NOTE = 24
 
 
 def size(text: str) -> int:
@@ -56,9 +59,14 @@ def budget_exceeded() -> LogsluiceError:
     return LogsluiceError("RESPONSE_BUDGET_EXCEEDED", advice)
 
 
-def needs_fine_times(notes: Iterable[str]) -> bool:
+def needs_fine_times(caveats: Iterable[Caveat]) -> bool:
     """The lines of a file with no times are nanoseconds apart, which getLogContext must know."""
-    return any(note.startswith("No times found") for note in notes)
+    return any(each.kind is Kind.NO_TIMES for each in caveats)
+
+
+def loss_mark(caveats: Iterable[Caveat], otherwise: str = "") -> str:
+    """Follows a number in a header, so that it is not read as the whole truth."""
+    return ", but lines may be missing (see below)" if lacks_lines(caveats) else otherwise
 
 
 def own_lines(texts: Iterable[str]) -> list[str]:
@@ -84,11 +92,14 @@ def fit_rows(
 class Frame:
     """Builds one reply about one connection, and counts the secrets masked in it."""
 
-    def __init__(self, connection: LogConnection, notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, connection: LogConnection, caveats: Iterable[Caveat] = (), remarks: Sequence[str] = ()
+    ) -> None:
+        """`remarks` are the reply's own sentences, which follow those of the caveats."""
         self.budget = connection.limits.text_budget
         self.masked = 0
         self._connection = connection
-        self._notes = notes
+        self._notes = [*sentences(caveats, connection.zone), *remarks]
 
     def mask(self, text: str, name: str = "") -> str:
         """`name` is the label or field that holds `text`, which may be all that marks a secret."""
@@ -108,9 +119,11 @@ class Frame:
 
     def remarks(self) -> list[str]:
         """The notes, in at most a quarter of the budget, and how many secrets were masked."""
-        room = self.budget // 4 // max(len(self._notes), 1)
-        whole = sum(size(note) + 3 for note in self._notes) <= self.budget // 4
-        lines = [line if whole else cut(line, room) for line in own_lines(self._notes)]
+        room, lines = self.budget // 4, own_lines(self._notes)
+        # Short notes leave their share to long ones. None is dropped, for it may tell of a loss.
+        for done, place in enumerate(sorted(range(len(lines)), key=lambda at: size(lines[at]))):
+            lines[place] = cut(lines[place], max(room // (len(lines) - done) - 1, _SHORTEST_NOTE))
+            room -= size(lines[place]) + 1
         return [*lines, f"# {plural(self.masked, 'secret')} masked."] if self.masked else lines
 
     def fit(

@@ -5,6 +5,7 @@ from logsluice._logs.operations.query import LogPage
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,
+    loss_mark,
     needs_fine_times,
     own_lines,
     plural,
@@ -18,7 +19,7 @@ _SPARE_BYTES = 36
 
 
 def render_lines(page: LogPage, *, raw: bool) -> str:
-    frame = Frame(page.connection, page.notes)
+    frame = Frame(page.connection, page.caveats)
     scope = frame.scope(page.position.window, page.query)
     fetched = len(page.batch)
     if not fetched:
@@ -53,7 +54,7 @@ def _rows(page: LogPage, room: int, *, raw: bool) -> RenderedPage:
             budget=max(room, 0),
             raw=raw,
             keep_newest=newest,
-            fine_times=needs_fine_times(page.notes),
+            fine_times=needs_fine_times(page.caveats),
         )
         if not rows.shown:
             raise budget_exceeded()
@@ -70,7 +71,7 @@ def _state(page: LogPage, shown: int, *, shortened: bool) -> str:
     elif page.has_more:
         lines = plural(shown, "line")
     else:
-        return f"# {plural(shown, 'line')}, complete"
+        return f"# {plural(shown, 'line')}{loss_mark(page.caveats, ', complete')}"
     advice = f"repeat with the cursor{_next_window(page, shown)}"
     return own_lines([f"{near} {lines}; more {far} lines exist: {advice}"])[0]
 

@@ -41,7 +41,7 @@ def finite(values: list[float | None]) -> list[float]:
 class MetricTable:
     def __init__(self, result: Metrics) -> None:
         self._result = result
-        self._frame = Frame(result.connection, result.notes)
+        self._frame = Frame(result.connection, result.caveats)
         times = result.times
         self._write_time = clock(
             Window(times[0], times[-1] + 1),

@@ -5,13 +5,11 @@ from logsluice._logs.operations.summarize import Row, Summary, is_error
 from logsluice._logs.reading.survey import Coverage
 from logsluice._logs.replies.figures import clock, fit_masked, trend
 from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
-from logsluice._logs.time import Window, format_window
-
-_MOST_DIFFERENCES = 2
+from logsluice._logs.time import format_window
 
 
 def render_summary(summary: Summary) -> str:
-    frame = Frame(summary.connection, [*_doubts(summary), *summary.notes])
+    frame = Frame(summary.connection, summary.caveats, _ungrouped(summary))
     patterns = plural(len(summary.rows) + len(summary.others), "pattern")
     header = [f"{_lines(summary.coverage)}; {patterns}"]
     if summary.baseline and summary.baseline_coverage:
@@ -40,34 +38,23 @@ def _lines(coverage: Coverage) -> str:
         lines = plural(coverage.lines_read, "line")
         return f"{lines} read, incomplete" if coverage.lacks_lines else f"{lines}, all read"
     total = _count(coverage.lines, is_estimate=not coverage.is_counted)
-    errors = "all read apart" if coverage.has_every_error else "sampled too, so some may be missing"
+    errors = "sampled too, so some may be missing"
+    if coverage.has_every_error:
+        errors = "read apart, incomplete" if coverage.lacks_lines else "all read apart"
     return (
         f"{total} lines, sampled to fit the time limit ({coverage.lines_read} read; rare errors "
         f"{errors}; ~ marks estimates)"
     )
 
 
-def _doubts(summary: Summary) -> list[str]:
-    doubts = []
-    coverages = [each for each in (summary.coverage, summary.baseline_coverage) if each]
-    for rest in (each.sampled for each in coverages if each.is_cut):
-        unread = format_window(rest, summary.connection.zone)
-        doubts.append(f"Not read in time, so counts are too low: {unread}.")
-    differences = [difference for each in coverages for difference in each.differences]
-    for difference in differences[:_MOST_DIFFERENCES]:
-        window = format_window(Window(difference.start, difference.end), summary.connection.zone)
-        doubts.append(f"{window}: {difference.describe()}.")
-    if more := differences[_MOST_DIFFERENCES:]:
-        doubts.append(f"Lines differ from Loki's count in {plural(len(more), 'more window')}.")
-    if not all(each.is_checked for each in coverages):
-        doubts.append("The lines were not verified against a count.")
-    if summary.ungrouped:
-        events, errors = map(round, summary.ungrouped)
-        doubts.append(
-            f"Too many kinds of line: {plural(events, 'rare event')} ({errors} of them errors) "
-            "are in no pattern, and small counts may be too low. Narrow the query."
-        )
-    return doubts
+def _ungrouped(summary: Summary) -> list[str]:
+    if not summary.ungrouped:
+        return []
+    events, errors = map(round, summary.ungrouped)
+    return [
+        f"Too many kinds of line: {plural(events, 'rare event')} ({errors} of them errors) "
+        "are in no pattern, and small counts may be too low. Narrow the query."
+    ]
 
 
 def _hidden(patterns: list[LogPattern]) -> str:
@@ -126,7 +113,7 @@ def _change(summary: Summary, row: Row) -> str:
     if row.change in {"new", "gone"}:
         lacking = earlier if row.change == "new" else summary.coverage
         # Absence from a sample proves little.
-        doubt = "" if lacking.is_whole and not summary.ungrouped else "?"
+        doubt = "" if lacking.is_whole and not (lacking.lacks_lines or summary.ungrouped) else "?"
         return f"new{doubt}" if row.change == "new" else f"gone{doubt} {was}"
     if not row.change:
         return was

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from logsluice._core import Batch
+from logsluice._logs.caveats import Caveat, Caveats
 from logsluice._logs.time import Window
 
 Counts = dict[tuple[str, ...], int]
@@ -18,43 +19,20 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Difference:
-    """A window whose lines do not match Loki's own count. Times are epoch nanoseconds."""
-
-    start: int
-    end: int
-    counted: int | None
-    """None when lines are known to be missing, but not how many."""
-    received: int
-    cause: str
-
-    @property
-    def is_shortfall(self) -> bool:
-        return self.counted is None or self.counted > self.received
-
-    def describe(self) -> str:
-        if self.counted is None:
-            return f"lines may be missing (likely cause: {self.cause.rstrip('.')})"
-        gap = f"{abs(self.counted - self.received)} {'missing' if self.is_shortfall else 'extra'}"
-        return f"{self.counted} counted, {self.received} read, {gap} (likely cause: {self.cause})"
-
-
-@dataclass(frozen=True)
 class Slice:
     """Every entry of `window`, oldest first."""
 
     window: Window
     batch: Batch
-    checked: bool = True
-    """False when the source would not count, so that a loss could go unseen."""
-    differences: Sequence[Difference] = ()
+    caveats: Sequence[Caveat] = ()
+    """What the source has learned since the slice before."""
 
 
 class Source(Protocol):
     """Serves one call, and is cheap to make. What outlives the call belongs to the connection."""
 
-    notes: list[str]
-    """What the reply must pass on, each once: Loki's warnings, assumptions, missed checks."""
+    caveats: Caveats
+    """All that concerns what this source has returned so far, from any method."""
 
     async def label_names(self, window: Window) -> list[str]: ...
 

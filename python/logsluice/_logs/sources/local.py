@@ -5,18 +5,37 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import TypeVar
 
 from logsluice._core import Batch, Engine, EngineCall
-from logsluice._logs.sources.base import Counts, Difference, Series, Slice
+from logsluice._logs.caveats import Caveat, Caveats, Kind
+from logsluice._logs.sources.base import Counts, Series, Slice
 from logsluice._logs.time import Window
 
 _Result = TypeVar("_Result")
-_LONGEST_CAUSE = 400
+_OPENINGS = {
+    "No permission": Kind.FORBIDDEN,
+    "Truncated while": Kind.TRUNCATED,
+    "Truncated, rewritten": Kind.CHANGED,
+    "Not UTF-8": Kind.NOT_TEXT,
+    "Packed": Kind.PACKED,
+    "Parquet": Kind.PARQUET,
+    "A pipe": Kind.PIPE,
+    "Text above": Kind.BANNER,
+    "No log file": Kind.NO_MATCH,
+    "Not read, as": Kind.NOT_NAMED_LIKE_LOG,
+    "An export's manifest": Kind.MANIFEST,
+    "No times": Kind.NO_TIMES,
+    "Times have no year": Kind.NO_YEAR,
+    "Times have no date": Kind.NO_DATE,
+    "Lines end": Kind.LONE_RETURNS,
+    "timeFormat": Kind.FORMAT_UNUSED,
+    "Some lines": Kind.STRAY_LINES,
+    "An export has": Kind.OWN_LABELS,
+}
 
 
 class LocalSource:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.notes: list[str] = []
-        self._gaps: set[str] = set()
+        self.caveats = Caveats()
 
     async def label_names(self, window: Window) -> list[str]:
         return await self._run(lambda call: self._engine.label_names(call, _ends(window)))
@@ -51,16 +70,10 @@ class LocalSource:
         return await self.page(query, window, limit=limit, newest=False)
 
     async def scan(self, query: str, window: Window) -> AsyncGenerator[Slice, None]:
-        reported: set[str] = set()
         while window.length > 0:
             batch, end = await self._first_slice(query, window)
-            differences = [
-                Difference(window.start, window.end, None, len(batch), gap[:_LONGEST_CAUSE])
-                for gap in sorted(self._gaps - reported)
-            ]
-            reported |= self._gaps
             done, window = window.split_at(end)
-            yield Slice(done, batch, differences=differences)
+            yield Slice(done, batch, self.caveats.take_fresh())
 
     async def extent(self) -> Window | None:
         ends = await self._run(self._engine.extent)
@@ -76,8 +89,12 @@ class LocalSource:
         finally:
             # Cancelling a task does not stop its thread.
             call.cancel()
-            self._gaps.update(call.gaps)
-            self.notes.extend([note for note in call.notes if note not in self.notes])
+            self.caveats.add(*map(_from_engine, call.notes))
+
+
+def _from_engine(note: str) -> Caveat:
+    kind = next(kind for opening, kind in _OPENINGS.items() if note.startswith(opening))
+    return Caveat(kind, file=note.partition(": ")[2].removesuffix("."))
 
 
 def _ends(window: Window) -> tuple[int, int]:

@@ -12,6 +12,7 @@ import orjson
 
 from logsluice._core import Batch, parse_streams
 from logsluice._errors import LogsluiceError
+from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.sources.base import Series
 from logsluice._logs.sources.loki import failures
 from logsluice._logs.sources.loki.client import LokiClient
@@ -25,7 +26,7 @@ _ATTEMPTS = 5
 _ATTEMPTS_ONCE_UNDER_WAY = 8
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 10.0
-_MOST_NOTES = 8
+_MOST_WARNINGS = 8
 # A smaller body is read in less time than it takes to hand it to a thread.
 _THREADED_FROM_BYTES = 256 * 1024
 _CATEGORIZE = {"X-Loki-Response-Encoding-Flags": "categorize-labels"}
@@ -46,14 +47,10 @@ class Page:
 class LokiApi:
     def __init__(self, client: LokiClient, *, metadata_apart: bool) -> None:
         self.client = client
-        self.notes: list[str] = []
+        self.caveats = Caveats()
         self._log_headers = _CATEGORIZE if metadata_apart else {}
         self._throttle = Throttle(client.limits.max_concurrent_requests)
         self._attempts = _ATTEMPTS
-
-    def note(self, text: str) -> None:
-        if text not in self.notes and len(self.notes) < _MOST_NOTES:
-            self.notes.append(text)
 
     def be_patient(self) -> None:
         """A long read that is under way has more to lose by giving up than by waiting."""
@@ -186,8 +183,10 @@ class LokiApi:
             ) from None
 
     def _pass_on(self, warnings: list[str]) -> None:
-        for warning in warnings[:_MOST_NOTES]:
-            self.note(f"Loki warns: {self.client.scrub(warning)}")
+        for warning in warnings[:_MOST_WARNINGS]:
+            self.caveats.add(
+                Caveat(Kind.LOKI_WARNING, facts={"detail": self.client.scrub(warning)})
+            )
 
 
 def _time(moment: int) -> str:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from logsluice._core import Batch
 from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.sources.base import Counts
 from logsluice._logs.sources.loki.api import LokiApi
 from logsluice._logs.sources.loki.crowds import read_crowd
@@ -95,7 +96,7 @@ class LineCounter:
         except LokiError as error:
             if not refuses_to_count(error):
                 raise
-            self._api.note(f"Loki would not count, so lines were not checked. {error.message}")
+            self._api.caveats.add(Caveat(Kind.UNCOUNTED, facts={"detail": error.message}))
             return None
 
     async def estimate(self, query: str, window: Window, batch: Batch) -> int | None:

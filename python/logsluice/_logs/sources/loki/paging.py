@@ -85,8 +85,7 @@ class Pager:
         async with aclosing(in_order(work, ahead=2)) as slices:
             async for each in slices:
                 batches.append(each.batch)
-                for difference in each.differences:
-                    self._api.note(f"Lines differ from Loki's count: {difference.describe()}.")
+                self._api.caveats.add(*each.caveats)
         return piece, Batch.merge(batches, piece.start, piece.end)
 
     def _near(self, window: Window, length: int) -> Window:

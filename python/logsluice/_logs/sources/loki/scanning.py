@@ -34,7 +34,8 @@ async def scan(
         merged = readers[0] if len(readers) == 1 else _merge(readers, window)
         async for piece in await stack.enter_async_context(aclosing(merged)):
             api.be_patient()
-            yield piece
+            api.caveats.add(*piece.caveats)
+            yield Slice(piece.window, piece.batch, api.caveats.take_fresh())
 
 
 async def _merge(
@@ -49,8 +50,7 @@ async def _merge(
     while True:
         end = min(head.window.end for head in heads)
         batch = await asyncio.to_thread(Batch.merge, [head.batch for head in heads], position, end)
-        differences = [difference for head in fresh for difference in head.differences]
-        yield Slice(Window(position, end), batch, all(head.checked for head in heads), differences)
+        yield Slice(Window(position, end), batch, [it for head in fresh for it in head.caveats])
         if end == window.end:
             return
         position = end

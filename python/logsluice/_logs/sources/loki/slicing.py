@@ -9,7 +9,8 @@ from itertools import islice, pairwise
 
 from logsluice._core import Batch
 from logsluice._logs import logql, tasks
-from logsluice._logs.sources.base import Difference, Slice
+from logsluice._logs.caveats import mismatch
+from logsluice._logs.sources.base import Slice
 from logsluice._logs.sources.loki.api import LokiApi, Page
 from logsluice._logs.sources.loki.counting import MOST_SETBACKS, LineCounter
 from logsluice._logs.sources.loki.crowds import read_crowd
@@ -176,23 +177,22 @@ def _at_least_two(job: Job, moments: list[int]) -> list[Job]:
 def _judge(job: Job, batch: Batch, counted: int | None, is_whole: bool) -> Slice:
     received = len(batch)
     if counted == received or (counted is None and is_whole):
-        return Slice(job.window, batch, checked=counted is not None)
+        return Slice(job.window, batch)
     if not is_whole:
-        cause = "more identical lines on one nanosecond than one reply can hold"
+        causes = ["crowd"]
     elif counted is not None and counted < received:
-        cause = "Loki's count is behind its lines, or old lines were deleted during the read"
+        causes = ["count_behind"]
     else:
-        cause = _cause_of_shortfall(job)
-    difference = Difference(job.window.start, job.window.end, counted, received, cause)
-    return Slice(job.window, batch, checked=counted is not None, differences=[difference])
+        causes = _causes_of_shortfall(job)
+    return Slice(job.window, batch, [mismatch(job.window, counted, received, *causes)])
 
 
-def _cause_of_shortfall(job: Job) -> str:
+def _causes_of_shortfall(job: Job) -> list[str]:
     if logql.has_stage(job.query, "line_format"):
-        return "Loki merges lines that line_format made equal on one timestamp"
-    causes = ["Loki merges lines with the same stream, timestamp and text"]
+        return ["line_format"]
+    causes = ["merged"]
     if -job.window.start % _SPLIT_INTERVAL < job.window.length:
-        causes.append("omits a line that lies exactly on one of its split boundaries")
+        causes.append("split_boundary")
     if job.window.end > now() - 5 * MINUTE:
-        causes.append("late lines are still arriving")
-    return ", or ".join(causes)
+        causes.append("late")
+    return causes

@@ -19,7 +19,7 @@ class LokiSource:
         self._api = LokiApi(client, metadata_apart=metadata_apart)
         self._counter = LineCounter(self._api)
         self._slicer = Slicer(self._api, self._counter)
-        self.notes = self._api.notes
+        self.caveats = self._api.caveats
 
     async def label_names(self, window: Window) -> list[str]:
         return await self._names("labels", window)

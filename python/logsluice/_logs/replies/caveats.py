@@ -1,0 +1,195 @@
+"""Caveats in words, and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import tzinfo
+from typing import Any
+
+from logsluice._logs.caveats import Caveat, Kind, by_kind
+from logsluice._logs.time import format_time, format_window
+
+_MOST_FILES = 3
+_MOST_WINDOWS = 2
+_MOST_OTHERS = 8
+
+# {files} names the files of all caveats of that kind. {window}, {first}, {last} and {lines} come
+# from the caveat's own fields, and any other name from its facts.
+WORDS = {
+    Kind.LINES_MISSING: "{window}: {mismatch}.",
+    Kind.LINES_EXTRA: "{window}: {mismatch}.",
+    Kind.UNCOUNTED: "Loki would not count, so lines were not verified. {detail}",
+    Kind.LOKI_WARNING: "Loki warns: {detail}",
+    Kind.WINDOW_NOT_ENDED: "The window had not ended at {first}. Later lines are not in it.",
+    Kind.FORBIDDEN: "No permission to read: {files}.",
+    Kind.TRUNCATED: (
+        "Truncated while it was being read, so lines may be missing (repeat the call): {files}."
+    ),
+    Kind.CHANGED: (
+        "Truncated, rewritten or removed since it was last read, so a result that spans both "
+        "readings may lack lines: {files}."
+    ),
+    Kind.DAMAGED: "Damaged, so the rest of it is not read: {files}.",
+    Kind.NOT_TEXT: "Not UTF-8 text, nor UTF-16 with a byte order mark, so not read: {files}.",
+    Kind.PACKED: "Packed with neither gzip nor zstd, so not read (unpack it first): {files}.",
+    Kind.PARQUET: "Parquet is not read (query it with DuckDB, or export as jsonl): {files}.",
+    Kind.PIPE: "A pipe or device is not read (save its output to a file): {files}.",
+    Kind.BANNER: (
+        "Text above the first time is taken for a banner and left out "
+        '(timeFormat "none" reads it): {files}.'
+    ),
+    Kind.NO_MATCH: "No log file matches: {files}.",
+    Kind.NOT_NAMED_LIKE_LOG: (
+        "Not read, as a folder stands only for the files in it that are named like logs: {files}."
+    ),
+    Kind.MANIFEST: "An export's manifest is not read (name the export itself): {files}.",
+    Kind.NO_TIMES: (
+        "No times found (set timeFormat if there are), so each line is given its file's "
+        "modification time, in line order: {files}."
+    ),
+    Kind.NO_YEAR: (
+        "Times have no year, so each is given the latest that is not after its file's "
+        "modification time: {files}."
+    ),
+    Kind.NO_DATE: (
+        "Times have no date, so each is put in the 24 hours before its file's modification time: "
+        "{files}."
+    ),
+    Kind.AHEAD_OF_FILE: (
+        "Times are later than their file's modification time, so timezone may be wrong: {files}."
+    ),
+    Kind.UNKNOWN_ZONE: "Times name an unknown zone, so they are read in timezone: {files}.",
+    Kind.LONE_RETURNS: (
+        "Lines end with CR alone, so they are read as one (convert them to LF): {files}."
+    ),
+    Kind.FORMAT_UNUSED: "timeFormat fits none of the first lines, so it is not used for: {files}.",
+    Kind.STRAY_LINES: (
+        "Some lines are not whole records, and are read as text with the time of the record "
+        "above: {files}."
+    ),
+    Kind.OWN_LABELS: (
+        "An export has only its own labels, with no filename, and the selector matches none of "
+        "them: {files}."
+    ),
+    Kind.OUT_OF_TIME: "Not read in time, so counts are too low: {window}.",
+    Kind.EXTENT: "These logs cover {first} to {last}.",
+    Kind.NOT_A_STREAM_LABEL: (
+        "{label} is not a stream label here. If it is structured metadata or a field, "
+        'filter after the selector: {{...}} | {label}="..."'
+    ),
+    Kind.NOT_A_CONTEXT_LABEL: (
+        "{label} is not a stream label here. "
+        "Leave out of the selector what a parser stage or metadata gave."
+    ),
+    Kind.BASELINE_NOT_COVERED: (
+        "These logs begin at {first}, so they do not cover the compared window."
+    ),
+    Kind.STEP_SKIPS_LINES: (
+        "The step is longer than the range [{range}], so lines between the ranges are not seen."
+    ),
+    Kind.VALUES_PASSED_OVER: "{values} values were passed over: too many fields, or unfit names.",
+    Kind.PIPELINE_IGNORED: "What follows the selector was left out.",
+    Kind.NO_EARLIER_LINES: "No earlier lines{within}.",
+    Kind.NO_LATER_LINES: "No later lines{within}.",
+    Kind.CROWDED_MOMENT: (
+        "More than {lines} lines are at this time, so later ones are not shown. "
+        "Narrow the selector, or page through them with queryLogs."
+    ),
+    Kind.CROWDED_TIMESTAMP: (
+        "Over {lines} lines share one timestamp; those shown may not be adjacent."
+    ),
+    Kind.SLOW_PATTERN: "{detail}",
+    Kind.EARLIER_NOTE: "{detail}",
+}
+
+# The likely causes of a `mismatch`. One that is not listed is shown as it is.
+_CAUSES = {
+    "crowd": "more identical lines on one nanosecond than one reply can hold",
+    "count_behind": "Loki's count is behind its lines, or old lines were deleted during the read",
+    "line_format": "Loki merges lines that line_format made equal on one timestamp",
+    "merged": "Loki merges lines with the same stream, timestamp and text",
+    "split_boundary": "omits a line that lies exactly on one of its split boundaries",
+    "late": "late lines are still arriving",
+    "rewritten": (
+        "the lines on this nanosecond changed between two runs, so all were written again"
+    ),
+}
+
+
+def sentences(caveats: Iterable[Caveat], zone: tzinfo) -> list[str]:
+    """A few for each kind, losses first. Every kind is told, however many caveats it has."""
+    told = []
+    for kind, group in by_kind(caveats).items():
+        if "{files}" in WORDS[kind]:
+            told.append(_sentence(group, zone))
+            continue
+        most = _MOST_WINDOWS if "{window}" in WORDS[kind] else _MOST_OTHERS
+        told += [describe(each, zone) for each in group[:most]]
+        if more := len(group[most:]):
+            told[-1] += f" ({more} more like this.)"
+    return told
+
+
+def describe(caveat: Caveat, zone: tzinfo) -> str:
+    return _sentence([caveat], zone)
+
+
+def caveats_json(caveats: Iterable[Caveat], zone: tzinfo) -> list[dict[str, Any]]:
+    """Every caveat, losses first. All keys are always there; what is not known is null."""
+    return [
+        {
+            "kind": each.kind.value,
+            "loss": each.is_loss,
+            "start": each.window and format_time(each.window.start, zone),
+            "end": each.window and format_time(each.window.end, zone),
+            "file": each.file,
+            "lines": each.lines,
+            "facts": dict(each.facts),
+            "message": describe(each, zone),
+        }
+        for group in by_kind(caveats).values()
+        for each in group
+    ]
+
+
+def likely_cause(caveat: Caveat) -> str:
+    names = str(caveat.facts.get("causes", "")).split("|")
+    return ", or ".join(_CAUSES.get(name, name) for name in names)
+
+
+def describe_mismatch(counted: int | None, received: int, cause: str) -> str:
+    if counted is None:
+        return f"lines may be missing (likely cause: {cause.rstrip('.')})"
+    gap = f"{abs(counted - received)} {'missing' if counted > received else 'extra'}"
+    return f"{counted} counted, {received} read, {gap} (likely cause: {cause})"
+
+
+def _sentence(group: list[Caveat], zone: tzinfo) -> str:
+    caveat = group[0]
+    # A manifest may have been edited, so a fact can be absent.
+    values = defaultdict[str, object](str, caveat.facts)
+    values["lines"], values["files"] = caveat.lines, _files(group)
+    values["mismatch"] = describe_mismatch(
+        caveat.counted, caveat.figure("received"), likely_cause(caveat)
+    )
+    if reach := caveat.facts.get("reach"):
+        values["within"] = f" within {reach}"
+    if window := caveat.window:
+        values["window"] = format_window(window, zone)
+        values["first"], values["last"] = (
+            format_time(at, zone) for at in (window.start, window.end - 1)
+        )
+    return WORDS[caveat.kind].format_map(values).rstrip()
+
+
+def _files(group: list[Caveat]) -> str:
+    names = [*dict.fromkeys(map(_file, group))]
+    more = len(names[_MOST_FILES:])
+    return ", ".join(names[:_MOST_FILES]) + (f" and {more} more" if more else "")
+
+
+def _file(caveat: Caveat) -> str:
+    # A file's name must not start a line of the reply.
+    name = "".join(it if it.isprintable() else "\ufffd" for it in caveat.file or "other files")
+    lines = caveat.lines and f"{caveat.lines} line{'s' * (caveat.lines > 1)}"
+    asides = "; ".join(str(each) for each in (lines, caveat.facts.get("detail")) if each)
+    return f"{name} ({asides})" if asides else name
