@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Iterator
-from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -13,8 +12,6 @@ from logsluice._config.paths import data_dir
 from logsluice._config.settings import Settings
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._logs.connection import LogConnection
-from logsluice._logs.sources.demo import demo_engine
-from logsluice._logs.sources.files import files_engine
 
 _DEMO = {
     "description": "Built-in sample: a web shop of six services, with an outage in the last hour",
@@ -82,23 +79,15 @@ class Catalog:
             raise invalid_argument(error.message) from None
         # Set afterwards, because a typed path is not searched for ${VARIABLES}.
         settings = settings.model_copy(update={"files": [Path(name).expanduser().absolute()]})
-        engine = cache(partial(files_engine, settings))
-        return LogConnection(
-            name, settings, origin="the command line", engine=engine, whole_by_default=True
-        )
+        return LogConnection(name, settings, whole_by_default=True)
 
 
 def _open(name: str, settings: ConnectionSettings, origin: str) -> LogConnection:
-    if settings.url:
-        return LogConnection(name, settings, origin=origin)
     try:
-        engine = files_engine(settings)
+        return LogConnection(name, settings)
     except LogsluiceError as error:
-        raise configuration_error(origin, f"connections.{name}: {error.message}") from None
-    return LogConnection(name, settings, origin=origin, engine=lambda: engine)
+        raise configuration_error(origin, f"connections.{name}.{error.message}") from None
 
 
 def _demo() -> LogConnection:
-    return LogConnection(
-        "demo", ConnectionSettings.model_validate(_DEMO), origin="", engine=demo_engine
-    )
+    return LogConnection("demo", ConnectionSettings.model_validate(_DEMO))

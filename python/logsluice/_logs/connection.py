@@ -1,19 +1,19 @@
 """A named place where logs are kept, with its settings ready for use."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic.alias_generators import to_camel
 
 from logsluice._config.connection import ConnectionSettings
-from logsluice._config.document import configuration_error
 from logsluice._config.formats import load_formats
 from logsluice._config.zones import load_zone
-from logsluice._core import Engine, Masker, Template
+from logsluice._core import Masker, Template
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.sources.base import Source
-from logsluice._logs.sources.local import LocalSource
+from logsluice._logs.sources.choice import open_backend
 from logsluice._logs.time import (
     ALL_TIME,
     SECOND,
@@ -23,9 +23,6 @@ from logsluice._logs.time import (
     parse_time,
     parse_window,
 )
-
-if TYPE_CHECKING:
-    from logsluice._logs.sources.loki.client import LokiClient
 
 NAMED_FORMATS = ("raw", "jsonl", "parquet")
 
@@ -39,64 +36,40 @@ WindowLimit = Literal[
 
 
 class LogConnection:
-    """Reaches Loki at `settings.url`, or else the entries of `engine`.
-
-    With `whole_by_default`, a missing `start` or `end` means the first or last line there is.
-    """
+    """With `whole_by_default`, a missing `start` or `end` means the first or last line there is."""
 
     def __init__(
-        self,
-        name: str,
-        settings: ConnectionSettings,
-        *,
-        origin: str,
-        engine: Callable[[], Engine] | None = None,
-        whole_by_default: bool = False,
+        self, name: str, settings: ConnectionSettings, *, whole_by_default: bool = False
     ) -> None:
         self.name = name
         self.settings = settings
         self.limits = settings.limits
         self.zone: tzinfo = load_zone(settings.timezone)
-        self.formats = load_formats(settings.format_file, settings.service_labels)
+        with _reading("formatFile"):
+            self.formats = load_formats(settings.format_file, settings.service_labels)
         self.whole_by_default = whole_by_default
         self.masker: Masker | None = None
-        self._backend: Callable[[], Engine] | LokiClient
-        key = "masking.patterns: "
-        try:
-            if settings.masking.enabled:
+        if settings.masking.enabled:
+            with _reading("masking.patterns"):
                 self.masker = Masker(settings.masking.patterns)
-            key = "exportFormat: "
-            if (text := (settings.export_format or "").strip()) not in {"", *NAMED_FORMATS}:
+        if (text := (settings.export_format or "").strip()) not in {"", *NAMED_FORMATS}:
+            with _reading("exportFormat"):
                 self.template(text)
-            key = ""
-            self._backend = engine or self._open_loki()
-        except LogsluiceError as error:
-            raise configuration_error(origin, f"connections.{name}.{key}{error.message}") from None
-
-    def _open_loki(self) -> "LokiClient":
-        # A command that reads only files should not wait for httpx to load.
-        from logsluice._logs.sources.loki.client import LokiClient
-
-        return LokiClient(self.name, self.settings, self.masker)
+        self.backend = open_backend(name, settings, self.masker)
 
     def source(self, *, metadata_apart: bool = True) -> Source:
         """A source for one call. Telling metadata from labels costs Loki a third more CPU."""
-        if callable(self._backend):
-            return LocalSource(self._backend())
-        from logsluice._logs.sources.loki.source import LokiSource
-
-        return LokiSource(self._backend, metadata_apart=metadata_apart)
+        return self.backend.source(metadata_apart=metadata_apart)
 
     def template(self, text: str) -> Template:
         return Template(text, self.formats, self.settings.timezone)
 
     async def close(self) -> None:
-        if not callable(self._backend):
-            await self._backend.close()
+        await self.backend.close()
 
     def longest_window(self, limit: WindowLimit) -> int | None:
         """Window limits protect a Loki, so local logs have only those that the operator set."""
-        if self.settings.url is None and limit not in self.limits.model_fields_set:
+        if not self.backend.is_remote and limit not in self.limits.model_fields_set:
             return None
         return int(getattr(self.limits, limit)) * SECOND
 
@@ -135,3 +108,11 @@ class LogConnection:
             last = parse_time(end, self.zone, now(), "end")
             return Window(min(whole.start, last - SECOND), last)
         return whole
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    try:
+        yield
+    except LogsluiceError as error:
+        raise LogsluiceError(error.code, f"{key}: {error.message}") from None

@@ -41,7 +41,7 @@ async def export_within_limits(
         if error.code == "OPERATION_TIMEOUT":
             advice = "Use a shorter window, a tighter query, or logsluice export in a shell."
             raise LogsluiceError(error.code, f"{error.message} {advice}") from None
-        if error.code == "FILE_ERROR" and connection.settings.url:
+        if error.code == "FILE_ERROR" and connection.backend.is_remote:
             raise invalid_argument(
                 f"{error.message}. Free space or use another directory."
             ) from None

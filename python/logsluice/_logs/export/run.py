@@ -122,7 +122,7 @@ async def _copy(
                     return
                 lines += len(piece.batch)
                 await on_progress(lines, (piece.window.end - window.start) / window.length)
-            if connection.settings.url and window.end > (clock := now()):
+            if connection.backend.is_remote and window.end > (clock := now()):
                 # It stays in the manifest, and so in the report of a later --resume.
                 rest = Window(clock - clock % SECOND, window.end)
                 output.findings.add(Caveat(Kind.WINDOW_NOT_ENDED, rest))

@@ -22,7 +22,7 @@ async def check_connections(catalog: Catalog) -> list[Check]:
 async def _check(connection: LogConnection) -> Check:
     source = connection.source()
     try:
-        if connection.settings.url:
+        if connection.backend.is_remote:
             is_healthy, found = True, await _examine_loki(source)
         elif extent := await source.extent():
             is_healthy, found = True, f"Logs cover {format_window(extent, connection.zone)}."

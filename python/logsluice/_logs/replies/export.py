@@ -101,7 +101,7 @@ def _verdict(run: ExportRun, mismatches: list[Caveat]) -> str:
     if not is_verified(others):
         return "Not verified: the lines could not be checked, so a loss could go unseen."
     opening = "Verified so far" if run.stop else "Complete and verified"
-    if not run.connection.settings.url:
+    if not run.connection.backend.is_remote:
         return f"{opening}: every line was read from the source itself."
     late = " Lines that reach Loki late are not in it." if report.end > now() - _LATENESS else ""
     return f"{opening}: every slice matches Loki's count.{'' if run.stop else late}"

@@ -1,5 +1,6 @@
 """What every operation needs from a place where logs are kept."""
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -29,7 +30,7 @@ class Slice:
 
 
 class Source(Protocol):
-    """Serves one call, and is cheap to make. What outlives the call belongs to the connection."""
+    """Serves one call, and is cheap to make. What outlives the call belongs to its `Backend`."""
 
     caveats: Caveats
     """All that concerns what this source has returned so far, from any method."""
@@ -64,3 +65,18 @@ class Source(Protocol):
 
     async def extent(self) -> Window | None:
         """The times that the source holds, where it can tell."""
+
+
+class Backend(ABC):
+    """Where a connection's logs are. It lives as long as the connection does."""
+
+    is_remote = False
+    """Whether it is a server that others use too. Window limits then protect it by default,
+    lines may reach it late, and only its own count can show that a result is whole."""
+
+    @abstractmethod
+    def source(self, *, metadata_apart: bool) -> Source:
+        """Without `metadata_apart`, structured metadata may come among the labels."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Frees what outlives a call."""

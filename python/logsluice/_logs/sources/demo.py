@@ -3,9 +3,16 @@
 from functools import lru_cache
 
 from logsluice._core import Engine, Store
+from logsluice._logs.sources.base import Backend, Source
+from logsluice._logs.sources.local import LocalSource
 from logsluice._logs.time import MINUTE, now
 
 _PERIOD = 10 * MINUTE
+
+
+class DemoBackend(Backend):
+    def source(self, *, metadata_apart: bool) -> Source:
+        return LocalSource(demo_engine())
 
 
 def demo_engine() -> Engine:
