@@ -155,6 +155,9 @@ class RenderedPage:
     @property
     def masked(self) -> int: ...
 
+def quote(text: str) -> str:
+    """A LogQL string in double quotes, on one line and with every character visible."""
+
 def render_page(
     batch: Batch,
     *,

@@ -1,8 +1,8 @@
 """The little that Python needs to know about LogQL text. Loki or the engine checks the rest."""
 
-import json
 import re
 
+from logsluice import _core
 from logsluice._config.document import LABEL_NAME
 from logsluice._errors import invalid_argument, quoted
 
@@ -77,8 +77,7 @@ def with_stage(query: str, stage: str) -> str:
 
 
 def literal(text: str) -> str:
-    """Go reads every escape that JSON writes."""
-    return json.dumps(text, ensure_ascii=False)
+    return _core.quote(text)
 
 
 def regex_escape(text: str) -> str:

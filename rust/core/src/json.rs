@@ -15,13 +15,20 @@ pub struct Invalid;
 type Scan<T> = Result<T, Invalid>;
 
 /// The inside of a JSON string whose escapes are checked but not yet decoded.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Encoded<'a> {
     pub raw: &'a str,
     pub has_escapes: bool,
 }
 
 impl<'a> Encoded<'a> {
+    /// Text that stands for itself, backslashes included.
+    #[inline]
+    pub fn plain(raw: &'a str) -> Self {
+        let has_escapes = false;
+        Self { raw, has_escapes }
+    }
+
     #[inline]
     pub fn decode(self) -> Cow<'a, str> {
         if !self.has_escapes {

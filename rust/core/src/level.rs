@@ -11,20 +11,53 @@ pub enum Severity {
     Fatal,
 }
 
+/// Gives one table two forms: a list, and a `match`, which compiles to a few comparisons.
+macro_rules! spellings {
+    ($($severity:ident: $($name:literal)*;)*) => {
+        const SPELLINGS: &[(&[u8], Severity)] = &[$($(($name, Severity::$severity),)*)*];
+
+        #[inline]
+        fn look_up(upper: &[u8]) -> Option<Severity> {
+            match upper {
+                $($($name)|* => Some(Severity::$severity),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+// Words that are a level in one format only, such as PostgreSQL's LOG, are in its definition.
+spellings! {
+    Trace: b"TRACE" b"TRC" b"TRAC" b"TRCE" b"VERBOSE" b"VRB" b"FINER" b"FINEST" b"SILLY";
+    Debug: b"DEBUG" b"DBG" b"DBUG" b"DEBU" b"FINE";
+    Info: b"INFO" b"INF" b"INFORMATION" b"INFORMATIONAL" b"NOTICE";
+    Warn: b"WARN" b"WARNING" b"WRN";
+    Error: b"ERROR" b"ERR" b"EROR" b"ERRO" b"SEVERE";
+    Fatal: b"FATAL" b"FTL" b"FATA" b"CRITICAL" b"CRIT" b"PANIC" b"DPANIC" b"PANI" b"ALERT"
+        b"EMERG" b"EMERGENCY";
+}
+
 impl Severity {
     /// Reads an upper-case level.
     #[inline]
     pub fn of(level: &str) -> Option<Self> {
-        Some(match level.as_bytes() {
-            b"TRACE" | b"TRC" | b"VERBOSE" | b"VRB" | b"FINER" | b"FINEST" => Self::Trace,
-            b"DEBUG" | b"DBG" | b"DBUG" | b"FINE" => Self::Debug,
-            b"INFO" | b"INF" | b"INFORMATION" | b"NOTICE" => Self::Info,
-            b"WARN" | b"WARNING" | b"WRN" => Self::Warn,
-            b"ERROR" | b"ERR" | b"EROR" | b"SEVERE" => Self::Error,
-            b"FATAL" | b"FTL" | b"CRITICAL" | b"CRIT" | b"PANIC" | b"DPANIC" | b"ALERT"
-            | b"EMERG" | b"EMERGENCY" => Self::Fatal,
-            _ => return None,
-        })
+        look_up(level.as_bytes())
+    }
+
+    /// Reads a level in any case.
+    #[inline]
+    pub fn spelled(word: &[u8]) -> Option<Self> {
+        let mut upper = [0; 13];
+        let upper = upper.get_mut(..word.len())?;
+        upper.copy_from_slice(word);
+        upper.make_ascii_uppercase();
+        look_up(upper)
+    }
+
+    /// Every spelling of this level and of the more severe ones, in upper case.
+    pub fn spellings_and_worse(self) -> impl Iterator<Item = &'static str> {
+        let chosen = SPELLINGS.iter().filter(move |(_, level)| *level >= self);
+        chosen.filter_map(|(name, _)| str::from_utf8(name).ok())
     }
 
     pub fn name(self) -> &'static str {
@@ -71,10 +104,5 @@ pub(crate) fn of_status(status: &str) -> Severity {
 pub(crate) fn word_in(line: &str) -> Option<&str> {
     let head = crate::text::first_chars(line, 120);
     head.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'))
-        .find(|word| {
-            matches!(
-                word.as_bytes(),
-                b"TRACE" | b"DEBUG" | b"INFO" | b"WARN" | b"WARNING" | b"ERROR" | b"FATAL"
-            )
-        })
+        .find(|&word| word == "WARNING" || Severity::of(word).is_some_and(|it| it.name() == word))
 }

@@ -4,6 +4,7 @@
 //! entries. The compact [`view`], the [`patterns`] miner and the [`export`] writers consume one.
 
 mod batch;
+mod container;
 pub mod divide;
 mod error;
 pub mod export;
@@ -11,6 +12,7 @@ pub mod fields;
 pub mod files;
 pub mod json;
 pub mod level;
+mod logfmt;
 pub mod logql;
 pub mod mask;
 pub mod patterns;

@@ -33,7 +33,8 @@ pub use evaluate::Series;
 pub use needle::Needle;
 pub use search::{Backend, Call, Position, Search, Sink};
 pub use steps::Steps;
-pub use write::quote;
+pub use write::{double_quote, label_name, quote};
+pub(crate) use write::{is_label_for, push_escaped};
 
 /// Name and value pairs, sorted by name.
 pub type OwnedLabels = Vec<(String, String)>;

@@ -1,4 +1,6 @@
-//! The start of a text, cut at a character boundary.
+//! Small operations on text that several modules need.
+
+use std::fmt::Write;
 
 #[inline]
 pub(crate) fn first_chars(text: &str, count: usize) -> &str {
@@ -23,4 +25,29 @@ pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
 
 pub(crate) fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
     &text[..text.find(|c| !belongs(c)).unwrap_or(text.len())]
+}
+
+/// Where `part`, which must be a slice of `whole`, starts in it.
+#[inline]
+pub(crate) fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+/// Characters that break a line, reorder text or cannot be seen. Joiners are part of real words.
+pub(crate) fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+        )
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Appends the character, as an escape if it cannot be seen.
+pub(crate) fn push_char(c: char, out: &mut String) {
+    _ = match u32::from(c) {
+        _ if !is_invisible(c) => out.write_char(c),
+        code @ ..=0xffff => write!(out, "\\u{code:04x}"),
+        code => write!(out, "\\U{code:08x}"),
+    };
 }

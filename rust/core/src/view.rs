@@ -22,6 +22,7 @@ use jiff::tz::TimeZone;
 use crate::Batch;
 use crate::mask::Masker;
 use crate::record::Formats;
+use crate::text::start_of;
 
 const POINTER: &str = ">>> ";
 const INDENT: &str = "    ";
@@ -144,7 +145,7 @@ fn squeeze(draft: Draft, budget: usize) -> Page {
     let within = |text: &str, room: usize| match room.checked_sub(CUT_MARK.len()) {
         _ if text.len() <= room => text.to_owned(),
         Some(kept @ LEAST_ROW_BYTES..) => {
-            let head = text::first_bytes(text, kept);
+            let head = start_of(text, kept);
             // A few letters of a line say nothing, not even what kind of line it is.
             let head = head
                 .rsplit_once('\n')

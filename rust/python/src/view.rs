@@ -1,7 +1,8 @@
 use logsluice_core::record::{Formats, JsonProfile, Pattern};
 use logsluice_core::template::Template;
-use logsluice_core::{view, zone};
+use logsluice_core::{logql, view, zone};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::batch::PyBatch;
 use crate::error::to_python;
@@ -117,7 +118,13 @@ fn render_page(
     })
 }
 
+#[pyfunction]
+fn quote(text: &Bound<'_, PyString>) -> String {
+    logql::double_quote(&text.to_string_lossy())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(quote, module)?)?;
     module.add_class::<PyPattern>()?;
     module.add_class::<PyFormats>()?;
     module.add_class::<PyTemplate>()?;

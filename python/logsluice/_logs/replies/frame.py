@@ -6,6 +6,7 @@ A reply's own lines begin with `# `. Text from logs never begins a line unquoted
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from logsluice import _core
 from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Kind, lacks_lines
 from logsluice._logs.connection import LogConnection
@@ -42,7 +43,7 @@ def _escape(char: str) -> str:
 
 def quote(text: str) -> str:
     """A LogQL string that can be pasted into a query."""
-    return '"' + visible(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    return _core.quote(text)
 
 
 def word(text: str) -> str:

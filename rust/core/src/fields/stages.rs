@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::Entry;
-use crate::logql::quote;
+use crate::logql::{label_name, quote};
 use crate::record::{Field, Kind, Record, Syntax, ansi};
 
 const ACCESS_STAGE: &str =
@@ -69,18 +69,6 @@ fn route<'a>(stage: String, name: &'a str, value: &'a str) -> Route<'a> {
         name,
         value,
     }
-}
-
-/// What Loki's parsers make of a key.
-fn label_name(name: &str) -> String {
-    let name = name.trim();
-    let guard = name
-        .starts_with(|c: char| c.is_ascii_digit())
-        .then_some('_');
-    let letters = name
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-    guard.into_iter().chain(letters).collect()
 }
 
 /// The stages that take off a container runtime's wrapper and colour codes.

@@ -1,5 +1,6 @@
 //! Formats that wrap each log line: our exports, logcli's, Docker's and CRI's.
 
+use crate::container::{self, Wrapped};
 use crate::json::{Encoded, Invalid, Scanner};
 use crate::time::{Stamp, whole_value};
 
@@ -27,45 +28,23 @@ pub(super) struct Record<'a> {
 impl<'a> Record<'a> {
     #[inline]
     pub(super) fn parse(line: &'a str) -> Option<Self> {
-        if line.starts_with('{') {
-            Self::from_json(line)
-        } else {
-            Self::from_cri(line)
+        match container::unwrap(line) {
+            Some(wrapped) => Self::from_container(wrapped),
+            None => Self::from_json(line),
         }
     }
 
-    /// `2026-12-01T10:00:00.123456789Z stdout F text`
-    fn from_cri(line: &'a str) -> Option<Self> {
-        let (time, rest) = line.split_once(' ')?;
-        let (stream, rest) = rest.split_once(' ')?;
-        let (tags, raw) = rest.split_once(' ').unwrap_or((rest, ""));
-        let complete = match tags.as_bytes() {
-            [b'F'] | [b'F', b':', ..] => true,
-            [b'P'] | [b'P', b':', ..] => false,
-            _ => return None,
-        };
-        Self::container(
-            time,
-            stream,
-            complete,
-            Encoded {
-                raw,
-                has_escapes: false,
-            },
-        )
-    }
-
-    fn container(time: &str, stream: &str, complete: bool, line: Encoded<'a>) -> Option<Self> {
-        let (stderr, metadata) = match stream {
+    fn from_container(wrapped: Wrapped<'a>) -> Option<Self> {
+        let (stderr, metadata) = match wrapped.stream {
             "stdout" => (false, r#"{"stream":"stdout"}"#),
             "stderr" => (true, r#"{"stream":"stderr"}"#),
             _ => return None,
         };
-        let wrapper = Wrapper::Container { stderr, complete };
+        let complete = wrapped.is_complete;
         Some(Self {
-            wrapper,
-            stamp: whole_value(time.as_bytes())?,
-            line,
+            wrapper: Wrapper::Container { stderr, complete },
+            stamp: wrapped.stamp?,
+            line: wrapped.line,
             labels: "",
             metadata,
         })
@@ -73,8 +52,8 @@ impl<'a> Record<'a> {
 
     /// Any other member means an application's own JSON, which must stay whole.
     fn from_json(text: &'a str) -> Option<Self> {
-        let (mut ts, mut timestamp, mut time, mut stream) = (None, None, None, None);
-        let (mut line, mut log, mut labels, mut metadata) = (None, None, None, None);
+        let (mut ts, mut timestamp) = (None, None);
+        let (mut line, mut labels, mut metadata) = (None, None, None);
         let mut json = Scanner::new(text);
         json.object(|json, name| {
             match name.raw {
@@ -83,19 +62,12 @@ impl<'a> Record<'a> {
                 "line" => line = Some(json.string()?),
                 "metadata" => metadata = Some(strings(text, json)?),
                 "timestamp" => timestamp = Some(json.string()?.raw),
-                "log" => log = Some(json.string()?),
-                "stream" => stream = Some(json.string()?.raw),
-                "time" => time = Some(json.string()?.raw),
-                "attrs" => drop(json.skip()?),
                 _ => return Err(Invalid),
             }
             Ok(())
         })
         .ok()
         .filter(|()| json.peek().is_none())?;
-        if let Some(log) = log {
-            return Self::container(time?, stream?, ends_with_newline(log.raw), log);
-        }
         let (wrapper, stamp) = match ts.zip(labels) {
             Some((ts, _)) => (Wrapper::Export, Stamp::Epoch(ts.parse().ok()?)),
             None => (Wrapper::Logcli, whole_value(timestamp?.as_bytes())?),
@@ -117,13 +89,6 @@ fn strings<'a>(text: &'a str, json: &mut Scanner<'a>) -> Result<&'a str, Invalid
     let start = json.offset();
     json.object(|json, _| json.string().map(drop))?;
     Ok(&text[start..json.offset()])
-}
-
-fn ends_with_newline(encoded: &str) -> bool {
-    let backslashes = |text: &str| text.bytes().rev().take_while(|byte| *byte == b'\\').count();
-    encoded
-        .strip_suffix('n')
-        .is_some_and(|text| backslashes(text) % 2 == 1)
 }
 
 /// The members of [`Record::labels`] or [`Record::metadata`].

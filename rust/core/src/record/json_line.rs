@@ -179,22 +179,3 @@ fn without_controls(string: Encoded<'_>) -> Result<Encoded<'_>, Invalid> {
         _ => Ok(string),
     }
 }
-
-/// The line inside Docker's `{"log": …, "stream": …, "time": …}`.
-pub(super) fn docker_payload(line: &str) -> Option<Encoded<'_>> {
-    let opens = ["log\"", "stream\"", "time\""];
-    let first = line
-        .strip_prefix('{')?
-        .trim_ascii_start()
-        .strip_prefix('"')?;
-    if !opens.iter().any(|name| first.starts_with(name)) {
-        return None;
-    }
-    let (mut scanner, mut payload) = (Scanner::new(line), None);
-    let read = scanner.object(|scanner, name| match name.raw {
-        "log" => scanner.string().map(|log| payload = Some(log)),
-        "stream" | "time" | "attrs" => scanner.skip().map(drop),
-        _ => Err(Invalid),
-    });
-    payload.filter(|_| read.is_ok() && scanner.peek().is_none())
-}

@@ -127,11 +127,7 @@ impl<'a> Cursor<'a> {
         let bracketed = self.attempt(|cursor| {
             let level = cursor.between("[", b']')?.trim_ascii();
             let level = level.split_once(':').map_or(level, |(_, level)| level);
-            let mut upper = [0; 11];
-            let upper = upper.get_mut(..level.len())?;
-            upper.copy_from_slice(level.as_bytes());
-            upper.make_ascii_uppercase();
-            Severity::of(str::from_utf8(upper).ok()?).map(|_| level)
+            Severity::spelled(level.as_bytes()).map(|_| level)
         });
         bracketed.or_else(|| {
             self.attempt(|cursor| {
@@ -293,17 +289,6 @@ fn klog(mut cursor: Cursor<'_>) -> Option<Header<'_>> {
         message: cursor.blanks().0,
         ..Header::default()
     })
-}
-
-/// The line inside the container runtime's `2026-12-01T10:00:00.0Z stdout F line`.
-pub(super) fn cri_payload(line: &str) -> Option<&str> {
-    let head = line.as_bytes().first_chunk::<11>()?;
-    let mut cursor = Cursor(line);
-    (head[10] == b'T').then(|| cursor.word())?;
-    cursor.eat(" stdout ").or_else(|| cursor.eat(" stderr "))?;
-    cursor.eat("F").or_else(|| cursor.eat("P"))?;
-    (cursor.eat(" ").is_some() || cursor.0.is_empty()).then_some(())?;
-    Cursor(line).time().map(|_| cursor.0)
 }
 
 /// Stores the fields of a line in the common or combined log format, and returns its message.

@@ -159,6 +159,7 @@ pub fn names_a_cause(name: &str) -> bool {
             | b"error"
             | b"err.message"
             | b"error.message"
+            | b"exception.message"
             | b"exception_message"
             | b"cause"
             | b"reason"

@@ -2,6 +2,7 @@
 
 use super::ansi;
 use crate::json::Encoded;
+use crate::text::offset_in;
 
 /// The type of a field's value. Only JSON has others than `Text`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +43,7 @@ impl Piece {
     /// `part` must be a slice of `line`.
     #[inline]
     pub fn of(line: &str, part: &str) -> Self {
-        let start = part.as_ptr().addr() - line.as_ptr().addr();
+        let start = offset_in(line, part);
         Self::Line(start, start + part.len())
     }
 

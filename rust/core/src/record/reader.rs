@@ -6,9 +6,9 @@ use super::names::Role;
 use super::parser::Parser;
 use super::parts::Parts;
 use super::pattern::Effort;
-use super::{Record, Syntax, ansi, json_line, layouts, trace};
+use super::{Record, Syntax, ansi, trace};
 use crate::level::{self, Scale, Severity};
-use crate::{Entry, Labels};
+use crate::{Entry, Labels, container};
 
 /// Reads entries one after another, without allocating for each. Make one for each thread.
 #[derive(Clone, Debug)]
@@ -154,12 +154,12 @@ impl Reader {
 #[inline]
 pub(crate) fn unwrap<'a>(line: &'a str, buffer: &'a mut String) -> (&'a str, bool) {
     buffer.clear();
-    if let Some(payload) = json_line::docker_payload(line) {
+    let payload = container::unwrap(line).map(|wrapped| wrapped.line);
+    if let Some(payload) = payload.filter(|payload| payload.has_escapes) {
         ansi::strip_into(payload.decode().trim_end_matches(['\r', '\n']), buffer);
         return (buffer, true);
     }
-    let payload = layouts::cri_payload(line);
-    let body = payload.unwrap_or(line);
+    let body = payload.map_or(line, |payload| payload.raw);
     if ansi::is_in(body) {
         ansi::strip_into(body, buffer);
         return (buffer, payload.is_some());

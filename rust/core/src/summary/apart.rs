@@ -8,6 +8,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::Pattern;
 use crate::Entry;
+use crate::level::Severity;
 use crate::logql::quote;
 
 const ALARMS: &str = concat!(
@@ -20,7 +21,6 @@ const LINE_START: &str = r#"^(?:\S+ std\w+ [FP] |\{"log":")?"#;
 const TRACE_LINES: &str =
     r"(?:\s|\\t|Caused by|Traceback|goroutine |During handling|The above exception)";
 const LEVEL_LABELS: [&str; 4] = ["level", "detected_level", "severity", "severity_text"];
-const ERROR_LEVELS: &str = "(?i:err|fatal|crit|severe|panic|emerg|alert)";
 
 /// A sample estimates a pattern well from this many events...
 const COMMON_SEEN: u64 = 20;
@@ -68,7 +68,7 @@ impl Apart {
         Self {
             alarming,
             common: (!common.is_empty()).then(|| compile(&format!("(?s){}", common.join("|")))),
-            error_level: compile(ERROR_LEVELS),
+            error_level: compile(&error_levels()),
         }
     }
 
@@ -77,7 +77,8 @@ impl Apart {
         let alarming = quote(self.alarming.as_str());
         let common = self.common.as_ref();
         let rare = common.map_or(String::new(), |it| format!(" !~ {}", quote(it.as_str())));
-        let levels = LEVEL_LABELS.map(|name| format!("{name}=~\".*{ERROR_LEVELS}.*\""));
+        let errors = &self.error_level;
+        let levels = LEVEL_LABELS.map(|name| format!("{name}=~\".*{errors}.*\""));
         [
             format!("|~ {alarming}{rare}"),
             format!("| {} !~ {alarming}{rare}", levels.join(" or ")),
@@ -114,6 +115,16 @@ fn looks(pattern: &Pattern) -> Vec<String> {
     }
     looks.retain(|look| !look.is_empty());
     looks
+}
+
+/// An expression that is found in every spelling of an error or worse.
+fn error_levels() -> String {
+    let all = || Severity::Error.spellings_and_worse();
+    let shortest = all().filter(|name| !all().any(|part| part != *name && name.contains(part)));
+    format!(
+        "(?i:{})",
+        shortest.collect::<Vec<_>>().join("|").to_lowercase()
+    )
 }
 
 /// Without Unicode classes, as in Go.

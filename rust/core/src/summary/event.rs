@@ -3,17 +3,7 @@
 use super::Weight;
 use crate::patterns::Shape;
 use crate::record::trace::Failure;
-use crate::record::{Record, Severity};
-
-/// Fields that say why something failed. Different causes are different patterns.
-const CAUSE_FIELDS: [&str; 6] = [
-    "err",
-    "error",
-    "err.message",
-    "error.message",
-    "exception.message",
-    "reason",
-];
+use crate::record::{Record, Severity, names_a_cause};
 
 /// What is known of an event from its first entry, apart from the line itself.
 #[derive(Default)]
@@ -45,6 +35,6 @@ pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
         return None;
     }
     let mut fields = record.fields();
-    let field = fields.find(|field| CAUSE_FIELDS.contains(&field.name))?;
+    let field = fields.find(|field| names_a_cause(field.name))?;
     Some(field.value)
 }

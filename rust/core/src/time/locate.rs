@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::words::{Rank, is_level, is_preposition, time_field};
+use super::words::{Rank, is_preposition, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
 use crate::json::{Invalid, Scanner};
+use crate::level::Severity;
+use crate::logfmt::Pairs;
+use crate::text::offset_in;
 
 /// A time must start within this many bytes, unless a field name marks it.
 const LONGEST_PREFIX: usize = 128;
@@ -36,7 +39,7 @@ impl Locator {
             b'{' if self.format.is_some() => self.in_json(text).or_else(|| self.after_prefix(text)),
             b'{' => self.in_json(text),
             b'0'..=b'9' => self.in_text(line).or_else(|| self.after_prefix(text)),
-            _ => self.in_logfmt(line).or_else(|| self.after_prefix(text)),
+            _ => self.in_logfmt(text).or_else(|| self.after_prefix(text)),
         }
     }
 
@@ -153,24 +156,20 @@ impl Locator {
     }
 
     /// Walks the `key=value` pairs that start the line.
-    fn in_logfmt(&self, mut rest: &[u8]) -> Option<Stamp> {
+    fn in_logfmt(&self, line: &str) -> Option<Stamp> {
+        line.bytes().next().filter(|first| *first > b' ')?;
+        let mut pairs = Pairs::new(line);
         loop {
-            let is_key =
-                |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'.' | b'-' | b'@');
-            let (key, after) = rest.split_at(rest.iter().take_while(is_key).count());
-            let value = after.strip_prefix(b"=")?;
-            let quoted = value.strip_prefix(b"\"");
-            let is_split = || key == b"date" && value.get(10..16) == Some(b" time=");
-            if (time_field(key) == Some(Rank::Sure) || is_split())
-                && let Some(stamp) = self.in_field(quoted.unwrap_or(value))
+            let pair = pairs.next()?;
+            let value = pair.field()?.raw;
+            let is_split = || pair.key == "date" && pairs.rest().starts_with(" time=");
+            // A time with a space in it may stand without quotes.
+            let from_value = &line.as_bytes()[offset_in(line, value)..];
+            if (time_field(pair.key.as_bytes()) == Some(Rank::Sure) || is_split())
+                && let Some(stamp) = self.in_field(from_value)
             {
                 return Some(stamp);
             }
-            let length = match quoted {
-                Some(inside) => closing_quote(inside)? + 2,
-                None => memchr::memchr(b' ', value)?,
-            };
-            rest = value[length..].trim_ascii_start();
         }
     }
 
@@ -274,7 +273,11 @@ impl<'a> Prefix<'a> {
         }
         self.last_word = word;
         self.marked = false;
-        if self.depth == 0 && word.len() > 1 && !word[0].is_ascii_digit() && !is_level(word) {
+        if self.depth == 0
+            && word.len() > 1
+            && !word[0].is_ascii_digit()
+            && Severity::spelled(word).is_none()
+        {
             self.words += 1;
         }
         Some(())
@@ -287,16 +290,5 @@ impl<'a> Prefix<'a> {
             b'|' => self.marked = true,
             _ => {}
         }
-    }
-}
-
-fn closing_quote(text: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
-        if text[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
     }
 }

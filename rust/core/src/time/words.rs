@@ -37,28 +37,6 @@ fn rarer_time_field(name: &[u8]) -> Option<Rank> {
     }
 }
 
-pub(super) fn is_level(word: &[u8]) -> bool {
-    matches!(
-        folded(word, &mut [0; 8]).unwrap_or_default(),
-        b"info"
-            | b"warn"
-            | b"error"
-            | b"debug"
-            | b"trace"
-            | b"warning"
-            | b"fatal"
-            | b"critical"
-            | b"notice"
-            | b"severe"
-            | b"inf"
-            | b"wrn"
-            | b"err"
-            | b"dbg"
-            | b"erro"
-            | b"debu"
-    )
-}
-
 pub(super) fn is_preposition(word: &[u8]) -> bool {
     matches!(
         folded(word, &mut [0; 8]).unwrap_or_default(),

@@ -6,10 +6,11 @@ use std::rc::Rc;
 use super::Options;
 use super::clock::Moment;
 use super::stacks::{Stack, Stacks, hash};
-use super::streams::{Divided, Stream, Streams, is_label_for};
+use super::streams::{Divided, Stream, Streams};
 use super::text::{
     Censor, MESSAGE_CHARS, NAME_CHARS, VALUE_CHARS, is_slice_of, push_line, push_message, push_word,
 };
+use crate::logql::is_label_for;
 use crate::record::trace::{Follower, Step};
 use crate::record::{self, FieldUse, Kind, LabelUse, Reader, Record, Severity, Syntax, label_use};
 use crate::{Batch, Entry};

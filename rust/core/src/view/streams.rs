@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::labels::Selector;
 use super::text::{Censor, NAME_CHARS, push_word};
+use crate::logql::is_label_for;
 use crate::mask::MASK;
 use crate::record::{Kind, LabelUse, Labelled, Reader, Record, ansi, label_use};
 use crate::{Batch, Labels};
@@ -86,13 +87,6 @@ fn varying_names<'a>(sets: &[LabelSet<'a>], service_labels: &[String]) -> HashSe
         first.retain(|pair| !varying.contains(pair.0));
     }
     varying
-}
-
-/// Whether Loki's parsers would give the field `field` the name `label`.
-#[inline]
-pub(super) fn is_label_for(label: &str, field: &str) -> bool {
-    let same = |(l, f): (u8, u8)| l == f || l == b'_' && !f.is_ascii_alphanumeric();
-    label.len() == field.len() && label.bytes().zip(field.bytes()).all(same)
 }
 
 impl<'a> Streams<'a> {

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use crate::logql::push_escaped;
 use crate::mask::Masker;
 use crate::record::ansi;
-use crate::text::first_chars;
+use crate::text::{first_chars, is_invisible, push_char};
 
 pub(super) const MESSAGE_CHARS: usize = 400;
 pub(super) const VALUE_CHARS: usize = 200;
@@ -51,25 +52,9 @@ impl<'a> Censor<'a> {
     }
 }
 
-pub(super) fn first_bytes(text: &str, most: usize) -> &str {
-    let end = (0..=most.min(text.len())).rfind(|&end| text.is_char_boundary(end));
-    &text[..end.unwrap_or(0)]
-}
-
-/// Characters that break a line, reorder text or cannot be seen. Joiners are part of real words.
-fn is_invisible(c: char) -> bool {
-    c.is_control()
-        || matches!(
-            c,
-            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
-        )
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
-}
-
 const UNPRINTABLE: u8 = 1;
 const SPACE: u8 = 2;
 const QUOTE: u8 = 4;
-const BACKSLASH: u8 = 8;
 
 /// The kinds of byte above that occur in the text. Bytes outside ASCII count as unprintable.
 #[inline]
@@ -81,7 +66,6 @@ fn kinds_in(text: &str) -> u8 {
             kinds[byte as usize] = match byte {
                 b' ' => SPACE,
                 b'"' => QUOTE,
-                b'\\' => BACKSLASH,
                 _ => 0,
             };
             byte += 1;
@@ -90,14 +74,6 @@ fn kinds_in(text: &str) -> u8 {
     };
     text.bytes()
         .fold(0, |kinds, byte| kinds | KINDS[usize::from(byte)])
-}
-
-fn push_char(c: char, out: &mut String) {
-    _ = match u32::from(c) {
-        _ if !is_invisible(c) => out.write_char(c),
-        code @ ..=0xffff => write!(out, "\\u{code:04x}"),
-        code => write!(out, "\\U{code:08x}"),
-    };
 }
 
 #[inline]
@@ -157,19 +133,7 @@ pub(super) fn push_message(text: &str, out: &mut String) {
 pub(super) fn push_quoted(text: &str, most: usize, out: &mut String) {
     let kept = first_chars(text, most);
     out.push('"');
-    if kinds_in(kept) & (UNPRINTABLE | QUOTE | BACKSLASH) == 0 {
-        out.push_str(kept);
-    } else {
-        for c in kept.chars() {
-            match c {
-                '"' | '\\' => out.extend(['\\', c]),
-                '\n' => out.push_str("\\n"),
-                '\r' => out.push_str("\\r"),
-                '\t' => out.push_str("\\t"),
-                _ => push_char(c, out),
-            }
-        }
-    }
+    push_escaped(kept, out);
     push_omission(text, kept, out);
     out.push('"');
 }
