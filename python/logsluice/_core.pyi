@@ -68,11 +68,8 @@ class EngineCall:
     def cancel(self) -> None:
         """Makes the request fail soon with `OPERATION_CANCELLED`."""
     @property
-    def notes(self) -> list[str]:
-        """What the backend wants the reply to say."""
-    @property
-    def gaps(self) -> list[str]:
-        """Those of the notes which mean that lines may be missing."""
+    def caveats(self) -> list[tuple[str, str, int | None, _Window | None, str]]:
+        """What was not read, or assumed, as (kind, file, lines, window, detail)."""
 
 class Engine:
     """LogQL over a `Store` or over files. A window is (start, end) in epoch ns, without `end`."""

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import EngineCall
+from logsluice._errors import LogsluiceError
+from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.sources.files import files_engine
+from logsluice._logs.sources.local import caveats_of, with_reasons
 
 EVERY_FILE = '{filename=~".+"}'
 ALL_TIME = (0, 2**62)
@@ -27,17 +30,22 @@ def write(path, content, modified=MODIFIED):
 
 
 class Logs:
-    """A files connection. `notes` are those of its last answer."""
+    """A files connection. `caveats`, `kinds` and `notes` are those of its last answer."""
 
     def __init__(self, *patterns, **settings):
         document = {"files": [str(pattern) for pattern in patterns], **settings}
         self.engine = files_engine(ConnectionSettings.model_validate(document))
-        self.notes = []
+        self.caveats, self.kinds, self.notes = [], [], []
 
     def ask(self, question, *arguments, **options):
         call = EngineCall()
-        answer = getattr(self.engine, question)(call, *arguments, **options)
-        self.notes = call.notes
+        try:
+            answer = getattr(self.engine, question)(call, *arguments, **options)
+        except LogsluiceError as error:
+            raise with_reasons(error, call) from None
+        self.caveats = caveats_of(call)
+        self.kinds = [each.kind for each in self.caveats]
+        self.notes = sentences(self.caveats, UTC)
         return answer
 
     def entries(self, query=EVERY_FILE, window=ALL_TIME):

@@ -70,6 +70,23 @@ def test_a_rewritten_file_is_read_anew_with_a_note(tmp_path, new_count):
     assert logs.notes[0].startswith("Truncated, rewritten or removed")
 
 
+def test_every_call_that_a_truncation_concerns_is_told(tmp_path):
+    path = write(tmp_path / "app.log", text(numbered(100, 50)))
+    other = write(tmp_path / "other.log", text(numbered(0, 200)))
+    logs = Logs(tmp_path / "*.log")
+    assert logs.count() == 250
+    write(path, b"")
+    for query, window, kinds in [
+        (EVERY_FILE, (0, START + 100 * 10**9), []),
+        (EVERY_FILE, ALL_TIME, ["changed"]),
+        (f"{{filename=`{other}`}}", ALL_TIME, []),
+        (EVERY_FILE, (START + 120 * 10**9, START + 130 * 10**9), ["changed"]),
+    ]:
+        logs.count(query, window)
+        assert logs.kinds == kinds
+    assert (logs.caveats[0].file, logs.caveats[0].is_loss) == (str(path), True)
+
+
 @pytest.mark.skipif(os.name == "nt", reason="a renamed file is not recognised there")
 def test_a_scan_loses_nothing_to_a_rotation(tmp_path):
     lines = numbered(0, 80_000)

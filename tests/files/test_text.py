@@ -64,17 +64,11 @@ def test_lines_that_end_with_cr_alone_are_pointed_out(logs_of):
     assert logs.notes[0].startswith("Lines end with CR alone")
 
 
-def test_a_banner_is_left_out_with_a_note(logs_of):
-    logs = logs_of("=== My shop ===\n\nversion 4.2\n" + CLEAN)
-    assert logs.timed_lines() == ENTRIES
-    assert "banner" in logs.notes[0]
-
-
 @pytest.mark.parametrize(
     "above",
-    ["\tat a.B.c(B.java:1)\n\t... 3 more", "cannot start: fatal mistake", "step\n" * 20 + "end"],
+    ["=== My shop ===\nversion 4.2", "\tat a.B.c(B.java:1)\n\t... 3 more", "step\n" * 20 + "end"],
 )
-def test_text_on_top_that_is_no_banner_is_kept(logs_of, above):
+def test_text_above_the_first_time_is_kept(logs_of, above):
     logs = logs_of(f"{above}\n{CLEAN}")
     assert logs.timed_lines() == [(ENTRIES[0][0], above), *ENTRIES]
     assert logs.notes == []

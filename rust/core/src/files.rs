@@ -12,7 +12,6 @@ mod index;
 mod layout;
 mod lines;
 mod listing;
-mod notes;
 mod pass;
 mod records;
 mod region;
@@ -26,7 +25,7 @@ mod tests;
 mod text;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use self::layout::Timing;
@@ -66,30 +65,31 @@ impl Files {
 
 impl Backend for Files {
     fn search(&self, search: &Search<'_>) -> Result<()> {
-        let (files, mut notes) = self.set.open(search.call())?;
+        let call = search.call();
+        let files = self.set.open(call)?;
         let mut labels = Batch::default();
-        let mut add_labels = |file: &LogFile| {
-            let name = file.snapshot.path.to_string_lossy();
+        let mut add_labels = |path: &Path| {
+            let name = path.to_string_lossy();
             let configured = self.labels.iter().map(|(name, value)| (&**name, &**value));
             labels.add_labels(configured.chain([("filename", &*name)]))
         };
-        let ids: Vec<_> = files.iter().map(&mut add_labels).collect();
-        search::run(
-            &files,
-            |number| labels.labels(ids[number]),
-            search,
-            &mut notes,
-        )?;
-        notes.tell(search.call());
-        Ok(())
+        let losses = self.set.recent_losses(&search.window());
+        let lost: Vec<_> = (losses.iter().map(|loss| add_labels(&loss.caveat.file))).collect();
+        let ids: Vec<_> = (files.iter().map(|file| add_labels(&file.snapshot.path))).collect();
+        for (loss, id) in losses.into_iter().zip(lost) {
+            if loss.has_own_labels || search.selects(labels.labels(id)) {
+                call.report(loss.caveat);
+            }
+        }
+        search::run(&files, |number| labels.labels(ids[number]), search)
     }
 
     fn extent(&self, call: &Call) -> Result<Option<Range<i64>>> {
-        let (files, mut notes) = self.set.open(call)?;
+        let files = self.set.open(call)?;
         let indexes: Vec<_> = files.iter().map(LogFile::index).collect();
         let mut jobs = Vec::new();
         for (number, file) in files.iter().enumerate() {
-            notes.add_all(&file.layout().remarks, &file.snapshot.path);
+            file.report_assumptions(call);
             if let Some(start) = indexes[number].unread {
                 jobs.extend(
                     Job::unread(file, start)?
@@ -113,7 +113,6 @@ impl Backend for Files {
                 (first, last) = (first.min(region.first), last.max(region.last));
             }
         }
-        notes.tell(call);
         Ok((first <= last).then(|| first..last.saturating_add(1)))
     }
 

@@ -4,6 +4,7 @@
 //! entries. The compact [`view`], the [`patterns`] miner and the [`export`] writers consume one.
 
 mod batch;
+pub mod caveat;
 mod container;
 pub mod divide;
 mod error;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use logsluice_core::caveat::Caveat;
 use logsluice_core::logql::{Backend, Call, Engine, OwnedLabels, Page, Steps};
 use logsluice_core::store::Store;
 use pyo3::prelude::*;
@@ -10,6 +11,13 @@ use crate::batch::PyBatch;
 use crate::error::to_python;
 
 type LabelMap = BTreeMap<String, String>;
+type CaveatTuple = (
+    &'static str,
+    String,
+    Option<u64>,
+    Option<(i64, i64)>,
+    String,
+);
 type SeriesTuple = (LabelMap, Vec<(i64, f64)>);
 
 #[pyclass(name = "EngineCall", module = "logsluice._core", frozen)]
@@ -28,13 +36,12 @@ impl PyCall {
     }
 
     #[getter]
-    fn notes(&self) -> Vec<String> {
-        self.0.notes()
-    }
-
-    #[getter]
-    fn gaps(&self) -> Vec<String> {
-        self.0.gaps()
+    fn caveats(&self) -> Vec<CaveatTuple> {
+        let tuple = |it: Caveat| {
+            let file = it.file.to_string_lossy().into_owned();
+            (it.kind.name(), file, it.lines, it.window, it.detail)
+        };
+        self.0.caveats().into_iter().map(tuple).collect()
     }
 }
 

@@ -2,34 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
+from datetime import UTC
 from typing import TypeVar
 
 from logsluice._core import Batch, Engine, EngineCall
+from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Caveats, Kind
+from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.sources.base import Counts, Series, Slice
 from logsluice._logs.time import Window
 
 _Result = TypeVar("_Result")
-_OPENINGS = {
-    "No permission": Kind.FORBIDDEN,
-    "Truncated while": Kind.TRUNCATED,
-    "Truncated, rewritten": Kind.CHANGED,
-    "Not UTF-8": Kind.NOT_TEXT,
-    "Packed": Kind.PACKED,
-    "Parquet": Kind.PARQUET,
-    "A pipe": Kind.PIPE,
-    "Text above": Kind.BANNER,
-    "No log file": Kind.NO_MATCH,
-    "Not read, as": Kind.NOT_NAMED_LIKE_LOG,
-    "An export's manifest": Kind.MANIFEST,
-    "No times": Kind.NO_TIMES,
-    "Times have no year": Kind.NO_YEAR,
-    "Times have no date": Kind.NO_DATE,
-    "Lines end": Kind.LONE_RETURNS,
-    "timeFormat": Kind.FORMAT_UNUSED,
-    "Some lines": Kind.STRAY_LINES,
-    "An export has": Kind.OWN_LABELS,
-}
 
 
 class LocalSource:
@@ -86,15 +69,26 @@ class LocalSource:
         call = EngineCall()
         try:
             return await asyncio.to_thread(request, call)
+        except LogsluiceError as error:
+            raise with_reasons(error, call) from None
         finally:
             # Cancelling a task does not stop its thread.
             call.cancel()
-            self.caveats.add(*map(_from_engine, call.notes))
+            self.caveats.add(*caveats_of(call))
 
 
-def _from_engine(note: str) -> Caveat:
-    kind = next(kind for opening, kind in _OPENINGS.items() if note.startswith(opening))
-    return Caveat(kind, file=note.partition(": ")[2].removesuffix("."))
+def caveats_of(call: EngineCall) -> list[Caveat]:
+    return [
+        Caveat(Kind(kind), ends and Window(*ends), file, lines, {"detail": text} if text else {})
+        for kind, file, lines, ends, text in call.caveats
+    ]
+
+
+def with_reasons(error: LogsluiceError, call: EngineCall) -> LogsluiceError:
+    """The engine says only that no file could be read. The caveats say why."""
+    if error.code != "FILE_ERROR":
+        return error
+    return LogsluiceError(error.code, " ".join([error.message, *sentences(caveats_of(call), UTC)]))
 
 
 def _ends(window: Window) -> tuple[int, int]:

@@ -28,6 +28,13 @@ impl Batch {
         self.slots.sort_by_key(|slot| (slot.ts, slot.arrival));
     }
 
+    /// Declares that the entries were written in the order that they have now.
+    pub fn number_arrivals(&mut self) {
+        for (arrival, slot) in self.slots.iter_mut().enumerate() {
+            slot.arrival = arrival;
+        }
+    }
+
     /// Declares that the entries came newest first.
     pub fn reverse_arrival(&mut self) {
         let count = self.slots.len();

@@ -58,6 +58,13 @@ impl Index {
         &self.regions[self.copy.as_ref().map_or(0, |copy| copy.replaces)..]
     }
 
+    /// The first and the last time of the whole file, if all of it has been read.
+    pub(super) fn times(&self) -> Option<(i64, i64)> {
+        let first = self.regions.iter().map(|region| region.first).min()?;
+        let last = self.regions.iter().map(|region| region.last).max()?;
+        (self.unread.is_none() && first <= last).then_some((first, last))
+    }
+
     pub(super) fn size(&self) -> u64 {
         self.regions.iter().map(Region::size).sum()
     }

@@ -10,6 +10,7 @@ use super::lines::{decode, filled_lines, line_start, trim};
 use super::records::Record;
 use super::shape::Shape;
 use super::text::{Snapshot, Text};
+use crate::caveat::Kind;
 use crate::logql::Call;
 use crate::time::{Clock, Date, Forms, Locator, Orders, SECOND, Stamp, TimeFormat};
 use crate::{Error, Result};
@@ -17,17 +18,6 @@ use crate::{Error, Result};
 /// The sample grows through these sizes until it shows a time. The last holds the longest line.
 const SAMPLE_BYTES: [usize; 3] = [64 << 10, 1 << 20, 17 << 20];
 const LONGEST_BANNER: usize = 40;
-const SHORT_BANNER: usize = 4;
-
-const NO_TIMES: &str = "No times found (set timeFormat if there are), so each line is given its \
-                        file's modification time, in line order";
-const NO_YEAR: &str = "Times have no year, so each is given the latest that is not after its file's modification time";
-const NO_DATE: &str =
-    "Times have no date, so each is put in the 24 hours before its file's modification time";
-const BANNER: &str =
-    "Text above the first time is taken for a banner and left out (timeFormat \"none\" reads it)";
-const LONE_RETURNS: &str = "Lines end with CR alone, so they are read as one (convert them to LF)";
-const FORMAT_UNUSED: &str = "timeFormat fits none of the first lines, so it is not used for";
 
 /// The connection's settings for times.
 #[derive(Debug)]
@@ -40,14 +30,14 @@ pub(super) struct Timing {
 pub(super) struct Layout {
     pub(super) shape: Shape,
     pub(super) clock: Clock,
-    /// Where the entries start: after the banner.
+    /// Where the entries start: after any zeros.
     pub(super) start: u64,
     /// The time of the first entry. Entries above it, with no time of their own, share it.
     pub(super) first_time: i64,
     pub(super) can_seek: bool,
     /// Dates so far read the same in any order, but later ones may not.
     pub(super) order_is_open: bool,
-    pub(super) remarks: Vec<&'static str>,
+    pub(super) remarks: Vec<Kind>,
 }
 
 impl Layout {
@@ -64,7 +54,7 @@ impl Layout {
             remarks: Vec::new(),
         };
         if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-            layout.remarks.push(LONE_RETURNS);
+            layout.remarks.push(Kind::LoneReturns);
         }
         for size in SAMPLE_BYTES {
             bytes.extend(text.take(size - bytes.len())?);
@@ -87,7 +77,7 @@ impl Layout {
             if let Some(shape) = shape_of(&lines, timing) {
                 layout.shape = shape;
                 layout.settle_times(file, timing, &lines, call)?;
-                layout.find_start(&bytes[..whole_lines], &lines);
+                layout.find_first_time(&lines);
                 return Ok(layout);
             }
             if ended || size > SAMPLE_BYTES[0] && lines.len() > LONGEST_BANNER {
@@ -95,7 +85,7 @@ impl Layout {
             }
         }
         if !bytes.trim_ascii().is_empty() {
-            layout.remarks.push(NO_TIMES);
+            layout.remarks.push(Kind::NoTimes);
         }
         Ok(layout)
     }
@@ -127,16 +117,16 @@ impl Layout {
             .iter()
             .any(|date| matches!(date, Date::NoYear { .. } | Date::Unordered(_, _, None)))
         {
-            self.remarks.push(NO_YEAR);
+            self.remarks.push(Kind::NoYear);
         }
         if dates.contains(&Date::Missing) {
-            self.remarks.push(NO_DATE);
+            self.remarks.push(Kind::NoDate);
         }
         let Shape::Timed(locator) = &self.shape else {
             return Ok(());
         };
         if timing.format.is_some() && locator.format.is_none() {
-            self.remarks.push(FORMAT_UNUSED);
+            self.remarks.push(Kind::FormatUnused);
         }
         if locator.forms.unordered {
             let orders = self.date_orders(file, call)?;
@@ -182,29 +172,12 @@ impl Layout {
         }
     }
 
-    /// Finds the first time, and steps over a banner above it.
-    fn find_start(&mut self, sample: &[u8], lines: &[&str]) {
-        let (mut offset, mut above, mut troubled) = (0, 0, false);
-        for bytes in sample.split_inclusive(|byte| *byte == b'\n') {
-            if let Some((_, line)) = filled_lines(&decode(bytes)).next() {
-                if let Some(time) = self.stamp(line).and_then(|stamp| self.clock.instant(stamp)) {
-                    self.first_time = time;
-                    break;
-                }
-                above += 1;
-                troubled |= is_log_text(line);
-            }
-            offset += bytes.len() as u64;
-        }
-        // Text that outweighs the entries below it is what the file is about.
-        let entries = lines
+    fn find_first_time(&mut self, lines: &[&str]) {
+        let mut clock = self.clock.clone();
+        let first = lines
             .iter()
-            .filter_map(|line| self.stamp(line))
-            .take(LONGEST_BANNER);
-        if (1..=entries.count().max(SHORT_BANNER)).contains(&above) && !troubled {
-            self.start += offset;
-            self.remarks.push(BANNER);
-        }
+            .find_map(|line| clock.instant(self.stamp(line)?));
+        self.first_time = first.unwrap_or(self.first_time);
     }
 }
 
@@ -226,25 +199,6 @@ fn doubt(file: &Snapshot, line: u64, date: Date, problem: &str) -> Error {
          (--time-format on the command line) to a Java pattern such as {examples}, with the \
          file's own separators, or to a strftime pattern."
     ))
-}
-
-/// Whether a line above the first time is the end of a trace or a failure, and so no banner.
-fn is_log_text(line: &str) -> bool {
-    const SIGNS: [&str; 10] = [
-        "error",
-        "exception",
-        "fatal",
-        "panic",
-        "warn",
-        "fail",
-        "traceback",
-        "caused by",
-        "file \"",
-        "{\"",
-    ];
-    let lower = line.to_ascii_lowercase();
-    let frame = line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
-    frame || line.starts_with('\t') || SIGNS.iter().any(|sign| lower.contains(sign))
 }
 
 /// The first bytes that are not zero, and where they start. Truncating a file under a writer that

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::foreign::PARQUET;
-use super::notes::{FORBIDDEN, Notes};
+use crate::caveat::{Caveat, Kind};
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 10_000;
@@ -19,18 +18,21 @@ const LOG_WORDS: [&str; 8] = [
 ];
 
 /// The regular files that `patterns` name, in order, with repeats.
-pub(super) fn expand(patterns: &[PathBuf], notes: &mut Notes) -> Result<Vec<(PathBuf, Metadata)>> {
+pub(super) fn expand(
+    patterns: &[PathBuf],
+    caveats: &mut Vec<Caveat>,
+) -> Result<Vec<(PathBuf, Metadata)>> {
     let mut walk = Walk {
         found: Vec::new(),
         visited: 0,
-        notes,
+        caveats,
     };
     for pattern in patterns {
-        let before = walk.found.len() + walk.notes.count();
+        let before = walk.found.len() + walk.caveats.len();
         let parts: Vec<_> = pattern.iter().map(Path::new).collect();
         walk.descend(Path::new(""), &parts)?;
-        if walk.found.len() + walk.notes.count() == before {
-            walk.notes.add("No log file matches", pattern);
+        if walk.found.len() + walk.caveats.len() == before {
+            walk.caveats.push(Kind::NoMatch.about(pattern));
         }
     }
     Ok(walk.found)
@@ -39,7 +41,7 @@ pub(super) fn expand(patterns: &[PathBuf], notes: &mut Notes) -> Result<Vec<(Pat
 struct Walk<'a> {
     found: Vec<(PathBuf, Metadata)>,
     visited: usize,
-    notes: &'a mut Notes,
+    caveats: &'a mut Vec<Caveat>,
 }
 
 impl Walk<'_> {
@@ -85,10 +87,7 @@ impl Walk<'_> {
 
     fn add_named(&mut self, path: &Path) -> Result<()> {
         if path.to_string_lossy().ends_with(MANIFEST) {
-            self.notes.add(
-                "An export's manifest is not read (name the export itself)",
-                path,
-            );
+            self.caveats.push(Kind::Manifest.about(path));
             return Ok(());
         } else if !path.is_dir() {
             return self.add_file(path.to_owned());
@@ -107,7 +106,7 @@ impl Walk<'_> {
             {
                 self.add_file(child)?;
             } else {
-                self.notes.add("Not read, as a folder stands only for the files in it that are named like logs", &child);
+                self.caveats.push(Kind::NotNamedLikeLog.about(&child));
             }
         }
         Ok(())
@@ -119,9 +118,9 @@ impl Walk<'_> {
         if name.contains(MANIFEST) {
             return true;
         } else if is_parquet && name.starts_with("part-") {
-            self.notes.add(PARQUET, folder);
+            self.caveats.push(Kind::Parquet.about(folder));
         } else if is_parquet {
-            self.notes.add(PARQUET, &folder.join(name));
+            self.caveats.push(Kind::Parquet.about(&folder.join(name)));
         }
         is_parquet
     }
@@ -131,10 +130,7 @@ impl Walk<'_> {
             Ok(metadata) if metadata.is_file() => self.found.push((path, metadata)),
             Ok(metadata) if metadata.is_dir() => {}
             // Opening a pipe would wait for its writer.
-            Ok(_) => self.notes.add(
-                "A pipe or device is not read (save its output to a file)",
-                &path,
-            ),
+            Ok(_) => self.caveats.push(Kind::Pipe.about(&path)),
             Err(error) if is_absent(&error) => {}
             Err(error) => return Err(Error::io("read", &path)(error)),
         }
@@ -152,7 +148,7 @@ impl Walk<'_> {
             Ok(entries) => entries,
             Err(error) if is_absent(&error) => return Ok(Vec::new()),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                self.notes.add(FORBIDDEN, folder);
+                self.caveats.push(Kind::Forbidden.about(folder));
                 return Ok(Vec::new());
             }
             Err(error) => return Err(Error::io("list", folder)(error)),

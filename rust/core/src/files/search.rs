@@ -9,13 +9,13 @@ use super::copying;
 use super::entries::{self, Raw};
 use super::index::Index;
 use super::lock;
-use super::notes::{Notes, SHRANK};
 use super::pass::{Block, Feed, Job, Pass};
 use super::records::Wrapper;
 use super::region::Region;
 use super::set::LogFile;
 use super::shape::Shape;
 use super::streams::Streams;
+use crate::caveat::Kind;
 use crate::logql::{Call, Needle, Search, Sink};
 use crate::{Error, Labels, Result};
 
@@ -25,11 +25,6 @@ const BYTES_PER_SINK: usize = 2 * BLOCK_BYTES;
 const EDGE_BYTES: u64 = 8 * BLOCK_BYTES as u64;
 /// Leaves 50 bits of a position to the file.
 const FILE_SHIFT: u32 = 50;
-
-const STRAY: &str =
-    "Some lines are not whole records, and are read as text with the time of the record above";
-const OWN_LABELS: &str =
-    "An export has only its own labels, with no filename, and the selector matches none of them";
 
 /// One file's part in a search.
 struct Target<'a> {
@@ -54,7 +49,6 @@ pub(super) fn run<'a>(
     files: &'a [LogFile],
     labels: impl Fn(usize) -> Labels<'a>,
     search: &'a Search<'a>,
-    notes: &mut Notes,
 ) -> Result<()> {
     let target = |(number, file)| Target::new(file, labels(number), search);
     let targets = files
@@ -76,9 +70,9 @@ pub(super) fn run<'a>(
             && search.selects(target.labels)
             && target.is_export()
         {
-            notes.add(OWN_LABELS, &target.file.snapshot.path);
+            (search.call()).report(Kind::OwnLabels.about(&target.file.snapshot.path));
         }
-        target.finish(search, notes);
+        target.finish(search);
     }
     Ok(())
 }
@@ -164,7 +158,7 @@ fn fill<'a>(
 impl<'a> Target<'a> {
     fn new(file: &'a LogFile, labels: Labels<'a>, search: &'a Search<'a>) -> Result<Self> {
         let shape = &file.layout().shape;
-        let selected = has_own_labels(shape) || search.selects(labels);
+        let selected = shape.has_own_labels() || search.selects(labels);
         Ok(Self {
             file,
             labels,
@@ -190,7 +184,7 @@ impl<'a> Target<'a> {
     /// One entry tells the labels of a file that is one stream.
     fn is_answered(&self, search: &Search<'_>) -> bool {
         !search.reads_lines()
-            && !has_own_labels(&self.file.layout().shape)
+            && !self.file.layout().shape.has_own_labels()
             && self.offered.load(Relaxed)
     }
 
@@ -228,10 +222,10 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    fn finish(self, search: &Search<'_>, notes: &mut Notes) {
+    fn finish(self, search: &Search<'_>) {
         let (file, found) = (self.file, std::mem::take(&mut *lock(&self.found)));
-        let path = &file.snapshot.path;
-        notes.add_all(&file.layout().remarks, path);
+        let (path, call) = (&file.snapshot.path, search.call());
+        file.report_assumptions(call);
         if found.has_stray_line
             || self
                 .index
@@ -239,10 +233,10 @@ impl<'a> Target<'a> {
                 .iter()
                 .any(|region| region.has_stray_line)
         {
-            notes.add(STRAY, path);
+            call.report(Kind::StrayLines.about(path));
         }
         if file.was_truncated() {
-            notes.add(SHRANK, path);
+            call.report(Kind::Truncated.about(path));
         }
         let waste = wasted(file, &found.read_again, &search.window());
         file.known
@@ -252,10 +246,6 @@ impl<'a> Target<'a> {
             file.keep(self.index.completed(found.new_regions));
         }
     }
-}
-
-fn has_own_labels(shape: &Shape) -> bool {
-    matches!(shape, Shape::Wrapped(Wrapper::Export | Wrapper::Logcli))
 }
 
 /// How much of what was read a sorted copy would have spared, given the window at the end.

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant, SystemTime};
 use super::blocks::{BLOCK_BYTES, Blocks};
 use super::index::Index;
 use super::layout::{Layout, Timing};
-use super::notes::{FORBIDDEN, LOST, Notes};
 use super::shape::Shape;
 use super::text::{Identity, Snapshot, Version, epoch_nanos};
 use super::{listing, lock};
+use crate::caveat::{Caveat, Kind};
 use crate::logql::Call;
 use crate::time::SECOND;
 use crate::{Error, Result};
@@ -53,6 +53,12 @@ pub(super) struct LogFile {
 impl LogFile {
     pub(super) fn layout(&self) -> &Layout {
         &self.known.layout
+    }
+
+    pub(super) fn report_assumptions(&self, call: &Call) {
+        for kind in &self.layout().remarks {
+            call.report(kind.about(&self.snapshot.path));
+        }
     }
 
     pub(super) fn index(&self) -> Arc<Index> {
@@ -99,6 +105,30 @@ impl Memory {
     fn is_recent(&self) -> bool {
         self.read_at.elapsed() < SAME_READING
     }
+
+    /// What went with the file's text. One that was in use may have had later lines, unread.
+    fn loss(&self, is_removed: bool) -> Loss {
+        let age = (epoch_nanos(SystemTime::now()) - self.known.version.modified).max(0);
+        let was_idle = is_removed && age > 2 * SAME_READING.as_nanos() as i64;
+        let unread = if was_idle { 1 } else { age + SETTLING };
+        let times = lock(&self.known.index).times();
+        Loss {
+            caveat: Caveat {
+                window: times.map(|(first, last)| (first, last.saturating_add(unread))),
+                ..Kind::Changed.about(&self.path)
+            },
+            has_own_labels: self.known.layout.shape.has_own_labels(),
+            noticed: Instant::now(),
+        }
+    }
+}
+
+/// Text that one search read, and that was gone at the next.
+#[derive(Clone, Debug)]
+pub(super) struct Loss {
+    pub(super) caveat: Caveat,
+    pub(super) has_own_labels: bool,
+    noticed: Instant,
 }
 
 #[derive(Debug)]
@@ -106,6 +136,7 @@ pub(super) struct FileSet {
     patterns: Vec<PathBuf>,
     timing: Timing,
     memories: Mutex<HashMap<Identity, Memory>>,
+    losses: Mutex<Vec<Loss>>,
 }
 
 impl FileSet {
@@ -114,45 +145,53 @@ impl FileSet {
             patterns,
             timing,
             memories: Mutex::default(),
+            losses: Mutex::default(),
         }
     }
 
     /// The files as they are now, oldest first: an order that renaming them does not change.
-    pub(super) fn open(&self, call: &Call) -> Result<(Vec<LogFile>, Notes)> {
-        let (snapshots, mut notes) = self.steady_listing()?;
-        self.forget_all_but(&snapshots, &mut notes);
+    pub(super) fn open(&self, call: &Call) -> Result<Vec<LogFile>> {
+        let (snapshots, caveats) = self.steady_listing()?;
+        caveats.into_iter().for_each(|caveat| call.report(caveat));
+        self.forget_all_but(&snapshots);
         let mut files = Vec::new();
         for snapshot in snapshots {
             call.check()?;
-            match self.recognise(snapshot, &mut notes, call) {
+            match self.recognise(snapshot, call) {
                 Ok(file) if matches!(file.layout().shape, Shape::Binary) => {
-                    notes.add_all(&file.layout().remarks, &file.snapshot.path);
+                    file.report_assumptions(call);
                 }
                 Ok(file) => files.push(file),
                 Err(Error::Io { path, source, .. })
                     if source.kind() == ErrorKind::PermissionDenied =>
                 {
-                    notes.add(FORBIDDEN, &path);
+                    call.report(Kind::Forbidden.about(&path));
                 }
                 Err(error) => return Err(error),
             }
         }
         if files.is_empty() {
-            return Err(Error::Content(
-                notes.sentences().collect::<Vec<_>>().join(" "),
-            ));
+            return Err(Error::Content("No log file could be read.".into()));
         }
         files.sort_by_cached_key(|file| (file.layout().first_time, file.snapshot.path.clone()));
-        Ok((files, notes))
+        Ok(files)
+    }
+
+    /// Any number of results may have been under way, so each search of `window` is told.
+    pub(super) fn recent_losses(&self, window: &Range<i64>) -> Vec<Loss> {
+        let mut losses = lock(&self.losses);
+        losses.retain(|loss| loss.noticed.elapsed() < SAME_READING);
+        let concerned = losses.iter().filter(|loss| loss.caveat.concerns(window));
+        concerned.cloned().collect()
     }
 
     /// A listing made during a rotation can miss a file under both of its names, so it is
     /// repeated until two agree.
-    fn steady_listing(&self) -> Result<(Vec<Snapshot>, Notes)> {
+    fn steady_listing(&self) -> Result<(Vec<Snapshot>, Vec<Caveat>)> {
         let (mut earlier, _) = self.listing()?;
         let mut repeats = 2..MOST_LISTINGS;
         loop {
-            let (mut snapshots, notes) = self.listing()?;
+            let (mut snapshots, caveats) = self.listing()?;
             let same = |(a, b): (&Snapshot, &Snapshot)| {
                 a.path == b.path && a.version.identity == b.version.identity
             };
@@ -164,26 +203,25 @@ impl FileSet {
                     .iter_mut()
                     .take(HELD_OPEN)
                     .for_each(Snapshot::hold_open);
-                return Ok((snapshots, notes));
+                return Ok((snapshots, caveats));
             }
             earlier = snapshots;
         }
     }
 
     /// Each file once, under the first of its names.
-    fn listing(&self) -> Result<(Vec<Snapshot>, Notes)> {
-        let (mut identities, mut snapshots, mut notes) =
-            (HashSet::new(), Vec::new(), Notes::default());
-        for (path, metadata) in listing::expand(&self.patterns, &mut notes)? {
+    fn listing(&self) -> Result<(Vec<Snapshot>, Vec<Caveat>)> {
+        let (mut identities, mut snapshots, mut caveats) = (HashSet::new(), Vec::new(), Vec::new());
+        for (path, metadata) in listing::expand(&self.patterns, &mut caveats)? {
             let version = Version::new(&path, &metadata);
             if identities.insert(version.identity.to_owned()) {
                 snapshots.push(Snapshot::new(path, version));
             }
         }
-        Ok((snapshots, notes))
+        Ok((snapshots, caveats))
     }
 
-    fn forget_all_but(&self, snapshots: &[Snapshot], notes: &mut Notes) {
+    fn forget_all_but(&self, snapshots: &[Snapshot]) {
         let present: HashSet<_> = snapshots
             .iter()
             .map(|file| &file.version.identity)
@@ -191,18 +229,18 @@ impl FileSet {
         let mut memories = lock(&self.memories);
         let gone = memories.extract_if(|identity, _| !present.contains(identity));
         for (_, memory) in gone.filter(|(_, memory)| memory.is_recent()) {
-            notes.add(LOST, &memory.path);
+            lock(&self.losses).push(memory.loss(true));
         }
     }
 
-    fn recognise(&self, snapshot: Snapshot, notes: &mut Notes, call: &Call) -> Result<LogFile> {
+    fn recognise(&self, snapshot: Snapshot, call: &Call) -> Result<LogFile> {
         let identity = &snapshot.version.identity;
         let memory = lock(&self.memories).get(identity).cloned();
         let known = match &memory {
             Some(Memory { known, .. }) if known.settled && known.version == snapshot.version => {
                 known.clone()
             }
-            Some(memory) => self.follow(memory, &snapshot, notes, call)?,
+            Some(memory) => self.follow(memory, &snapshot, call)?,
             None => self.learn(&snapshot, call)?.into(),
         };
         let (path, read_at) = (snapshot.path.clone(), Instant::now());
@@ -228,19 +266,13 @@ impl FileSet {
     }
 
     /// Keeps what it can of a file that may have changed.
-    fn follow(
-        &self,
-        memory: &Memory,
-        snapshot: &Snapshot,
-        notes: &mut Notes,
-        call: &Call,
-    ) -> Result<Arc<Known>> {
+    fn follow(&self, memory: &Memory, snapshot: &Snapshot, call: &Call) -> Result<Arc<Known>> {
         let (old, version) = (&memory.known, &snapshot.version);
         if version.size < old.version.size
             || snapshot.fingerprint(old.version.size)? != old.fingerprint
         {
             if memory.is_recent() {
-                notes.add(LOST, &snapshot.path);
+                lock(&self.losses).push(memory.loss(false));
             }
             return self.learn(snapshot, call).map(Arc::new);
         }

@@ -13,3 +13,9 @@ pub(super) enum Shape {
     Wrapped(Wrapper),
     Binary,
 }
+
+impl Shape {
+    pub(super) fn has_own_labels(&self) -> bool {
+        matches!(self, Self::Wrapped(Wrapper::Export | Wrapper::Logcli))
+    }
+}

@@ -159,7 +159,7 @@ fn check(engine: &Engine, written: &[Written], rng: &mut Rng) {
     let times = || written.iter().map(|entry| entry.0);
     let extent = times().min().unwrap()..times().max().unwrap() + 1;
     assert_eq!(engine.extent(&call).unwrap(), Some(extent));
-    assert_eq!(call.notes(), [""; 0]);
+    assert_eq!(call.caveats(), []);
 }
 
 #[test]
@@ -229,7 +229,7 @@ fn a_truncation_under_a_search_is_seen_even_if_the_file_grows_back() {
     ] {
         fs::write(&path, &before).unwrap();
         let files = Files::new(vec![path.clone()], Vec::new(), "UTC", None).unwrap();
-        let (opened, _) = files.set.open(&Call::default()).unwrap();
+        let opened = files.set.open(&Call::default()).unwrap();
         fs::write(&path, after).unwrap();
         assert_eq!(opened[0].was_truncated(), is_truncation);
     }

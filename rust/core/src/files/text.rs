@@ -11,7 +11,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::notes::shown;
 use crate::{Error, Result};
 
 /// A compressed file may expand to this size or to [`MAX_RATIO`] times its own, whichever is more.
@@ -134,7 +133,10 @@ impl Snapshot {
     }
 
     pub(super) fn error(&self, problem: impl std::fmt::Display) -> Error {
-        Error::Content(format!("{} {problem}", shown(&self.path)))
+        // A file's name must not start a line of the reply.
+        let name = self.path.to_string_lossy();
+        let name = name.replace(char::is_control, "\u{fffd}");
+        Error::Content(format!("{name} {problem}"))
     }
 
     pub(super) fn text(&self) -> Result<Text<'_>> {

@@ -117,6 +117,7 @@ impl Engine {
         if page.newest {
             batch.slots.reverse();
         }
+        batch.number_arrivals();
         Ok(batch)
     }
 
@@ -125,9 +126,10 @@ impl Engine {
     pub fn slice(&self, call: &Call, query: &str, window: Range<i64>) -> Result<(Batch, i64)> {
         let query = parse_log_query(query)?;
         let (end, quota) = (window.end, Quota::Bytes(self.backend.slice_bytes()));
-        let (batch, last) = Request::new(&*self.backend, call, &query)
+        let (mut batch, last) = Request::new(&*self.backend, call, &query)
             .collect(window, || Gather::new(&query, quota))?
             .finish();
+        batch.number_arrivals();
         Ok((batch, last.map_or(end, |last| last + 1)))
     }
 

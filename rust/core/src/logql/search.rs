@@ -1,11 +1,13 @@
 //! The contract between the engine and a place that holds entries.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::needle::Needle;
 use super::query::LogQuery;
+use crate::caveat::Caveat;
 use crate::{Entry, Error, Labels, Result};
 
 /// Orders entries that share a timestamp. It must differ between such entries, and be the same
@@ -32,8 +34,7 @@ pub trait Backend: Send + Sync {
 #[derive(Debug, Default)]
 pub struct Call {
     cancelled: AtomicBool,
-    notes: Mutex<Vec<String>>,
-    gaps: Mutex<Vec<String>>,
+    caveats: Mutex<BTreeSet<Caveat>>,
 }
 
 impl Call {
@@ -50,26 +51,13 @@ impl Call {
         Ok(())
     }
 
-    /// Adds something that the reply must say, such as an assumption. Repeats are dropped.
-    pub fn note(&self, text: impl Into<String>) {
-        let (text, mut notes) = (text.into(), lock(&self.notes));
-        if !notes.contains(&text) {
-            notes.push(text);
-        }
+    /// Adds something that the reply must pass on. Repeats are dropped.
+    pub fn report(&self, caveat: Caveat) {
+        lock(&self.caveats).insert(caveat);
     }
 
-    /// A note that lines may be missing, which keeps an export from counting as complete.
-    pub fn note_gap(&self, text: String) {
-        self.note(&text);
-        lock(&self.gaps).push(text);
-    }
-
-    pub fn gaps(&self) -> Vec<String> {
-        lock(&self.gaps).clone()
-    }
-
-    pub fn notes(&self) -> Vec<String> {
-        lock(&self.notes).clone()
+    pub fn caveats(&self) -> Vec<Caveat> {
+        lock(&self.caveats).iter().cloned().collect()
     }
 }
 
