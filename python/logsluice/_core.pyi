@@ -38,6 +38,28 @@ def parse_streams(body: bytes, *, newest_first: bool = False) -> tuple[Batch, li
 def gunzip(body: bytes, limit: int) -> bytes:
     """Stops one byte past `limit`."""
 
+class Position:
+    """How far an export has come: every entry before `time`, and `skip` of those on it."""
+
+    time: int
+    skip: int
+    lines: int
+    bytes: int
+    """Before compression."""
+    first: int | None
+    last: int | None
+
+class Checkpoint:
+    """What an export has safely on disk. Text that is no checkpoint raises ValueError."""
+
+    position: Position
+    size: int
+    is_closed: bool
+    def __init__(self, json: str) -> None: ...
+    def to_json(self) -> str: ...
+    def reopened(self) -> Checkpoint:
+        """The end of the last full block, which is all that is sure while the output grows."""
+
 class ExportWriter:
     """Locks and writes one output; `None` is standard output. Checkpoints are JSON."""
 
@@ -61,6 +83,9 @@ class ExportWriter:
         """Gives up the lock. Every later call fails."""
 
 _Window = tuple[int, int]
+
+def bucket_edges(start: int, end: int, step: int) -> list[int]:
+    """The ends of a window, and the multiples of `step` between them."""
 
 class EngineCall:
     """What one request to an `Engine` shares with the code that waits for it."""
@@ -151,6 +176,9 @@ class RenderedPage:
         """How many entries the text stands for; 0 if not even one fits."""
     @property
     def masked(self) -> int: ...
+
+def visible(text: str) -> str:
+    """The text on one line, with escapes for what cannot be seen."""
 
 def quote(text: str) -> str:
     """A LogQL string in double quotes, on one line and with every character visible."""

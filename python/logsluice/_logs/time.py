@@ -5,7 +5,9 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
+from itertools import pairwise
 
+from logsluice._core import bucket_edges
 from logsluice._errors import invalid_argument, quoted
 
 MILLISECOND = 10**6
@@ -61,8 +63,7 @@ class Window:
 
     def buckets(self, step: int) -> list["Window"]:
         """Cuts at the multiples of `step` since the epoch. The first and last may be shorter."""
-        edges = range(self.start - self.start % step, self.end, step)
-        return [Window(max(edge, self.start), min(edge + step, self.end)) for edge in edges]
+        return [Window(*ends) for ends in pairwise(bucket_edges(self.start, self.end, step))]
 
 
 ALL_TIME = Window(-(2**61), 2**62)

@@ -74,7 +74,16 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn from_json(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok()
+        let found: Self = serde_json::from_str(text).ok()?;
+        // Totals must have room to grow.
+        let fits = |Mark { position, stored }: Mark| {
+            (position.lines | position.bytes | stored.size | stored.parts) < 1 << 63
+        };
+        (fits(found.sealed) && fits(found.end())).then_some(found)
+    }
+
+    pub fn end(self) -> Mark {
+        self.closed.unwrap_or(self.sealed)
     }
 
     pub fn to_json(self) -> String {
@@ -162,7 +171,7 @@ impl Writer {
     /// output is no longer closed.
     pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<bool> {
         let Checkpoint { sealed, closed } = checkpoint;
-        let end = closed.unwrap_or(sealed);
+        let end = checkpoint.end();
         if !self.sink.holds(end.stored, closed.is_some())? {
             return Ok(false);
         }

@@ -30,3 +30,4 @@ pub mod zone;
 
 pub use batch::{Batch, Entry, Labels, LabelsId};
 pub use error::{Error, Result};
+pub use text::visible;

@@ -28,7 +28,7 @@ mod template;
 mod units;
 mod write;
 
-pub use engine::{Counts, Engine, Page};
+pub use engine::{Counts, Engine, Page, bucket_edges};
 pub use evaluate::Series;
 pub use needle::Needle;
 pub use search::{Backend, Call, Position, Search, Sink};

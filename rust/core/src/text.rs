@@ -43,10 +43,20 @@ pub(crate) fn is_invisible(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
 }
 
+/// The text on one line, with escapes for what cannot be seen.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    text.chars().for_each(|c| push_char(c, &mut shown));
+    shown
+}
+
 /// Appends the character, as an escape if it cannot be seen.
 pub(crate) fn push_char(c: char, out: &mut String) {
     _ = match u32::from(c) {
         _ if !is_invisible(c) => out.write_char(c),
+        0x09 => out.write_str("\\t"),
+        0x0a => out.write_str("\\n"),
+        0x0d => out.write_str("\\r"),
         code @ ..=0xffff => write!(out, "\\u{code:04x}"),
         code => write!(out, "\\U{code:08x}"),
     };

@@ -3,6 +3,7 @@ use std::sync::{Mutex, PoisonError};
 
 use logsluice_core::export::{Checkpoint, Format, Limits, Lines, Writer};
 use logsluice_core::{Error, Result};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::batch::PyBatch;
@@ -13,6 +14,62 @@ use crate::view::PyTemplate;
 enum GivenFormat {
     Name(String),
     Template(Py<PyTemplate>),
+}
+
+#[pyclass(module = "logsluice._core", frozen, eq, get_all)]
+#[derive(PartialEq)]
+struct Position {
+    time: i64,
+    skip: usize,
+    lines: u64,
+    bytes: u64,
+    first: Option<i64>,
+    last: Option<i64>,
+}
+
+#[pyclass(name = "Checkpoint", module = "logsluice._core", frozen, eq)]
+#[derive(PartialEq)]
+struct PyCheckpoint(Checkpoint);
+
+#[pymethods]
+impl PyCheckpoint {
+    #[new]
+    fn new(json: &str) -> PyResult<Self> {
+        let found = Checkpoint::from_json(json).map(Self);
+        found.ok_or_else(|| PyValueError::new_err("it is not as an export writes it"))
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn reopened(&self) -> Self {
+        let (sealed, closed) = (self.0.sealed, None);
+        Self(Checkpoint { sealed, closed })
+    }
+
+    #[getter]
+    fn position(&self) -> Position {
+        let at = self.0.end().position;
+        Position {
+            time: at.time,
+            skip: at.skip,
+            lines: at.lines,
+            bytes: at.bytes,
+            first: at.first,
+            last: at.last,
+        }
+    }
+
+    #[getter]
+    fn size(&self) -> u64 {
+        self.0.end().stored.size
+    }
+
+    #[getter]
+    fn is_closed(&self) -> bool {
+        self.0.closed.is_some()
+    }
 }
 
 #[pyclass(name = "ExportWriter", module = "logsluice._core", frozen)]
@@ -90,5 +147,7 @@ impl PyWriter {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Position>()?;
+    module.add_class::<PyCheckpoint>()?;
     module.add_class::<PyWriter>()
 }

@@ -196,7 +196,13 @@ impl PyStore {
     }
 }
 
+#[pyfunction]
+fn bucket_edges(start: i64, end: i64, step: i64) -> PyResult<Vec<i64>> {
+    logsluice_core::logql::bucket_edges(&(start..end), Some(step)).map_err(to_python)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(bucket_edges, module)?)?;
     module.add_class::<PyCall>()?;
     module.add_class::<PyEngine>()?;
     module.add_class::<PyStore>()

@@ -123,7 +123,13 @@ fn quote(text: &Bound<'_, PyString>) -> String {
     logql::double_quote(&text.to_string_lossy())
 }
 
+#[pyfunction]
+fn visible(text: &Bound<'_, PyString>) -> String {
+    logsluice_core::visible(&text.to_string_lossy())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(visible, module)?)?;
     module.add_function(wrap_pyfunction!(quote, module)?)?;
     module.add_class::<PyPattern>()?;
     module.add_class::<PyFormats>()?;

@@ -80,7 +80,7 @@ def _reopen(given: ExportArguments, path: Path) -> Output:
         raise invalid_argument(f"{path} is not an export. Give resume the path from its report.")
     request = manifest.request
     check_resumes(replace(given, shard=(request.shard, request.shards)), request, path)
-    rest = Window(manifest.checkpoint.end.position.time, request.window.end)
+    rest = Window(manifest.checkpoint.position.time, request.window.end)
     given.connection.check_window(rest, "max_interval_seconds")
     return Output.reopen(given.connection, request, path)
 

@@ -1,14 +1,16 @@
 """The file beside an output that says what was asked for, and how much of it is on disk."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from logsluice._config.document import Section, read_document
+from logsluice._core import Checkpoint
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.caveats import Caveat, Kind, mismatch
 from logsluice._logs.time import LATEST, Window
@@ -51,36 +53,11 @@ class Request(_Part):
         return Window(edge(self.shard), edge(self.shard + 1))
 
 
-class Position(_Part):
-    time: _Time
-    skip: _Count
-    digest: _Count
-    lines: _Count
-    bytes: _Count
-    first: _Time | None = None
-    last: _Time | None = None
-
-
-class Stored(_Part):
-    size: _Count
-    parts: _Count
-    check: _Count
-
-
-class Mark(_Part):
-    position: Position
-    stored: Stored
-
-
-class Checkpoint(_Part):
-    """As the Rust writer gives and takes it; `export.rs` explains the fields."""
-
-    sealed: Mark
-    closed: Mark | None = None
-
-    @property
-    def end(self) -> Mark:
-        return self.closed or self.sealed
+_Checkpoint = Annotated[
+    Checkpoint,
+    PlainValidator(lambda it: it if isinstance(it, Checkpoint) else Checkpoint(json.dumps(it))),
+    PlainSerializer(lambda it: json.loads(it.to_json())),
+]
 
 
 class RecordedCaveat(_Part):
@@ -159,7 +136,7 @@ def _loss_in(note: str) -> Caveat | None:
 class Manifest(_Part):
     version: int
     request: Request
-    checkpoint: Checkpoint
+    checkpoint: _Checkpoint
     caveats: list[RecordedCaveat]
 
     @model_validator(mode="before")
@@ -177,7 +154,7 @@ class Manifest(_Part):
     @model_validator(mode="after")
     def _lies_in_its_window(self) -> Self:
         request, checkpoint = self.request, self.checkpoint
-        times = [mark.position.time for mark in (checkpoint.sealed, checkpoint.end)]
+        times = [checkpoint.reopened().position.time, checkpoint.position.time]
         in_order = [request.start, request.window.start, *times, request.window.end, request.end]
         if in_order != sorted(in_order):
             raise ValueError("its position is outside its window")

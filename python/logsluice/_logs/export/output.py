@@ -8,16 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from logsluice._core import ExportWriter
+from logsluice._core import Checkpoint, ExportWriter, Position
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.caveats import Caveat, Kind, mismatch
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.export.findings import Findings, Reported
 from logsluice._logs.export.manifest import (
     VERSION,
-    Checkpoint,
     Manifest,
-    Position,
     RecordedCaveat,
     Request,
     manifest_path,
@@ -43,7 +41,7 @@ class Output:
         self._writer = ExportWriter(
             path, writer_format(connection, request.format), request.window.start, is_new=is_new
         )
-        self._checkpoint = Checkpoint.model_validate_json(self._writer.checkpoint())
+        self._checkpoint = Checkpoint(self._writer.checkpoint())
         self._saved_at = time.monotonic()
         # A cancelled caller closes the output while its last write may still be running.
         self._turn = threading.Lock()
@@ -85,7 +83,7 @@ class Output:
             self.findings = Findings(each.caveat for each in manifest.caveats)
             self._checkpoint = manifest.checkpoint
             is_intact = manifest.request == self.request and self._writer.restore(
-                manifest.checkpoint.model_dump_json()
+                manifest.checkpoint.to_json()
             )
         if not is_intact:
             raise invalid_argument(
@@ -94,16 +92,16 @@ class Output:
             )
         if not self.is_finished:
             # From here on the output may grow past its mark, so it must not count as closed.
-            self._record(Checkpoint(sealed=self._checkpoint.sealed))
+            self._record(self._checkpoint.reopened())
 
     @property
     def position(self) -> Position:
         """As of the last checkpoint."""
-        return self._checkpoint.end.position
+        return self._checkpoint.position
 
     @property
     def is_finished(self) -> bool:
-        return self._checkpoint.closed is not None and self.position.time == self.request.window.end
+        return self._checkpoint.is_closed and self.position.time == self.request.window.end
 
     def write(self, piece: Slice, most_lines: int, most_bytes: int) -> bool:
         """False when one of the totals was reached with entries of `piece` still unwritten."""
@@ -164,7 +162,7 @@ class Output:
             start=window.start,
             end=window.end,
             lines=position.lines,
-            size=self._checkpoint.end.stored.size,
+            size=self._checkpoint.size,
             first_time=position.first,
             last_time=position.last,
             checked=reported.checked,
@@ -173,7 +171,7 @@ class Output:
         )
 
     def _save(self, given: str) -> None:
-        checkpoint = Checkpoint.model_validate_json(given)
+        checkpoint = Checkpoint(given)
         self._record(checkpoint)
         self._checkpoint, self._saved_at = checkpoint, time.monotonic()
 
@@ -184,7 +182,7 @@ class Output:
                 request=self.request,
                 checkpoint=checkpoint,
                 caveats=[
-                    *map(RecordedCaveat.of, self.findings.before(_reach(checkpoint.end.position)))
+                    *map(RecordedCaveat.of, self.findings.before(_reach(checkpoint.position)))
                 ],
             )
             write_manifest(self.path, manifest)

@@ -14,7 +14,6 @@ from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.time import Window, format_window
 
 _BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
-_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _LONGEST_QUERY_ECHO = 1000
 _SHORTEST_NOTE = 24
 
@@ -31,14 +30,7 @@ def cut(text: str, most_bytes: int) -> str:
 
 def visible(text: str) -> str:
     """Escapes line breaks, control characters and invisible formatting."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else _escape(char) for char in text)
-
-
-def _escape(char: str) -> str:
-    code = ord(char)
-    return _SHORT_ESCAPES.get(char) or (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
+    return _core.visible(text)
 
 
 def quote(text: str) -> str:

@@ -148,7 +148,8 @@ impl Engine {
     }
 }
 
-fn bucket_edges(window: &Range<i64>, step: Option<i64>) -> Result<Vec<i64>> {
+/// The ends of `window`, and the multiples of `step` between them.
+pub fn bucket_edges(window: &Range<i64>, step: Option<i64>) -> Result<Vec<i64>> {
     let mut edges = vec![window.start];
     if let Some(step) = step.map(|step| step.max(1)) {
         let multiple = |edge: i64| edge.checked_add(step - edge.rem_euclid(step));
