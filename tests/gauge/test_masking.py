@@ -52,7 +52,7 @@ def test_urls(given, stored):
         ({"Key": "DB_PASSWORD", "Value": "x"}, {"Key": "DB_PASSWORD", "Value": MASK}),
         (["mysql", "--password", "x", "shop"], ["mysql", "--password", MASK, "shop"]),
         ('[{"name": "API_KEY", "value": "x"}]', f'[{{"name": "API_KEY", "value": "{MASK}"}}]'),
-        ('\n{"credentials": {"pin": "x"}}', f'{{"credentials":{{"pin":"{MASK}"}}}}'),
+        ('\n{"credentials": {"user": "x"}}', f'{{"credentials":{{"user":"{MASK}"}}}}'),
         ('{ "password": "x", "n": 1.50 }', f'{{ "password": "{MASK}", "n": 1.50 }}'),
         ({"sql": "SET password='x1'"}, {"sql": f"SET password='{MASK}'"}),
     ],

@@ -169,7 +169,7 @@ impl Batch {
     }
 
     #[inline]
-    fn add_text(&mut self, text: &str) -> Span {
+    pub(crate) fn add_text(&mut self, text: &str) -> Span {
         let start = self.text.len();
         self.text.push_str(text);
         Span {

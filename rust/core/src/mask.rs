@@ -3,24 +3,36 @@
 //! Each rule searches for a few literals and looks closer only where it finds one, so clean text
 //! costs two vectorised scans and no allocation. Rules return ranges; one place replaces them.
 
+mod batch;
+mod custom;
+mod keys;
+mod members;
+mod names;
 mod pairs;
+mod redis;
 mod shapes;
 mod shown;
 mod value;
 
 use std::borrow::Cow;
 use std::ops::Range;
-
-use fancy_regex::Regex;
+use std::sync::Arc;
 
 pub use self::shown::Shown;
 pub(crate) use self::shown::{mask, mask_line};
-use crate::{Error, Result};
+use crate::Result;
 
 /// What stands in for a secret.
 pub const MASK: &str = "[masked]";
 
 const MAX_PASSES: usize = 4;
+/// What stands before a field's name, between that and its value, and after the value.
+const FIELD_SPELLINGS: [[&str; 3]; 4] = [
+    ["", "=", ""],
+    ["", "=\"", "\""],
+    ["\"", "\":\"", "\""],
+    ["\"", "\": \"", "\""],
+];
 
 /// A secret's place in the text.
 struct Secret {
@@ -47,31 +59,28 @@ impl Secrets {
 /// The built-in rules and a connection's own patterns.
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
-    patterns: Vec<Regex>,
+    /// Clones share these, and with them the time that they may take.
+    patterns: Option<Arc<custom::Patterns>>,
 }
 
 impl Masker {
     /// A pattern with groups hides its first group that matched; one without hides its match.
     pub fn new<S: AsRef<str>>(patterns: &[S]) -> Result<Self> {
-        let compile = |(index, pattern): (usize, &S)| {
-            // The pattern may spell out a secret, so the message gives only its position.
-            Regex::new(pattern.as_ref()).map_err(|_| {
-                let position = index + 1;
-                Error::Argument(format!(
-                    "masking pattern {position} is not a valid regular expression"
-                ))
-            })
-        };
-        let patterns = patterns.iter().enumerate().map(compile);
+        let compiled = Arc::new(custom::Patterns::new(patterns)?);
         Ok(Self {
-            patterns: patterns.collect::<Result<_>>()?,
+            patterns: (!patterns.is_empty()).then_some(compiled),
         })
+    }
+
+    /// Whether some text has been hidden whole because the connection's patterns took too long.
+    pub fn ran_out_of_time(&self) -> bool {
+        (self.patterns.as_ref()).is_some_and(|patterns| patterns.ran_out_of_time())
     }
 
     /// The text with each secret replaced by [`MASK`], and how many there were.
     pub fn mask<'a>(&self, text: &'a str) -> (Cow<'a, str>, usize) {
         let mut secrets = Secrets::default();
-        shapes::find_end_of_key(text, &mut secrets);
+        keys::find_end_of_key(text, &mut secrets);
         self.mask_with(text, secrets)
     }
 
@@ -79,6 +88,7 @@ impl Masker {
     pub fn mask_value<'a>(&self, name: &str, value: &'a str) -> (Cow<'a, str>, usize) {
         let mut secrets = Secrets::default();
         pairs::find_in_value(name, value, &mut secrets);
+        self.find_custom_in_field(name, value, &mut secrets);
         self.mask_with(value, secrets)
     }
 
@@ -102,22 +112,22 @@ impl Masker {
     fn find(&self, text: &str, secrets: &mut Secrets) {
         pairs::find(text, secrets);
         shapes::find(text, secrets);
-        for pattern in &self.patterns {
-            find_custom(pattern, text, secrets);
+        if let Some(patterns) = &self.patterns {
+            (patterns.find(text).into_iter()).for_each(|secret| secrets.add(secret));
         }
     }
-}
 
-fn find_custom(pattern: &Regex, text: &str, secrets: &mut Secrets) {
-    let mut checked = 0;
-    for found in pattern.captures_iter(text) {
-        let Ok(groups) = found else {
-            // The pattern gave up, so nobody knows what the rest holds.
-            return secrets.add(checked..text.len());
+    /// A connection's pattern may spell the field's name, as the line that it came from did.
+    fn find_custom_in_field(&self, name: &str, value: &str, secrets: &mut Secrets) {
+        let Some(patterns) = self.patterns.as_ref().filter(|_| !name.is_empty()) else {
+            return;
         };
-        if let Some(secret) = groups.iter().skip(1).flatten().next().or(groups.get(0)) {
-            checked = secret.end();
-            secrets.add(secret.range());
+        for [open, middle, close] in FIELD_SPELLINGS {
+            let start = open.len() + name.len() + middle.len();
+            let inside = |at: usize| at.saturating_sub(start).min(value.len());
+            for secret in patterns.find(&[open, name, middle, value, close].concat()) {
+                secrets.add(inside(secret.start)..inside(secret.end));
+            }
         }
     }
 }

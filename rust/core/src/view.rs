@@ -85,7 +85,7 @@ impl Draft {
 
 /// Shows a batch that is in time order.
 pub fn render(batch: &Batch, options: Options<'_>) -> Page {
-    let masked = (options.masker).map(|masker| labels::mask_extracted(batch, masker));
+    let masked = (options.masker).map(|masker| masker.mask_in_context(batch));
     let batch = masked.as_deref().unwrap_or(batch);
     if batch.is_empty() {
         Page::default()

@@ -1,8 +1,10 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use logsluice_core::mask::Masker;
 use pyo3::prelude::*;
 
+use crate::batch::PyBatch;
 use crate::error::to_python;
 
 #[pyclass(name = "Masker", module = "logsluice._core", frozen)]
@@ -22,6 +24,20 @@ impl PyMasker {
 
     fn mask_value<'a>(&self, name: &str, value: &'a str) -> (Cow<'a, str>, usize) {
         self.0.mask_value(name, value)
+    }
+
+    fn judge_label<'a>(
+        &self,
+        py: Python<'_>,
+        batch: &'a PyBatch,
+        name: &str,
+    ) -> BTreeMap<&'a str, bool> {
+        py.detach(|| self.0.judge_label(&batch.0, name))
+    }
+
+    #[getter]
+    fn ran_out_of_time(&self) -> bool {
+        self.0.ran_out_of_time()
     }
 }
 

@@ -5,25 +5,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::names::{Kind, SENTENCE_WORDS, is_one_of, is_secret, kind_of, kind_of_parent};
 use super::value::{
-    Quote, after, after_equals, bare_end, is_name_byte, line_end, looks_random, run, run_back,
-    skip_blanks, word_end,
+    Quote, after, after_break, after_equals, bare_end, is_name_byte, line_end, looks_random, run,
+    run_back, skip_blanks, word_end,
 };
-use super::{MASK, Secrets};
+use super::{MASK, Secrets, members, redis};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    /// Any value is secret.
-    Password,
-    /// The name is also common in sentences, as in "cannot refresh token: timeout".
-    Token,
-    Authorization,
-    Cookie,
-    /// The scheme alone, with no header name before it.
-    Bearer,
-}
-
-/// Part of every name in [`NAMES`]. Three spellings keep the search a plain literal one.
+/// Part of every name of a secret. Three spellings keep the search a plain literal one.
 static STEMS: LazyLock<Regex> = LazyLock::new(|| {
     let stems = "pass pwd secr toke key auth cook cred bear sig sess";
     let spellings = stems.split(' ').flat_map(|stem| {
@@ -33,83 +22,24 @@ static STEMS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&spellings.collect::<Vec<_>>().join("|")).expect("the pattern is valid")
 });
 
-/// How a secret's name ends, in lower case and without punctuation. The first match counts.
-const NAMES: &[(&str, Option<Kind>)] = &[
-    ("password", Some(Kind::Password)),
-    ("passwd", Some(Kind::Password)),
-    ("passphrase", Some(Kind::Password)),
-    ("passcode", Some(Kind::Password)),
-    ("passwordconfirmation", Some(Kind::Password)),
-    ("passwordconfirm", Some(Kind::Password)),
-    ("passwordhash", Some(Kind::Password)),
-    ("pwd", Some(Kind::Password)),
-    ("bypass", None),
-    ("compass", None),
-    ("pass", Some(Kind::Token)),
-    ("pagetoken", None),
-    ("nexttoken", None),
-    ("continuationtoken", None),
-    ("cancellationtoken", None),
-    ("token", Some(Kind::Token)),
-    ("secret", Some(Kind::Token)),
-    ("apikey", Some(Kind::Token)),
-    ("accesskey", Some(Kind::Token)),
-    ("accountkey", Some(Kind::Token)),
-    ("authkey", Some(Kind::Token)),
-    ("encryptionkey", Some(Kind::Token)),
-    ("licensekey", Some(Kind::Token)),
-    ("masterkey", Some(Kind::Token)),
-    ("privatekey", Some(Kind::Token)),
-    ("secretkey", Some(Kind::Token)),
-    ("secretkeybase", Some(Kind::Token)),
-    ("signingkey", Some(Kind::Token)),
-    ("subscriptionkey", Some(Kind::Token)),
-    ("credential", Some(Kind::Token)),
-    ("credentials", Some(Kind::Token)),
-    ("amzsignature", Some(Kind::Token)),
-    ("googsignature", Some(Kind::Token)),
-    ("jsessionid", Some(Kind::Token)),
-    ("phpsessid", Some(Kind::Token)),
-    ("authorization", Some(Kind::Authorization)),
-    ("cookie", Some(Kind::Cookie)),
-    ("cookies", Some(Kind::Cookie)),
-    ("bearer", Some(Kind::Bearer)),
-];
-
-/// Values that say there is no secret, or stand in for one.
-const PLACEHOLDERS: &str =
-    "null nil none true false yes no undefined redacted filtered hidden masked ? %s";
-/// Words that go on with a sentence after "password:".
-const SENTENCE_WORDS: &str = "must is was cannot should invalid incorrect required missing \
-    expired too not failed error connection context timeout permission user the eof unable \
-    unexpected";
 const COOKIE_ATTRIBUTES: &str = "path domain expires max-age samesite priority";
 const SCHEMES: &str = "bearer basic token apikey negotiate ntlm bot";
 const SCHEMES_WITH_PARAMETERS: &str = "digest oauth signature aws4-hmac-sha256";
 
-fn is_one_of(words: &str, word: &[u8]) -> bool {
-    let mut words = words.split(' ');
-    words.any(|known| known.as_bytes().eq_ignore_ascii_case(word))
-}
-
-fn kind_of(name: &[u8]) -> Option<Kind> {
-    let letters = || name.iter().rev().filter(|byte| byte.is_ascii_alphabetic());
-    let last = letters().next()?.to_ascii_lowercase();
-    let ends_with = |ending: &str| {
-        let found = letters().map(u8::to_ascii_lowercase).take(ending.len());
-        ending.as_bytes().last() == Some(&last) && found.eq(ending.bytes().rev())
-    };
-    match NAMES.iter().find(|(ending, _)| ends_with(ending)) {
-        Some(&(_, kind)) => kind,
-        None => (name == b"sig").then_some(Kind::Token),
-    }
-}
-
 pub(super) fn find(text: &str, secrets: &mut Secrets) {
     let text = text.as_bytes();
-    let mut at = 0;
+    let (mut at, mut object_end) = (0, 0);
     while let Some(stem) = STEMS.find_at(text, at) {
-        let name = run_back(text, stem.start(), is_name_byte)..run(text, stem.end(), is_name_byte);
+        let start = run_back(text, stem.start(), is_name_byte);
+        let follows_escape = start < stem.start() && text[..start].ends_with(b"\\");
+        let name = start + usize::from(follows_escape)..run(text, stem.end(), is_name_byte);
+        redis::find(text, name.clone(), secrets);
+        if name.start >= object_end
+            && let Some(parent) = kind_of_parent(&text[name.clone()])
+        {
+            object_end = members::find(text, name.clone(), parent, secrets);
+        }
+        let name = name.start..subscripts_end(text, name.end).unwrap_or(name.end);
         at = name.end;
         if let Some(kind) = kind_of(&text[name.clone()]) {
             let mut pair = Pair {
@@ -121,6 +51,15 @@ pub(super) fn find(text: &str, secrets: &mut Secrets) {
             at = pair.read(name).unwrap_or(at).max(at);
         }
     }
+}
+
+/// Where the name in `credentials[0][value]=` ends, but for its last bracket.
+fn subscripts_end(text: &[u8], at: usize) -> Option<usize> {
+    const LONGEST: usize = 256;
+    let start = after(text, at, "[").or_else(|| after(text, at, "]["))?;
+    let text = &text[..text.len().min(at + LONGEST)];
+    let end = run(text, start, |b| is_name_byte(b) || b == b'[' || b == b']');
+    after_equals(text, end).map(|_| run_back(text, end, |byte| byte == b']'))
 }
 
 pub(super) fn find_in_value(name: &str, value: &str, secrets: &mut Secrets) {
@@ -150,6 +89,10 @@ impl Pair<'_> {
         if text[..name.start].ends_with(b"<") {
             let start = after(text, name.end, ">")?;
             let end = line_end(&text[..run(text, start, |byte| byte != b'<')], start);
+            // Usage messages write `<password>` for the thing itself.
+            if text.get(start) == Some(&b' ') && text.get(end) != Some(&b'<') {
+                return None;
+            }
             self.hide(start..end);
             return Some(end);
         }
@@ -171,6 +114,20 @@ impl Pair<'_> {
             assigned.is_some() && after_equals(text, next_name_end).is_some()
         };
         if is_empty || matches!(text.get(separator_end), Some(b':' | b'=')) {
+            return None;
+        }
+        // Loggers and source files have dotted names too, as in `auth.token.Filter:` or `token.go:7`.
+        let member = &self.name[run_back(self.name, self.name.len(), |byte| byte != b'.')..];
+        let is_place = !is_spaced || member.first().is_some_and(u8::is_ascii_uppercase);
+        if self.kind == Kind::Member && name_quote.is_none() && assigned.is_none() && is_place {
+            return None;
+        }
+        let inside = after(text, start, "{").map(|inside| skip_blanks(text, inside));
+        let starts_member = |at| {
+            Quote::at(text, at).is_some()
+                || after(text, at, ":").or(after_break(text, at)).is_some()
+        };
+        if inside.is_some_and(starts_member) {
             return None;
         }
         if let Some(end) = self.read_strings(string_argument(text, start).unwrap_or(start)) {
@@ -347,16 +304,8 @@ impl Pair<'_> {
     }
 
     fn is_secret(&self, value: &[u8]) -> bool {
-        let wrapping = |byte| b"*[]<>".contains(&byte);
-        let start = run(value, 0, wrapping);
-        let core = &value[start..run_back(value, value.len(), wrapping).max(start)];
-        let is_number = core.iter().all(u8::is_ascii_digit);
-        let is_sql_parameter =
-            matches!(core, [b'$', b'0'..=b'9'] | [b'$', b'0'..=b'9', b'0'..=b'9']);
-        let is_directory = core.starts_with(b"/") && matches!(self.name, b"PWD" | b"OLDPWD");
-        let is_count = self.kind != Kind::Password && is_number && core.len() < 6;
-        let is_nothing = core.is_empty() || is_one_of(PLACEHOLDERS, core);
-        !(is_nothing || is_sql_parameter || is_directory || is_count)
+        let is_directory = value.starts_with(b"/") && matches!(self.name, b"PWD" | b"OLDPWD");
+        !is_directory && is_secret(self.kind, value)
     }
 }
 

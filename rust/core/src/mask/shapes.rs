@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::value::{after, after_escape, looks_random, run, run_back, starts_word, word_end};
-use super::{MASK, Secrets};
+use super::keys::{find_lines_of_key, key_after, key_before};
+use super::value::{after, is_base64, looks_random, run, run_back, starts_word, word_end};
+use super::{Secrets, redis};
 
 /// Each starts with a literal, so that the search can skip to those.
 const KEYS: &[&str] = &[
@@ -44,6 +45,8 @@ const SIGNS: &[&str] = &[
     r"Basic ",
     r#" -(?:u|-user)[ =]\\*['"]?[\w.@-]{1,64}:"#,
     r"hooks\.slack\.com/services/",
+    r"(?:redis|valkey)-cli",
+    r"SETUSER|setuser",
 ];
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,6 +72,14 @@ pub(super) fn find(text: &str, secrets: &mut Secrets) {
             [b'-', ..] => Some(at + key_before(&text[at..start])..start)
                 .filter(|key| text[key.clone()].iter().filter(|&&b| is_base64(b)).count() >= 16),
             [b' ', ..] => curl_password(text, end),
+            b"redis-cli" | b"valkey-cli" => {
+                redis::find_after_client(text, start..end, secrets);
+                None
+            }
+            b"SETUSER" | b"setuser" => {
+                redis::find_in_rules(text, start..end, secrets);
+                None
+            }
             b"Basic " => basic_credentials(text, end),
             [b'h', b'o', ..] => Some(end..run(text, end, is_base64)),
             _ => starts_word(text, start).then_some(start..end),
@@ -76,90 +87,6 @@ pub(super) fn find(text: &str, secrets: &mut Secrets) {
         at = secret.as_ref().map_or(end, |secret| secret.end.max(end));
         secrets.add(secret.unwrap_or_default());
     }
-}
-
-fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
-}
-
-fn is_mixed_case(text: &[u8]) -> bool {
-    let count = |wanted: fn(&u8) -> bool| text.iter().filter(|byte| wanted(byte)).count();
-    count(u8::is_ascii_uppercase) * 6 > text.len()
-        && count(u8::is_ascii_lowercase) * 8 >= text.len()
-}
-
-/// A key printed to a console arrives as one entry for each line, of PEM's or OpenSSH's width.
-/// A logger may put a header before each, or JSON around it.
-fn find_lines_of_key(text: &[u8], secrets: &mut Secrets) {
-    const PEM: usize = 64;
-    const OPENSSH: usize = 70;
-    let is_digit = |byte| is_base64(byte) && byte != b'=';
-    // Padding takes up to two places, so every such line holds one of the probed bytes.
-    let mut probe = PEM - 3;
-    while probe < text.len() {
-        let digits = run_back(text, probe, is_digit)..run(text, probe, is_digit);
-        let line = digits.start..run(text, digits.end, |byte| byte == b'=');
-        probe = line.end + PEM - 3;
-        if matches!(line.len(), PEM | OPENSSH)
-            && matches!(
-                text[..line.start].last(),
-                None | Some(..=b' ' | b'"' | b'=')
-            )
-            && matches!(text.get(line.end), None | Some(..=b' ' | b'"' | b'\\'))
-            && is_mixed_case(&text[line.clone()])
-        {
-            secrets.add(line);
-        }
-    }
-}
-
-/// A key's last line has any width. Ids look the same, so it must be a whole line or message.
-pub(super) fn find_end_of_key(text: &str, secrets: &mut Secrets) {
-    let text = text.trim_ascii_end().as_bytes();
-    if matches!(text.len(), 16..70)
-        && text.len().is_multiple_of(2)
-        && text.iter().all(|&byte| is_base64(byte))
-        && !text[..text.len() - 2].contains(&b'=')
-        && !text.iter().all(u8::is_ascii_alphabetic)
-        && is_mixed_case(text)
-    {
-        secrets.add(0..text.len());
-    }
-}
-
-/// The body of a private key: up to its end marker or, if it was cut off, as far as it goes.
-fn key_after(text: &[u8], start: usize) -> Range<usize> {
-    let mut at = start;
-    let mut end = start;
-    while at < text.len() && !text[at..].starts_with(b"-----") {
-        if let Some(next) = ["n", "r"].iter().find_map(|e| after_escape(text, at, e)) {
-            at = next;
-        } else if text[at].is_ascii_whitespace() {
-            at += 1;
-        } else if is_base64(text[at]) || b":,-.".contains(&text[at]) {
-            at += 1;
-            end = at;
-        } else if let Some(next) = after_escape(text, at, "/").or(after_escape(text, at, "u00")) {
-            at = next;
-        } else {
-            break;
-        }
-    }
-    // Lines that were quoted or prefixed one by one end the run early.
-    let rest = &text[at..text.len().min(at + 16_384)];
-    let marker = memchr::memmem::find(rest, b"-----").filter(|&offset| {
-        rest[offset..].starts_with(b"-----END") && !rest[..offset].starts_with(MASK.as_bytes())
-    });
-    match marker {
-        Some(offset) if end > start || offset > 0 => start..at + offset,
-        _ => start..end,
-    }
-}
-
-/// Where the tail of a key starts, in text that ends at the key's end marker.
-fn key_before(text: &[u8]) -> usize {
-    let start = run_back(text, text.len(), |b| is_base64(b) || b"\\\r\n".contains(&b));
-    run(text, start, |byte| byte.is_ascii_whitespace())
 }
 
 fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {

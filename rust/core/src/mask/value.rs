@@ -40,6 +40,17 @@ pub(super) fn after_escape(text: &[u8], at: usize, escape: &str) -> Option<usize
     after(text, letter, escape).filter(|_| letter > at)
 }
 
+/// The position after a line break, as it is or as JSON escapes it.
+pub(super) fn after_break(text: &[u8], at: usize) -> Option<usize> {
+    let step =
+        |at, plain, escape| after(text, at, plain).or_else(|| after_escape(text, at, escape));
+    step(step(at, "\r", "r").unwrap_or(at), "\n", "n")
+}
+
+pub(super) fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}
+
 fn after_colour(text: &[u8], at: usize) -> Option<usize> {
     let start = after(text, at, "\x1b[").or_else(|| after_escape(text, at, "u001b["))?;
     let end = run(text, start, |byte| byte.is_ascii_digit() || byte == b';');

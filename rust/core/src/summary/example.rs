@@ -53,19 +53,21 @@ impl Describer {
             line: &line,
             metadata: Labels::default(),
         });
-        let shown = |text, bytes| Shown::new(mask(masker, "", text), bytes);
+        let shown = |text: &str, bytes| Shown::new(mask(masker, "", text), bytes);
         let failure = record.failure().or(event.failure).unwrap_or_default();
+        // As a whole message, the last line of a private key is known for what it is.
+        let message = mask_line(masker, record.message);
         let example = Example {
             level: shown(&event.head.level, NAME_BYTES),
             service: shown(&event.head.service, NAME_BYTES),
-            message: with_fields(shown(record.message, MESSAGE_BYTES), &record, masker),
+            message: with_fields(shown(&message, MESSAGE_BYTES), &record, masker),
             exception: shown(failure.exception, MESSAGE_BYTES),
             root_cause: shown(failure.root_cause, MESSAGE_BYTES),
             top_frame: shown(failure.top_frame, MESSAGE_BYTES),
         };
         let masked = |text| mask(masker, "", text).0;
         let sources = Sources {
-            message: &masked(record.message),
+            message: &masked(&message),
             cause_field: &masked(cause_field(&record).unwrap_or_default()),
             root_cause: &masked(failure.root_cause),
             top_frame: &masked(failure.top_frame),

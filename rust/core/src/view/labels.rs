@@ -1,43 +1,7 @@
 //! Label sets in selector notation, and what several of them share.
 
-use std::borrow::Cow;
-
 use super::text::{Censor, NAME_CHARS, VALUE_CHARS, push_quoted, push_word};
-use crate::mask::{MASK, Masker};
 use crate::record::{LabelUse, label_use};
-use crate::{Batch, Entry};
-
-/// It quotes the value that a stage could not read.
-const ERROR_DETAILS: &str = "__error_details__";
-/// A shorter value may be part of a secret by chance.
-const LEAST_SECRET_BYTES: usize = 4;
-
-/// A parser stage can copy a secret into a label, away from the text that marks it as one.
-pub(super) fn mask_extracted<'a>(batch: &'a Batch, masker: &Masker) -> Cow<'a, Batch> {
-    let mut result = Cow::Borrowed(batch);
-    for (index, entry) in batch.iter().enumerate() {
-        let Entry { line, labels, .. } = entry;
-        let may_be_copied = |&(name, value): &(&str, &str)| {
-            name == ERROR_DETAILS
-                || label_use(name) == LabelUse::Unknown
-                    && value.len() >= LEAST_SECRET_BYTES
-                    && line.contains(value)
-        };
-        if labels.iter().any(|pair| may_be_copied(&pair))
-            && let (Cow::Owned(masked), _) = masker.mask(line)
-        {
-            let shown = labels.iter().map(|pair @ (name, value)| {
-                let is_bare_secret = may_be_copied(&pair)
-                    && !masked.contains(value)
-                    && masker.mask_value(name, value).1 == 0;
-                (name, if is_bare_secret { MASK } else { value })
-            });
-            let result = result.to_mut();
-            result.slots[index].labels = result.add_labels(shown);
-        }
-    }
-    result
-}
 
 /// Labels ready to show, each as `name="value"`.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
