@@ -99,6 +99,8 @@ class EngineCall:
 class Engine:
     """LogQL over a `Store` or over files. A window is (start, end) in epoch ns, without `end`."""
 
+    def reading(self, formats: Formats) -> Engine:
+        """The same entries, with queries that know the level which a reply shows, and take `{}`."""
     def label_names(self, call: EngineCall, window: _Window) -> list[str]: ...
     def label_values(self, call: EngineCall, name: str, window: _Window) -> list[str]: ...
     def series(self, call: EngineCall, selector: str, window: _Window) -> list[dict[str, str]]: ...
@@ -209,6 +211,11 @@ class Masker:
         """The masked text, and how many secrets it held. Masking it again changes nothing."""
     def mask_value(self, name: str, value: str) -> tuple[str, int]:
         """Like `mask`, for a label or field whose name may be all that marks it as a secret."""
+    def judge_label(self, batch: Batch, name: str) -> dict[str, bool]:
+        """Each value of a label, and whether a stage took it from a secret in some line."""
+    @property
+    def ran_out_of_time(self) -> bool:
+        """Whether some text has been hidden whole because `patterns` took too long on it."""
 
 def group_lines(lines: Sequence[str]) -> list[int]:
     """The pattern of each log message, numbered from zero in order of first appearance.

@@ -26,6 +26,7 @@ TEXT_LABELS = ["level", "msg", "req_method", "log_level", "source", "source_extr
 PARSERS = [
     *["json", "logfmt"] * 4,
     "logfmt --keep-empty",
+    *["unpack"] * 2,
     "logfmt --strict",
     'logfmt level, n, size, req_method="took"',
     'json level, n, msg="req.method", took="list[1]"',
@@ -35,6 +36,7 @@ PARSERS = [
     "pattern `<level> <msg>`",
 ]
 REGEXES = ["(?i)error", r"\d{3} ", "^level", "info|WARN", r"\bjob\b", "[^ -~]", r"ms$", r"o.d\w+"]
+PATTERNS = ["<_> - - <_>", "<_>level<_>", "level=<_>", '{<_>"n"<_>}', "<_>ms", "<_>", "n=<_> <_>1"]
 
 
 def made_up_lines(rng):
@@ -50,6 +52,8 @@ def made_up_lines(rng):
             yield " ".join([*pairs, rng.choice(["flag", "empty=", "log.level=warn", "9lives=1"])])
         else:
             more = {"req": {"method": "GET", "ok": True}, "list": [1, "2s"], "none": None, "f": 1.5}
+            if rng.random() < 0.3:
+                more["_entry"] = rng.choice([*WORDS, 3])
             yield json.dumps(fields | more, ensure_ascii=rng.random() < 0.5)
 
 
@@ -64,6 +68,9 @@ def quoted(text):
 
 
 def line_filter(rng):
+    if rng.random() < 0.3:
+        patterns = rng.sample(PATTERNS, rng.randint(1, 2))
+        return f"{rng.choice(['|>', '!>'])} {' or '.join(map(quoted, patterns))}"
     if rng.random() < 0.4:
         return f"{rng.choice(['|~', '!~'])} {quoted(rng.choice(REGEXES))}"
     terms = rng.sample([word for word in WORDS if word] + ["e", "1"], rng.randint(1, 2))

@@ -83,3 +83,23 @@ def test_a_line_that_a_stage_cannot_read_fails_the_query_without_being_quoted():
 def test_an_ambiguous_match_is_refused():
     with pytest.raises(LogsluiceError, match="group_left or group_right"):
         evaluate(f"{BY_K} / on () {TOTAL}")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ('"to", "<$1>", "k", "(x)"', [{"k": "x", "to": "<x>"}, {"k": "y"}]),
+        ('"k", "${name}2", "k", "(?P<name>y)"', [{"k": "x"}, {"k": "y2"}]),
+        ('"k", "", "k", "x"', [{}, {"k": "y"}]),
+        ('"to", "all", "absent", ""', [{"k": "x", "to": "all"}, {"k": "y", "to": "all"}]),
+        ('"k", "whole", "k", ""', [{"k": "x"}, {"k": "y"}]),
+    ],
+)
+def test_label_replace(arguments, expected):
+    assert [labels for labels, _ in evaluate(f"label_replace({BY_K}, {arguments})")] == expected
+
+
+def test_series_that_label_replace_makes_alike_add_up():
+    alike = f'label_replace({BY_K}, "k", "all", "k", ".*")'
+    for query in (f"sum by (k) ({alike})", f"sum by (k) ({alike} or {alike})"):
+        assert evaluate(query) == [({"k": "all"}, [(4 * SECOND, 4)])]

@@ -28,11 +28,8 @@ def metrics(query, engine=ENGINE, last=0):
 @pytest.mark.parametrize(
     ("stages", "part"),
     [
-        ("| unpack", "the stage unpack"),
         ("| distinct a", "the stage distinct"),
         ("| limit 5", "the stage limit"),
-        ('|> "<_> x"', "the pattern filter"),
-        ('!> "<_> x"', "the pattern filter"),
         ('|= ip("192.0.2.0/24")', "the ip() filter"),
         ('| addr = ip("192.0.2.1")', "the ip() filter"),
         ('| line_format "{{.a | upper}}"', "the template action {{.a | upper}}"),
@@ -49,7 +46,6 @@ def test_an_unsupported_stage_is_named(stages, part):
 @pytest.mark.parametrize(
     ("query", "part"),
     [
-        (f'label_replace({COUNT}, "a", "$1", "b", "(.*)")', "the function label_replace"),
         (f"approx_topk(3, {COUNT})", "the function approx_topk"),
         ('rate_counter({app="a"} | unwrap n [1m])', "the function rate_counter"),
         ('sum_over_time({app="a"} | unwrap hex(n) [1m])', "the conversion hex"),
@@ -63,6 +59,7 @@ def test_an_unsupported_function_is_named(query, part):
     ("query", "advice"),
     [
         ("", "expected a selector"),
+        (ALL + '|> "<a> b"', "a pattern filter takes <_>, and not <a>"),
         ("{}", "at least one regexp or equality"),
         ('{app=~".*"}', "at least one regexp or equality"),
         ("{app='a'}", "col 6: expected a string in double quotes"),

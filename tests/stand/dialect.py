@@ -12,7 +12,7 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|#[^\n]*', re.DOTALL)
 _LINE_FILTER = r'(?:\|=|\|~|!=|!~)\s*"_*"'
 _AFTER_2_6 = re.compile(
     rf"\|\s*(?:decolorize|drop|keep)\b|\|\s*logfmt\s+[-\w]|{_LINE_FILTER}\s*or\b"
-    r"|\b(?:vector|sort|sort_desc)\s*\("
+    r"|\b(?:vector|sort|sort_desc)\s*\(|[|!]>"
 )
 _RANGE = re.compile(r"\[\s*(\w+)\s*\](?:\s*offset\s+(\w+))?")
 _DURATION = re.compile(r"(\d+y)?(\d+w)?(\d+d)?(\d+h)?(\d+m)?(\d+s)?(\d+ms)?")

@@ -55,7 +55,7 @@ class LogConnection:
         if (text := (settings.export_format or "").strip()) not in {"", *NAMED_FORMATS}:
             with _reading("exportFormat"):
                 self.template(text)
-        self.backend = open_backend(name, settings, self.masker)
+        self.backend = open_backend(name, settings, self.masker, self.formats)
 
     def source(self, *, metadata_apart: bool = True) -> Source:
         """A source for one call. Telling metadata from labels costs Loki a third more CPU."""

@@ -22,10 +22,12 @@ mod range;
 mod re2;
 mod search;
 mod shortcut;
+mod shown_level;
 mod steps;
 mod tally;
 mod template;
 mod units;
+mod unpack;
 mod write;
 
 pub use engine::{Counts, Engine, Page, bucket_edges};

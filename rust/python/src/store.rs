@@ -9,6 +9,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::batch::PyBatch;
 use crate::error::to_python;
+use crate::view::PyFormats;
 
 type LabelMap = BTreeMap<String, String>;
 type CaveatTuple = (
@@ -60,6 +61,10 @@ fn label_map(labels: OwnedLabels) -> LabelMap {
 
 #[pymethods]
 impl PyEngine {
+    fn reading(&self, formats: &PyFormats) -> Self {
+        Self(self.0.reading(&formats.0))
+    }
+
     fn label_names(
         &self,
         py: Python<'_>,

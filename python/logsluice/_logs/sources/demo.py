@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from logsluice._core import Engine, Store
+from logsluice._core import Engine, Formats, Store
 from logsluice._logs.sources.base import Backend, Source
 from logsluice._logs.sources.local import LocalSource
 from logsluice._logs.time import MINUTE, now
@@ -11,8 +11,11 @@ _PERIOD = 10 * MINUTE
 
 
 class DemoBackend(Backend):
+    def __init__(self, formats: Formats) -> None:
+        self._formats = formats
+
     def source(self, *, metadata_apart: bool) -> Source:
-        return LocalSource(demo_engine())
+        return LocalSource(demo_engine().reading(self._formats))
 
 
 def demo_engine() -> Engine:

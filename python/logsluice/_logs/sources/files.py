@@ -1,14 +1,14 @@
 """Local log files behind the embedded engine."""
 
 from logsluice._config.connection import ConnectionSettings
-from logsluice._core import Engine, open_files
+from logsluice._core import Engine, Formats, open_files
 from logsluice._logs.sources.base import Backend, Source
 from logsluice._logs.sources.local import LocalSource
 
 
 class FilesBackend(Backend):
-    def __init__(self, settings: ConnectionSettings) -> None:
-        self._engine = files_engine(settings)
+    def __init__(self, settings: ConnectionSettings, formats: Formats) -> None:
+        self._engine = files_engine(settings).reading(formats)
 
     def source(self, *, metadata_apart: bool) -> Source:
         return LocalSource(self._engine)

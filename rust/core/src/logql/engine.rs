@@ -13,6 +13,7 @@ use super::search::{Backend, Call, Request};
 use super::steps::{Evaluator, Steps, too_many_points};
 use super::tally::{Aspect, Cells, Distinct, Grouping, Lines, Tally, paired};
 use super::{MAX_POINTS, OwnedLabels};
+use crate::record::Formats;
 use crate::{Batch, Result};
 
 /// Which entries of a window to return: `limit` from one end, after `skip` at that end.
@@ -35,11 +36,24 @@ pub struct Counts {
 #[derive(Clone)]
 pub struct Engine {
     backend: Arc<dyn Backend>,
+    formats: Option<Formats>,
 }
 
 impl Engine {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend }
+        Self {
+            backend,
+            formats: None,
+        }
+    }
+
+    /// The same entries, with queries that go beyond Loki's: they can ask what replies learn by
+    /// reading a line, and select every stream with `{}`.
+    pub fn reading(&self, formats: &Formats) -> Self {
+        Self {
+            formats: Some(formats.clone()),
+            ..self.clone()
+        }
     }
 
     pub fn extent(&self, call: &Call) -> Result<Option<Range<i64>>> {
@@ -62,7 +76,8 @@ impl Engine {
         selector: &str,
         window: Range<i64>,
     ) -> Result<Vec<OwnedLabels>> {
-        let streams = self.distinct(call, &parse_selector(selector)?, window, Aspect::Streams)?;
+        let selector = parse_selector(selector, self.formats.is_some())?;
+        let streams = self.distinct(call, &selector, window, Aspect::Streams)?;
         Ok(streams.into_iter().map(paired).collect())
     }
 
@@ -75,7 +90,7 @@ impl Engine {
         by: &[String],
         step: Option<i64>,
     ) -> Result<Counts> {
-        let query = parse_log_query(query)?;
+        let query = self.log_query(query)?;
         let edges = bucket_edges(&window, step)?;
         let grouping = Grouping::By(by.to_vec());
         let tally = Request::new(&*self.backend, call, &query).collect(window, || {
@@ -93,12 +108,16 @@ impl Engine {
             call,
             steps,
         };
-        evaluator.series(&parse_metric_query(query)?)
+        let mut expr = parse_metric_query(query, self.formats.is_some())?;
+        if let Some(formats) = &self.formats {
+            expr.read_with(formats, &[]);
+        }
+        evaluator.series(&expr)
     }
 
     /// The entries come oldest first.
     pub fn page(&self, call: &Call, query: &str, window: Range<i64>, page: Page) -> Result<Batch> {
-        let query = parse_log_query(query)?;
+        let query = self.log_query(query)?;
         let count = page.skip.saturating_add(page.limit);
         let quota = if page.newest {
             Quota::Newest(count)
@@ -124,13 +143,20 @@ impl Engine {
     /// Every entry from the window's start up to the returned time, oldest first. That time is
     /// after the start, and is the window's end once all the rest fits the backend's slice size.
     pub fn slice(&self, call: &Call, query: &str, window: Range<i64>) -> Result<(Batch, i64)> {
-        let query = parse_log_query(query)?;
+        let query = self.log_query(query)?;
         let (end, quota) = (window.end, Quota::Bytes(self.backend.slice_bytes()));
         let (mut batch, last) = Request::new(&*self.backend, call, &query)
             .collect(window, || Gather::new(&query, quota))?
             .finish();
         batch.number_arrivals();
         Ok((batch, last.map_or(end, |last| last + 1)))
+    }
+
+    fn log_query(&self, text: &str) -> Result<LogQuery> {
+        Ok(LogQuery {
+            formats: self.formats.clone(),
+            ..parse_log_query(text, self.formats.is_some())?
+        })
     }
 
     fn distinct(

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::metric::{Aggregation, Binary, Expr, Moments, Operator};
+use super::metric::{Aggregation, Binary, Expr, Moments, Operator, Replacement};
 use super::steps::{Evaluator, Matrix, Values, check_size};
 use super::tally::Grouping;
 use super::{OwnedLabels, range};
@@ -58,9 +58,44 @@ impl Evaluator<'_> {
                 }
                 _ => combine(binary, self.matrix(left)?, self.matrix(right)?)?,
             },
+            Expr::LabelReplace(replacement, inner) => {
+                let mut matrix = self.matrix(inner)?;
+                for (labels, _) in &mut matrix {
+                    replacement.apply(labels)?;
+                }
+                matrix
+            }
         };
         check_size(matrix.len(), steps)?;
         Ok(matrix)
+    }
+}
+
+/// Nested replacements that repeat their source could otherwise multiply it without end.
+const MAX_REPLACED_BYTES: usize = 16 * 1024;
+
+impl Replacement {
+    /// Series that end up with the same labels stay apart, for an aggregation to join.
+    fn apply(&self, labels: &mut OwnedLabels) -> Result<()> {
+        let source = labels.iter().find(|(name, _)| *name == self.source);
+        let source = source.map_or("", |(_, value)| value);
+        let Some(groups) = self.regex.captures(source) else {
+            return Ok(());
+        };
+        if source.len() * self.template.matches('$').count() > MAX_REPLACED_BYTES {
+            return Err(Error::Argument(format!(
+                "label_replace may copy {MAX_REPLACED_BYTES} bytes into a label. \
+                 Extract a shorter one."
+            )));
+        }
+        let mut value = String::new();
+        groups.expand(&self.template, &mut value);
+        labels.retain(|(name, _)| *name != self.target);
+        if !value.is_empty() {
+            labels.push((self.target.clone(), value));
+            labels.sort();
+        }
+        Ok(())
     }
 }
 
@@ -181,11 +216,19 @@ fn combine_sets(binary: &Binary, left: Matrix, right: Matrix) -> Matrix {
     if binary.operator != Operator::Or {
         return filtered;
     }
-    let mut result = other.into_iter().collect();
+    let mut result = other;
+    let series = result.iter().enumerate();
+    let places: BTreeMap<_, _> = series.map(|(at, each)| (each.0.clone(), at)).collect();
     for (labels, values) in filtered {
-        fill(&mut result, labels, values);
+        match places.get(&labels) {
+            Some(&at) => {
+                let pairs = result[at].1.iter_mut().zip(values);
+                pairs.for_each(|(held, value)| *held = held.or(value));
+            }
+            None => result.push((labels, values)),
+        }
     }
-    result.into_iter().collect()
+    result
 }
 
 /// Arithmetic and comparisons between the series that match.

@@ -4,12 +4,14 @@ use memchr::memmem::Finder;
 use regex::Regex;
 
 use super::labels::LabelSet;
+use super::pattern::Pattern;
 use super::units::Unit;
 
 #[derive(Clone)]
 pub enum Term {
     Text(Box<Finder<'static>>),
     Regex(Regex),
+    Pattern(Pattern),
 }
 
 #[derive(Clone)]
@@ -24,6 +26,7 @@ impl LineFilter {
         let found = self.any_of.iter().any(|term| match term {
             Term::Text(finder) => finder.find(line.as_bytes()).is_some(),
             Term::Regex(regex) => regex.is_match(line),
+            Term::Pattern(pattern) => pattern.matches(line),
         });
         found != self.negated
     }
@@ -46,12 +49,24 @@ pub struct Matcher {
 impl Matcher {
     #[inline]
     pub fn accepts(&self, value: Option<&str>) -> bool {
-        let value = value.unwrap_or_default();
-        let found = match &self.value {
+        self.finds(value.unwrap_or_default()) != self.negated
+    }
+
+    #[inline]
+    fn accepts_among(&self, labels: &LabelSet<'_>) -> bool {
+        let found = self.finds(labels.get(&self.name).unwrap_or_default())
+            || labels
+                .level_standing_in(&self.name)
+                .is_some_and(|level| level.other_spellings().any(|text| self.finds(text)));
+        found != self.negated
+    }
+
+    #[inline]
+    fn finds(&self, value: &str) -> bool {
+        match &self.value {
             Value::Text(text) => text == value,
             Value::Regex(regex) => regex.is_match(value),
-        };
-        found != self.negated
+        }
     }
 }
 
@@ -106,7 +121,7 @@ impl LabelFilter {
     /// A value that cannot be compared passes, marked with an error, as it does in Loki.
     pub fn passes(&self, labels: &mut LabelSet<'_>) -> bool {
         match self {
-            Self::Text(matcher) => matcher.accepts(labels.get(&matcher.name)),
+            Self::Text(matcher) => matcher.accepts_among(labels),
             Self::Amount {
                 name,
                 comparison,

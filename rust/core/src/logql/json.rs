@@ -9,7 +9,7 @@ const LONGEST_PREFIX: usize = 1024;
 
 type Scan = Result<(), Invalid>;
 
-fn report(outcome: Scan, labels: &mut LabelSet<'_>) {
+pub fn report(outcome: Scan, labels: &mut LabelSet<'_>) {
     if outcome.is_err() {
         labels.fail("JSONParserErr", "the line is not a JSON object");
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::shown_level::ShownLevel;
 use crate::Labels;
 
 pub const ERROR: &str = "__error__";
@@ -21,6 +22,7 @@ struct Pair {
 pub struct Buffers {
     text: String,
     pairs: Vec<Pair>,
+    level: ShownLevel,
 }
 
 /// What stages have set, over the entry's own labels. Those are copied only when they must be.
@@ -38,6 +40,7 @@ impl<'a> LabelSet<'a> {
     pub fn new(stream: Labels<'a>, metadata: Labels<'a>, buffers: &'a mut Buffers) -> Self {
         buffers.text.clear();
         buffers.pairs.clear();
+        buffers.level.forget();
         Self {
             stream,
             metadata,
@@ -49,13 +52,29 @@ impl<'a> LabelSet<'a> {
 
     #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
+        self.get_real(name).or_else(|| self.buffers.level.get(name))
+    }
+
+    /// The shown level, if that is what [`Self::get`] gives for `name`.
+    #[inline]
+    pub fn level_standing_in(&self, name: &str) -> Option<&ShownLevel> {
+        let level = &self.buffers.level;
+        (level.get(name).is_some() && self.get_real(name).is_none()).then_some(level)
+    }
+
+    pub fn shown_level(&mut self) -> &mut ShownLevel {
+        &mut self.buffers.level
+    }
+
+    #[inline]
+    fn get_real(&self, name: &str) -> Option<&str> {
         self.get_set(name)
             .or_else(|| (!self.copied).then(|| self.get_own(name))?)
     }
 
     #[inline]
     fn get_set(&self, name: &str) -> Option<&str> {
-        let Buffers { text, pairs } = &*self.buffers;
+        let Buffers { text, pairs, .. } = &*self.buffers;
         let named = |pair: &&Pair| &text.as_bytes()[pair.name.clone()] == name.as_bytes();
         pairs
             .iter()
@@ -100,7 +119,7 @@ impl<'a> LabelSet<'a> {
     #[inline]
     pub fn extract(&mut self, name: &str, write_value: impl FnOnce(&mut String)) {
         let suffix = self.get_own(name).map_or("", |_| EXTRACTED);
-        let Buffers { text, pairs } = &*self.buffers;
+        let Buffers { text, pairs, .. } = &*self.buffers;
         let is_named = |pair: &Pair| text[pair.name.clone()].strip_prefix(name) == Some(suffix);
         if !pairs[..self.protected].iter().any(is_named) {
             self.push([name, suffix], false, write_value);
@@ -109,7 +128,7 @@ impl<'a> LabelSet<'a> {
 
     #[inline]
     fn push(&mut self, name: [&str; 2], is_metadata: bool, write_value: impl FnOnce(&mut String)) {
-        let Buffers { text, pairs } = &mut *self.buffers;
+        let Buffers { text, pairs, .. } = &mut *self.buffers;
         let start = text.len();
         text.push_str(name[0]);
         text.push_str(name[1]);
@@ -128,7 +147,11 @@ impl<'a> LabelSet<'a> {
 
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
         self.settle();
-        let Buffers { text, pairs } = &mut *self.buffers;
+        let Buffers { text, pairs, level } = &mut *self.buffers;
+        // The shown level must not take the place of a real label that is dropped.
+        level.retain(|name, value| {
+            keep(name, value) && pairs.iter().all(|pair| &text[pair.name.clone()] != name)
+        });
         pairs.retain(|pair| keep(&text[pair.name.clone()], &text[pair.value.clone()]));
     }
 
@@ -141,7 +164,7 @@ impl<'a> LabelSet<'a> {
     /// Each label once, sorted by name: its name, its value, and whether it is metadata.
     pub fn all(&mut self) -> impl Iterator<Item = (&str, &str, bool)> + Clone {
         self.settle();
-        let Buffers { text, pairs } = &*self.buffers;
+        let Buffers { text, pairs, .. } = &*self.buffers;
         pairs.iter().map(|pair| {
             let (name, value) = (&text[pair.name.clone()], &text[pair.value.clone()]);
             (name, value, pair.is_metadata)
@@ -158,7 +181,7 @@ impl<'a> LabelSet<'a> {
             }
             self.buffers.pairs.rotate_left(set);
         }
-        let Buffers { text, pairs } = &mut *self.buffers;
+        let Buffers { text, pairs, .. } = &mut *self.buffers;
         let name = |pair: &Pair| &text.as_bytes()[pair.name.clone()];
         pairs.reverse();
         pairs.sort_by_key(name);

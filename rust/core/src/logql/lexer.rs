@@ -12,12 +12,14 @@ use crate::{Error, Result};
 pub struct Lexer<'a> {
     text: &'a str,
     pub at: usize,
+    /// Whether a selector may match every stream, as `{}` does. Loki refuses that.
+    pub may_select_all: bool,
     depth: usize,
     regexes: usize,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a str) -> Result<Self> {
+    pub fn new(text: &'a str, may_select_all: bool) -> Result<Self> {
         if text.len() > MAX_QUERY_BYTES {
             return Err(Error::Argument(format!(
                 "The query has {} bytes, and the limit is {MAX_QUERY_BYTES}. Shorten it.",
@@ -27,6 +29,7 @@ impl<'a> Lexer<'a> {
         Ok(Self {
             text,
             at: 0,
+            may_select_all,
             depth: 0,
             regexes: 0,
         })

@@ -1,9 +1,14 @@
 //! The syntax tree of a metric query, and the arithmetic of its operators.
 
+use regex::Regex;
+
 use super::filter::{Comparison, LabelFilter};
-use super::query::LogQuery;
+use super::query::{Assignment, LogQuery, Stage};
+use super::shown_level::LEVEL_NAMES;
 use super::tally::Grouping;
+use super::template::Template;
 use super::units::Unit;
+use crate::record::Formats;
 
 pub enum Expr {
     Number(f64),
@@ -12,6 +17,52 @@ pub enum Expr {
     Range(Box<RangeQuery>),
     Aggregate(Aggregation, Grouping, Box<Expr>),
     Binary(Binary, Box<Expr>, Box<Expr>),
+    LabelReplace(Box<Replacement>, Box<Expr>),
+}
+
+impl Expr {
+    /// Lets each log query read levels. `asked` names the labels that outer functions read.
+    pub fn read_with(&mut self, formats: &Formats, asked: &[String]) {
+        match self {
+            Self::Number(_) | Self::Vector(_) => {}
+            Self::Range(range) => {
+                range.query.formats = Some(formats.clone());
+                // A series has only real labels, so a level that is asked for must become one.
+                for name in LEVEL_NAMES {
+                    if asked.iter().any(|asked| asked == name) {
+                        let copy = (name.into(), Assignment::Template(Template::of_label(name)));
+                        range.query.stages.push(Stage::LabelFormat(vec![copy]));
+                    }
+                }
+            }
+            Self::Aggregate(aggregation, grouping, inner) => match (aggregation, &**inner) {
+                // Such a sum is taken line by line, where the level can be read as it is.
+                (Aggregation::Sum, Self::Range(range))
+                    if range.function.is_additive() && matches!(grouping, Grouping::By(_)) =>
+                {
+                    inner.read_with(formats, &[]);
+                }
+                _ => inner.read_with(formats, &[asked, grouping.named()].concat()),
+            },
+            Self::Binary(binary, left, right) => {
+                let asked = [asked, binary.matching.named()].concat();
+                left.read_with(formats, &asked);
+                right.read_with(formats, &asked);
+            }
+            Self::LabelReplace(replacement, inner) => {
+                let source = std::slice::from_ref(&replacement.source);
+                inner.read_with(formats, &[asked, source].concat());
+            }
+        }
+    }
+}
+
+/// `label_replace`: where `regex` matches the label `source`, `target` is set from `template`.
+pub struct Replacement {
+    pub target: String,
+    pub template: String,
+    pub source: String,
+    pub regex: Regex,
 }
 
 /// A function of the lines in the `length` nanoseconds up to each step.

@@ -68,6 +68,9 @@ fn required(filter: &LineFilter) -> Option<Vec<String>> {
     for term in &filter.any_of {
         match term {
             Term::Text(finder) => literals.push(String::from_utf8(finder.needle().into()).ok()?),
+            Term::Pattern(pattern) => {
+                literals.push(String::from_utf8(pattern.longest_literal().into()).ok()?);
+            }
             Term::Regex(regex) => literals.extend(regex_literals(regex.as_str())?),
         }
     }

@@ -13,35 +13,42 @@ use super::template::Template;
 use super::units::Unit;
 use crate::Result;
 
-/// Each symbol, with whether it takes a regular expression and whether it is negated.
-type Operators = [(&'static str, (bool, bool)); 4];
+#[derive(Clone, Copy)]
+enum TermKind {
+    Text,
+    Regex,
+    Pattern,
+}
 
-const LINE_OPERATORS: Operators = [
-    ("|=", (false, false)),
-    ("!=", (false, true)),
-    ("|~", (true, false)),
-    ("!~", (true, true)),
+/// Each symbol, with what it takes and whether it is negated.
+const LINE_OPERATORS: [(&str, (TermKind, bool)); 6] = [
+    ("|=", (TermKind::Text, false)),
+    ("!=", (TermKind::Text, true)),
+    ("|~", (TermKind::Regex, false)),
+    ("!~", (TermKind::Regex, true)),
+    ("|>", (TermKind::Pattern, false)),
+    ("!>", (TermKind::Pattern, true)),
 ];
-const LABEL_OPERATORS: Operators = [
+/// Each symbol, with whether it takes a regular expression and whether it is negated.
+const LABEL_OPERATORS: [(&str, (bool, bool)); 4] = [
     ("=~", (true, false)),
     ("!~", (true, true)),
     ("!=", (false, true)),
     ("=", (false, false)),
 ];
 
-pub fn parse_log_query(text: &str) -> Result<LogQuery> {
-    let mut lexer = Lexer::new(text)?;
+pub fn parse_log_query(text: &str, may_select_all: bool) -> Result<LogQuery> {
+    let mut lexer = Lexer::new(text, may_select_all)?;
     let query = log_query(&mut lexer)?;
     lexer.finish(r#"a stage such as |= "text" or | json"#)?;
     Ok(query)
 }
 
-pub fn parse_selector(text: &str) -> Result<LogQuery> {
-    let mut lexer = Lexer::new(text)?;
+pub fn parse_selector(text: &str, may_select_all: bool) -> Result<LogQuery> {
+    let mut lexer = Lexer::new(text, may_select_all)?;
     let selector = selector(&mut lexer)?;
     lexer.finish("only label matchers")?;
-    let stages = Vec::new();
-    Ok(LogQuery { selector, stages })
+    Ok(LogQuery::of(selector))
 }
 
 pub fn log_query(lexer: &mut Lexer<'_>) -> Result<LogQuery> {
@@ -50,8 +57,7 @@ pub fn log_query(lexer: &mut Lexer<'_>) -> Result<LogQuery> {
         lexer.expect(")")?;
         query
     } else {
-        let (selector, stages) = (selector(lexer)?, Vec::new());
-        LogQuery { selector, stages }
+        LogQuery::of(selector(lexer)?)
     };
     stages(lexer, &mut query.stages)?;
     Ok(query)
@@ -69,7 +75,7 @@ fn selector(lexer: &mut Lexer<'_>) -> Result<Vec<Matcher>> {
     if !lexer.eat("}") {
         return Err(lexer.expected("a comma or }"));
     }
-    if matchers.iter().all(|matcher| matcher.accepts(None)) {
+    if !lexer.may_select_all && matchers.iter().all(|matcher| matcher.accepts(None)) {
         lexer.at = start;
         return Err(lexer.error(
             "a selector needs at least one regexp or equality matcher that an empty value \
@@ -99,10 +105,8 @@ fn matcher(lexer: &mut Lexer<'_>, name: String) -> Result<Matcher> {
 pub fn stages(lexer: &mut Lexer<'_>, stages: &mut Vec<Stage>) -> Result<()> {
     loop {
         let start = lexer.at;
-        if lexer.sees("|>") || lexer.sees("!>") {
-            return Err(lexer.unsupported("the pattern filter (|> and !>)"));
-        } else if let Some((is_regex, negated)) = lexer.eat_any(&LINE_OPERATORS) {
-            stages.push(Stage::Line(line_filter(lexer, is_regex, negated)?));
+        if let Some((kind, negated)) = lexer.eat_any(&LINE_OPERATORS) {
+            stages.push(Stage::Line(line_filter(lexer, kind, negated)?));
         } else if lexer.eat("|") && !lexer.eat_word("unwrap") {
             stages.push(stage(lexer)?);
         } else {
@@ -115,14 +119,14 @@ pub fn stages(lexer: &mut Lexer<'_>, stages: &mut Vec<Stage>) -> Result<()> {
     }
 }
 
-fn line_filter(lexer: &mut Lexer<'_>, is_regex: bool, negated: bool) -> Result<LineFilter> {
+fn line_filter(lexer: &mut Lexer<'_>, kind: TermKind, negated: bool) -> Result<LineFilter> {
     let mut any_of = Vec::new();
     while any_of.is_empty() || lexer.eat_word("or") {
         refuse_ip(lexer)?;
-        any_of.push(if is_regex {
-            Term::Regex(lexer.regex(false)?)
-        } else {
-            Term::Text(Box::new(Finder::new(&lexer.string()?).into_owned()))
+        any_of.push(match kind {
+            TermKind::Text => Term::Text(Box::new(Finder::new(&lexer.string()?).into_owned())),
+            TermKind::Regex => Term::Regex(lexer.regex(false)?),
+            TermKind::Pattern => Term::Pattern(lexer.string_as(Pattern::for_filter)?),
         });
     }
     Ok(LineFilter { any_of, negated })
@@ -146,16 +150,17 @@ fn stage(lexer: &mut Lexer<'_>) -> Result<Stage> {
         "json" => Stage::Parse(json(lexer)?),
         "logfmt" => Stage::Parse(Parser::Logfmt(logfmt(lexer)?)),
         "regexp" => Stage::Parse(regexp(lexer)?),
-        "pattern" => Stage::Parse(Parser::Pattern(lexer.string_as(Pattern::parse)?)),
+        "pattern" => Stage::Parse(Parser::Pattern(lexer.string_as(Pattern::for_stage)?)),
         "line_format" => Stage::LineFormat(lexer.string_as(Template::parse)?),
         "label_format" => Stage::LabelFormat(lexer.list(assignment)?),
+        "unpack" => Stage::Unpack,
         "decolorize" => Stage::Decolorize,
         "drop" => Stage::Drop(lexer.list(choice)?),
         "keep" => Stage::Keep(lexer.list(choice)?),
         _ => {
             let is_filter = lexer.rest().starts_with(['=', '!', '<', '>', '.', '-']);
             lexer.at = start;
-            if !is_filter || word == "unpack" {
+            if !is_filter {
                 return Err(lexer.unsupported(format_args!("the stage {word:.60}")));
             }
             Stage::Label(label_filter(lexer)?)

@@ -3,7 +3,8 @@
 use super::filter::Comparison;
 use super::lexer::Lexer;
 use super::metric::{
-    Aggregation, Binary, Expr, Many, Operator, RangeFunction, RangeQuery, Statistic, Unwrap,
+    Aggregation, Binary, Expr, Many, Operator, RangeFunction, RangeQuery, Replacement, Statistic,
+    Unwrap,
 };
 use super::parse_log::{label_filter, log_query, stages};
 use super::tally::Grouping;
@@ -24,8 +25,8 @@ const WORDS: [(&str, Operator); 3] = [
     ("unless", Operator::Unless),
 ];
 
-pub fn parse_metric_query(text: &str) -> Result<Expr> {
-    let mut lexer = Lexer::new(text)?;
+pub fn parse_metric_query(text: &str, may_select_all: bool) -> Result<Expr> {
+    let mut lexer = Lexer::new(text, may_select_all)?;
     let expr = expression(&mut lexer, 0)?;
     lexer.finish("an operator or the end of the query")?;
     Ok(expr)
@@ -138,7 +139,27 @@ fn operand(lexer: &mut Lexer<'_>) -> Result<Expr> {
     if lexer.eat_word("vector") {
         return bracketed(lexer, Lexer::number).map(Expr::Vector);
     }
+    if lexer.eat_word("label_replace") {
+        return bracketed(lexer, label_replace);
+    }
     Err(lexer.unsupported(format_args!("the function {word:.60}")))
+}
+
+fn label_replace(lexer: &mut Lexer<'_>) -> Result<Expr> {
+    let inner = expression(lexer, 0)?;
+    let mut argument = || lexer.expect(",").and_then(|()| lexer.string());
+    let (target, template, source) = (argument()?, argument()?, argument()?);
+    if target.is_empty() || !target.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        return Err(lexer.error("the second argument of label_replace must be a label's name"));
+    }
+    lexer.expect(",")?;
+    let replacement = Replacement {
+        target,
+        template,
+        source,
+        regex: lexer.regex(true)?,
+    };
+    Ok(Expr::LabelReplace(Box::new(replacement), Box::new(inner)))
 }
 
 fn statistic(word: &str) -> Option<Statistic> {

@@ -1,4 +1,4 @@
-//! The `pattern` stage.
+//! Patterns such as `<ip> - <_>`, for the `pattern` stage and the line filters `|>` and `!>`.
 
 use memchr::memmem::Finder;
 
@@ -13,7 +13,28 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn for_stage(text: &str) -> Result<Self, String> {
+        let pattern = Self::parse(text)?;
+        match pattern.first_name() {
+            Some(_) => Ok(pattern),
+            None => Err("the pattern needs a named capture, such as <status>".to_owned()),
+        }
+    }
+
+    pub fn for_filter(text: &str) -> Result<Self, String> {
+        let pattern = Self::parse(text)?;
+        match pattern.first_name() {
+            Some(name) => Err(format!("a pattern filter takes <_>, and not <{name:.60}>")),
+            None => Ok(pattern),
+        }
+    }
+
+    fn first_name(&self) -> Option<&str> {
+        let mut names = self.captures.iter().map(|capture| capture.0.as_str());
+        names.find(|&name| name != "_")
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
         let (prefix, mut next) = split_at_capture(text);
         let mut captures: Vec<(String, Finder<'static>)> = Vec::new();
         while let Some((name, rest)) = next {
@@ -27,11 +48,33 @@ impl Pattern {
             }
             captures.push((name.to_owned(), Finder::new(literal).into_owned()));
         }
-        if captures.iter().all(|capture| capture.0 == "_") {
-            return Err("the pattern needs a named capture, such as <status>".to_owned());
-        }
         let prefix = prefix.to_owned();
         Ok(Self { prefix, captures })
+    }
+
+    /// The longest text that every matching line holds.
+    pub fn longest_literal(&self) -> &[u8] {
+        let closings = self.captures.iter().map(|capture| capture.1.needle());
+        let literals = closings.chain([self.prefix.as_bytes()]);
+        literals.max_by_key(|text| text.len()).unwrap_or_default()
+    }
+
+    /// As in Loki, each text is taken where it first occurs, the opening text may stand anywhere,
+    /// and no capture may be empty.
+    pub fn matches(&self, line: &str) -> bool {
+        let Some((_, mut rest)) = line.split_once(&self.prefix) else {
+            return false;
+        };
+        for (_, closing) in &self.captures {
+            if closing.needle().is_empty() {
+                return !rest.is_empty();
+            }
+            match closing.find(rest.as_bytes()) {
+                None | Some(0) => return false,
+                Some(at) => rest = &rest[at + closing.needle().len()..],
+            }
+        }
+        rest.is_empty()
     }
 
     /// A capture whose closing text is missing takes the rest of the line.

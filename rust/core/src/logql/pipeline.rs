@@ -8,7 +8,10 @@ use super::json;
 use super::labels::{Buffers, ERROR, ERROR_DETAILS, LabelSet, Wanted};
 use super::query::{Assignment, Choice, LogQuery, Parser, Stage};
 use super::shortcut::Shortcut;
+use super::shown_level::LEVEL_NAMES;
+use super::unpack::unpack;
 use crate::Entry;
+use crate::record::Reader;
 
 /// Colours and cursor moves, and the commands that set a title or a link.
 static COLOUR_CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,6 +24,7 @@ pub struct Runner {
     stages: Vec<Stage>,
     wanted: Wanted,
     shortcut: Option<Shortcut>,
+    level: Option<Box<LevelReader>>,
     buffers: Buffers,
     line: String,
     spare: String,
@@ -29,20 +33,16 @@ pub struct Runner {
 impl Runner {
     /// `output` names the labels that the caller will read; `None` stands for all.
     pub fn new(query: &LogQuery, output: Option<&[String]>) -> Self {
-        let wanted = output.map_or(Wanted::ALL, |output| {
-            Wanted::only(
-                query
-                    .names()
-                    .into_iter()
-                    .chain(output.iter().map(String::as_str)),
-            )
-        });
+        let mut asked: Vec<&str> = query.stages.iter().flat_map(Stage::names).collect();
+        asked.extend(output.into_iter().flatten().map(String::as_str));
+        let wanted = output.map_or(Wanted::ALL, |_| Wanted::only(asked.iter().copied()));
         let mut stages = query.stages.clone();
         if wanted.is_empty() {
             stages.retain(|stage| !matches!(stage, Stage::Parse(_)));
         }
         Self {
-            shortcut: Shortcut::find(&stages),
+            shortcut: Shortcut::find(&stages, query.formats.is_some()),
+            level: LevelReader::new(query, &stages, &asked).map(Box::new),
             stages,
             wanted,
             buffers: Buffers::default(),
@@ -63,8 +63,14 @@ impl Runner {
         }
         let mut labels = LabelSet::new(entry.labels, entry.metadata, &mut self.buffers);
         let mut rewritten = false;
-        for stage in &mut self.stages {
+        for index in 0..=self.stages.len() {
             let line = if rewritten { &self.line } else { entry.line };
+            if let Some(level) = self.level.as_mut().filter(|level| level.before == index) {
+                level.read(entry, rewritten.then_some(line), &mut labels);
+            }
+            let Some(stage) = self.stages.get_mut(index) else {
+                break;
+            };
             match stage.apply(line, &mut labels, &self.wanted, &mut self.spare) {
                 Outcome::Dropped => return None,
                 Outcome::Passed => {}
@@ -75,6 +81,44 @@ impl Runner {
             }
         }
         Some((if rewritten { &self.line } else { entry.line }, labels))
+    }
+}
+
+/// Reads a line's level as late as the query allows, and only if no real label gives it.
+struct LevelReader {
+    reader: Reader,
+    /// Those of [`LEVEL_NAMES`] that are asked for.
+    names: Vec<&'static str>,
+    /// The first stage that reads or drops the level, or the number of stages.
+    before: usize,
+}
+
+impl LevelReader {
+    fn new(query: &LogQuery, stages: &[Stage], asked: &[&str]) -> Option<Self> {
+        let mut names = LEVEL_NAMES.to_vec();
+        names.retain(|name| asked.contains(name));
+        let formats = query.formats.as_ref().filter(|_| !names.is_empty())?;
+        let is_concerned = |stage: &Stage| {
+            matches!(stage, Stage::Drop(_) | Stage::Keep(_))
+                || stage.names().iter().any(|name| names.contains(name))
+        };
+        let before = stages.iter().position(is_concerned).unwrap_or(stages.len());
+        Some(Self {
+            reader: Reader::new(formats),
+            names,
+            before,
+        })
+    }
+
+    fn read(&mut self, entry: &Entry<'_>, rewritten: Option<&str>, labels: &mut LabelSet<'_>) {
+        if self.names.iter().all(|name| labels.get(name).is_some()) {
+            return;
+        }
+        let level = labels.shown_level();
+        level.read(&self.reader.read(*entry));
+        if let Some(line) = rewritten.filter(|_| level.is_unknown()) {
+            level.read(&self.reader.read(Entry { line, ..*entry }));
+        }
     }
 }
 
@@ -105,7 +149,9 @@ impl Stage {
                 spare.extend(COLOUR_CODE.split(line));
                 return Outcome::Rewritten;
             }
-            Self::Line(_) | Self::Label(_) | Self::LineFormat(_) | Self::Decolorize => {}
+            Self::Unpack if unpack(line, wanted, spare, labels) => return Outcome::Rewritten,
+            Self::Line(_) | Self::Label(_) => {}
+            Self::LineFormat(_) | Self::Decolorize | Self::Unpack => {}
             Self::Parse(parser) => parser.extract(line, wanted, spare, labels),
             Self::LabelFormat(assignments) => assign(assignments, line, labels, spare),
             Self::Drop(choices) => labels.retain(|name, value| !chosen(choices, name, value)),

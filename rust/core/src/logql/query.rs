@@ -8,11 +8,14 @@ use super::logfmt::Logfmt;
 use super::pattern::Pattern;
 use super::template::Template;
 use crate::Labels;
+use crate::record::Formats;
 
 #[derive(Clone, Default)]
 pub struct LogQuery {
     pub selector: Vec<Matcher>,
     pub stages: Vec<Stage>,
+    /// How replies read the lines. Without them, the query knows only what Loki would.
+    pub formats: Option<Formats>,
 }
 
 #[derive(Clone)]
@@ -22,6 +25,7 @@ pub enum Stage {
     Parse(Parser),
     LineFormat(Template),
     Decolorize,
+    Unpack,
     LabelFormat(Vec<(String, Assignment)>),
     Drop(Vec<Choice>),
     Keep(Vec<Choice>),
@@ -60,35 +64,40 @@ impl Choice {
 
 impl Stage {
     pub fn rewrites_line(&self) -> bool {
-        matches!(self, Self::LineFormat(_) | Self::Decolorize)
+        matches!(self, Self::LineFormat(_) | Self::Decolorize | Self::Unpack)
+    }
+
+    /// The labels whose values the stage reads.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        match self {
+            Self::Label(filter) => filter.names(&mut names),
+            Self::LineFormat(template) => names.extend(template.names()),
+            Self::LabelFormat(assignments) => {
+                for (_, assignment) in assignments {
+                    match assignment {
+                        Assignment::Rename(source) => names.push(source),
+                        Assignment::Template(template) => names.extend(template.names()),
+                    }
+                }
+            }
+            _ => {}
+        }
+        names
     }
 }
 
 impl LogQuery {
+    pub fn of(selector: Vec<Matcher>) -> Self {
+        Self {
+            selector,
+            ..Self::default()
+        }
+    }
+
     pub fn selects(&self, stream: Labels<'_>) -> bool {
         let accepts = |matcher: &Matcher| matcher.accepts(stream.get(&matcher.name));
         self.selector.iter().all(accepts)
-    }
-
-    /// The labels whose values the stages read.
-    pub fn names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
-        for stage in &self.stages {
-            match stage {
-                Stage::Label(filter) => filter.names(&mut names),
-                Stage::LineFormat(template) => names.extend(template.names()),
-                Stage::LabelFormat(assignments) => {
-                    for (_, assignment) in assignments {
-                        match assignment {
-                            Assignment::Rename(source) => names.push(source),
-                            Assignment::Template(template) => names.extend(template.names()),
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        names
     }
 
     /// Whether the pipeline extracts labels and may then turn the line down.

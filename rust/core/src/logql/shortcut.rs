@@ -5,6 +5,7 @@ use memchr::memmem::Finder;
 use super::filter::{LabelFilter, Matcher, Value};
 use super::labels::{ERROR, ERROR_DETAILS, EXTRACTED};
 use super::query::{Parser, Stage};
+use super::shown_level::LEVEL_NAMES;
 use crate::Entry;
 
 /// A line passes `| json | level="error"` only if it holds `error`, and `| json | status > 499`
@@ -12,10 +13,12 @@ use crate::Entry;
 pub struct Shortcut {
     label: String,
     text: Finder<'static>,
+    /// For a level: the field that the line must have, since the shown level stands in without it.
+    own_field: Option<OwnField>,
 }
 
 impl Shortcut {
-    pub fn find(stages: &[Stage]) -> Option<Self> {
+    pub fn find(stages: &[Stage], level_stands_in: bool) -> Option<Self> {
         let keeps_text =
             |stage: &&Stage| !stage.rewrites_line() && !matches!(stage, Stage::LabelFormat(_));
         let (mut has_parsed, mut names_are_keys) = (false, true);
@@ -35,6 +38,8 @@ impl Shortcut {
             }
         }
         needs.retain(|need| !need.text.is_empty() && ![ERROR, ERROR_DETAILS].contains(&need.label));
+        let is_level = |need: &Need<'_>| level_stands_in && LEVEL_NAMES.contains(&need.label);
+        needs.retain(|need| !is_level(need) || OwnField::new(stages, need.label).is_some());
         // A value is rarer than a key, and a long text rarer than a short one.
         let need = needs
             .into_iter()
@@ -42,6 +47,7 @@ impl Shortcut {
         Some(Self {
             label: need.label.to_owned(),
             text: Finder::new(need.text).into_owned(),
+            own_field: OwnField::new(stages, need.label).filter(|_| is_level(&need)),
         })
     }
 
@@ -53,6 +59,46 @@ impl Shortcut {
             && memchr::memchr(b'\\', line).is_none()
             && entry.labels.get(&self.label).is_none()
             && entry.metadata.get(&self.label).is_none()
+            && self.own_field.as_ref().is_none_or(|own| own.is_in(line))
+    }
+}
+
+/// A field that the pipeline's first parser is sure to find in a line without escapes.
+struct OwnField {
+    key: Finder<'static>,
+    is_json: bool,
+}
+
+impl OwnField {
+    /// The parser must come before every label filter.
+    fn new(stages: &[Stage], name: &str) -> Option<Self> {
+        let first = stages.iter().find(|stage| !matches!(stage, Stage::Line(_)));
+        let (key, is_json) = match first? {
+            Stage::Parse(Parser::Json) => (format!(r#""{name}":"#), true),
+            Stage::Parse(Parser::Logfmt(all)) if all.fields.is_empty() && !all.strict => {
+                (format!("{name}="), false)
+            }
+            _ => return None,
+        };
+        let key = Finder::new(&key).into_owned();
+        Some(Self { key, is_json })
+    }
+
+    #[inline]
+    fn is_in(&self, line: &[u8]) -> bool {
+        let Some(at) = self.key.find(line) else {
+            return false;
+        };
+        let (before, value) = (&line[..at], &line[at + self.key.needle().len()..]);
+        if self.is_json {
+            let inside = before.strip_prefix(b"{");
+            inside.is_some_and(|inside| memchr::memchr(b'{', inside).is_none())
+                && matches!(value.trim_ascii_start(), [b'"' | b'0'..=b'9', ..])
+        } else {
+            matches!(before, [] | [.., b' '])
+                && memchr::memchr_iter(b'"', before).count().is_multiple_of(2)
+                && value.first().is_some_and(u8::is_ascii_alphanumeric)
+        }
     }
 }
 

@@ -20,6 +20,14 @@ pub enum Grouping {
 impl Grouping {
     pub const EVERY_LABEL: Self = Self::Without(Vec::new());
 
+    /// The labels that are kept by name.
+    pub fn named(&self) -> &[String] {
+        match self {
+            Self::By(names) => names,
+            Self::Without(_) => &[],
+        }
+    }
+
     pub fn keeps(&self, name: &str) -> bool {
         match self {
             Self::By(names) => names.iter().any(|listed| listed == name),

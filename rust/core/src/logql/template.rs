@@ -36,6 +36,10 @@ impl Template {
         Ok(Self(parts))
     }
 
+    pub fn of_label(name: &str) -> Self {
+        Self(vec![Part::Label(name.to_owned())])
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Label(name) => Some(name.as_str()),
