@@ -1,0 +1,77 @@
+"""What programs can call: tools, flags and Python names, as plain data."""
+
+import dataclasses
+import enum
+import inspect
+import typing
+
+import typer
+
+import logsluice
+from logsluice._cli import app
+
+TOOLSETS = ("logs", "debug", "gauge")
+_PROSE = {"description", "title", "examples"}
+
+
+async def tools(product, toolset):
+    async with product.serve(toolset) as client:
+        listed = (await client.list_tools()).tools
+    return {tool.name: _without_prose(tool.input_schema) for tool in listed}
+
+
+def _without_prose(schema):
+    kept = {key: value for key, value in schema.items() if key not in _PROSE}
+    for key in {"properties", "$defs"} & kept.keys():
+        kept[key] = {name: _without_prose(each) for name, each in kept[key].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(kept.get(key), dict):
+            kept[key] = _without_prose(kept[key])
+    return kept
+
+
+def commands(command=None, name="logsluice"):
+    """For each command, its positional arguments in order and its flags."""
+    command = command or typer.main.get_command(app)
+    found = {name: {"arguments": [], "flags": {}}}
+    hints = typing.get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
+    for each in command.params:
+        if each.param_type_name == "argument":
+            found[name]["arguments"].append({"many": each.nargs != 1, "required": each.required})
+            continue
+        for flag in [*each.opts, *each.secondary_opts]:
+            found[name]["flags"][flag] = {
+                "takes_value": not each.is_flag,
+                "repeats": each.multiple,
+                "required": each.required,
+                "choices": _choices(hints.get(each.name)),
+            }
+    for word, inner in getattr(command, "commands", {}).items():
+        found |= commands(inner, f"{name} {word}")
+    return found
+
+
+def _choices(hint):
+    if isinstance(hint, enum.EnumType):
+        return [member.value for member in hint]
+    if typing.get_origin(hint) is typing.Literal:
+        return list(typing.get_args(hint))
+    return [choice for inner in typing.get_args(hint) for choice in _choices(inner)]
+
+
+def python_names():
+    return {name: _described(getattr(logsluice, name)) for name in logsluice.__all__}
+
+
+def _described(value):
+    if not callable(value):
+        return {}
+    parameters = [
+        {"name": each.name, "kind": each.kind.name, "required": each.default is each.empty}
+        for each in inspect.signature(value).parameters.values()
+    ]
+    if not inspect.isclass(value):
+        return {"parameters": parameters}
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    members = {*vars(value), *(field.name for field in fields)}
+    return {"parameters": parameters, "members": sorted(m for m in members if m[0] != "_")}
