@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from logsluice._config.command import Command
 from logsluice._config.document import (
     CONTROL_CHARACTER,
     NO_CONTROL,
@@ -59,6 +60,7 @@ class Limits(Section):
     max_export_lines: _Positive = 500_000
     max_export_bytes: _Positive = 256 * 1024 * 1024
     max_export_duration_ms: _Positive = 25_000
+    max_command_bytes: _Positive = 256 * 1024 * 1024
     max_concurrent_requests: _Positive = 4
 
     @property
@@ -111,6 +113,9 @@ class ConnectionSettings(Section):
     tls: Tls | None = None
 
     files: Annotated[list[ConfiguredPath], Field(min_length=1, max_length=256)] | None = None
+    command: Command | None = Field(default=None, repr=False)
+    directory: Annotated[ConfiguredPath, Field(default=".", validate_default=True)]
+    read_stderr: bool = False
     labels: dict[LabelName, str] = {}
     time_format: Annotated[str, Field(max_length=200), NOT_BLANK] | None = None
 
@@ -130,14 +135,19 @@ class ConnectionSettings(Section):
     limits: Limits = Field(default_factory=Limits)
 
 
+_KEYS_OF_SOURCES = {
+    "url": {"auth", "tenant", "headers", "tls"},
+    "files": {"labels", "time_format"},
+    "command": {"labels", "time_format", "directory", "read_stderr"},
+}
+
+
 def one_kind_of_source(settings: ConnectionSettings) -> ConnectionSettings:
-    if (settings.url is None) == (settings.files is None):
-        raise ValueError("give url for Loki or files for local logs, and not both")
-    kind, foreign = (
-        ("url", {"labels", "time_format"})
-        if settings.url
-        else ("files", {"auth", "tenant", "headers", "tls"})
-    )
+    kinds = [kind for kind in _KEYS_OF_SOURCES if getattr(settings, kind) is not None]
+    if len(kinds) != 1:
+        raise ValueError("give url for Loki or files for local logs or command, and only one")
+    (kind,) = kinds
+    foreign = set().union(*_KEYS_OF_SOURCES.values()) - _KEYS_OF_SOURCES[kind]
     if stray := sorted(foreign & settings.model_fields_set):
         key = ConnectionSettings.model_fields[stray[0]].alias
         raise ValueError(f"remove {key}, which has no meaning beside {kind}")

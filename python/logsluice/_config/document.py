@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from logsluice._errors import LogsluiceError
+from logsluice._validation import describe, shown_key
 
 MAX_FILE_BYTES = 1024 * 1024
 LABEL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -49,7 +50,7 @@ class Section(BaseModel):
             if key not in known:
                 close = difflib.get_close_matches(key, known, n=1)
                 fix = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
-                raise ValueError(f"unknown key {_shown(key)!r}; {fix}")
+                raise ValueError(f"unknown key {shown_key(key)!r}; {fix}")
         return {key: value for key, value in given.items() if value is not None}
 
 
@@ -64,7 +65,7 @@ def rule(holds: Callable[[str], object], fix: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _substitute(text: str) -> str:
+def substitute(text: str) -> str:
     def value_of(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise ValueError(f"set the environment variable {match[1]}")
@@ -76,8 +77,13 @@ def _substitute(text: str) -> str:
     return result
 
 
+def values_in(text: str) -> list[str]:
+    """What `substitute` puts into `text`."""
+    return [os.environ.get(name, "") for name in _VARIABLE.findall(text)]
+
+
 def _resolve_path(given: Any, info: ValidationInfo) -> Path:
-    if not isinstance(given, str) or not (text := _substitute(given)).strip() or "\0" in text:
+    if not isinstance(given, str) or not (text := substitute(given)).strip() or "\0" in text:
         raise ValueError("give a path, as a string that is not blank")
     return Path(os.path.normpath(Path(info.context or Path.cwd()) / text))
 
@@ -85,7 +91,7 @@ def _resolve_path(given: Any, info: ValidationInfo) -> Path:
 NOT_BLANK = rule(str.strip, "must not be blank")
 NO_CONTROL = rule(lambda text: not CONTROL_CHARACTER.search(text), "remove control characters")
 
-Substituted = Annotated[str, AfterValidator(_substitute)]
+Substituted = Annotated[str, AfterValidator(substitute)]
 ConfiguredPath = Annotated[Path, BeforeValidator(_resolve_path)]
 LabelName = Annotated[
     str, rule(LABEL_NAME.fullmatch, "use ASCII letters, digits and _, and no digit first")
@@ -134,30 +140,13 @@ def validate(
     try:
         return model.model_validate(document, context=folder)
     except ValidationError as error:
-        problems = []
-        for found in error.errors(include_input=False)[:5]:
-            key = ".".join(_shown(str(part)) for part in found["loc"] if part != "[key]")
-            problem = _REWORDED.get(found["type"], found["msg"].removeprefix("Value error, "))
-            problems.append(f"{key or 'the top level'}: {problem}")
-        raise configuration_error(origin, "; ".join(problems)) from None
-
-
-_REWORDED = {
-    "missing": "add this key, which is required",
-    "int_type": "write a whole number, without quotes",
-    "model_type": "write a JSON object, in braces",
-}
-
-
-def _shown(key: str) -> str:
-    """A URL or a credential may have been typed where a key belongs."""
-    return key if re.fullmatch(r"[\w.$ -]{0,64}", key) else "<malformed name>"
+        raise configuration_error(origin, describe(error)) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:
-            raise ValueError(f"the key {_shown(key)!r} appears twice in one object; keep one")
+            raise ValueError(f"the key {shown_key(key)!r} appears twice in one object; keep one")
         members[key] = value
     return members

@@ -12,6 +12,7 @@ from logsluice._config.paths import data_dir
 from logsluice._config.settings import Settings
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.sources.pipe import STANDARD_INPUT
 
 _DEMO = {
     "description": "Built-in sample: a web shop of six services, with an outage in the last hour",
@@ -44,7 +45,7 @@ class Catalog:
 
     def get(self, name: str) -> LogConnection:
         if connection := self._connections.get(name):
-            return connection
+            return connection.for_call()
         known = list(self._connections)
         choices = f"Use one of: {', '.join(known[:8])}{', …' if known[8:] else '.'}"
         if not name.strip():
@@ -63,7 +64,11 @@ class Catalog:
     ) -> LogConnection:
         """For people and their programs, who may read any file. A tool call never comes here."""
         is_path = (
-            os.path.lexists(name) or glob.has_magic(name) or Path(name).suffix or os.sep in name
+            os.path.lexists(name)
+            or glob.has_magic(name)
+            or Path(name).suffix
+            or os.sep in name
+            or name == "-"
         )
         if name in self._connections or "://" in name or not is_path:
             if timezone or time_format:
@@ -78,7 +83,8 @@ class Catalog:
         except LogsluiceError as error:
             raise invalid_argument(error.message) from None
         # Set afterwards, because a typed path is not searched for ${VARIABLES}.
-        settings = settings.model_copy(update={"files": [Path(name).expanduser().absolute()]})
+        path = STANDARD_INPUT if name == "-" else Path(name).expanduser().absolute()
+        settings = settings.model_copy(update={"files": [path]})
         return LogConnection(name, settings, whole_by_default=True)
 
 

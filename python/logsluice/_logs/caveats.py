@@ -61,6 +61,11 @@ class Kind(StrEnum):
     STRAY_LINES = "stray_lines"
     OWN_LABELS = "own_labels"
 
+    # Commands.
+    COMMAND_TOO_LARGE = "command_too_large", Effect.LOSS
+    COMMAND_TOO_SLOW = "command_too_slow", Effect.LOSS
+    COMMAND_STDERR = "command_stderr"
+
     # Operations.
     OUT_OF_TIME = "out_of_time", Effect.LOSS
     EXTENT = "extent"

@@ -1,9 +1,10 @@
 """A named place where logs are kept, with its settings ready for use."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic.alias_generators import to_camel
 
@@ -56,6 +57,16 @@ class LogConnection:
             with _reading("exportFormat"):
                 self.template(text)
         self.backend = open_backend(name, settings, self.masker, self.formats)
+
+    def for_call(self) -> Self:
+        """A command runs once for each of these, so take a new one for each call."""
+        call = copy.copy(self)
+        call.backend = self.backend.for_call()
+        return call
+
+    async def prepare(self, *windows: Window | None, is_next_page: bool = False) -> None:
+        """Call it before reading in several steps, with every window that they will touch."""
+        await self.backend.prepare(*filter(None, windows), is_next_page=is_next_page)
 
     def source(self, *, metadata_apart: bool = True) -> Source:
         """A source for one call. Telling metadata from labels costs Loki a third more CPU."""

@@ -5,9 +5,12 @@ import re
 from logsluice import _core
 from logsluice._config.document import LABEL_NAME
 from logsluice._errors import invalid_argument, quoted
+from logsluice._logs.time import parse_duration
 
 MAX_QUERY_BYTES = 131_072
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|`[^`]*+`|#[^\n]*+', re.DOTALL)
+_RANGE = re.compile(r"\[\s*+([\w.]++)\s*+\]")
+_OFFSET = re.compile(r"\boffset\s++([\w.]++)")
 _MATCHED_LABEL = re.compile(rf"\b({LABEL_NAME.pattern})\s*+=")
 
 
@@ -61,6 +64,15 @@ def selector_of(query: str) -> str:
 def required_labels(query: str) -> list[str]:
     """The labels that the selector tests with `=` or `=~`."""
     return _MATCHED_LABEL.findall(syntax(selector_of(query)))
+
+
+def lookback(query: str) -> int:
+    """How far before an evaluation time a metric query may read: its longest range and offset."""
+    text = syntax(query)
+    return sum(
+        max((parse_duration(found) or 0 for found in pattern.findall(text)), default=0)
+        for pattern in (_RANGE, _OFFSET)
+    )
 
 
 def has_stage(query: str, *names: str) -> bool:

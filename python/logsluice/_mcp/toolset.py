@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
+from logsluice._validation import problems
 
 
 class Arguments(BaseModel):
@@ -50,15 +51,14 @@ class Tool(Generic[_ArgumentsT]):
             return self.arguments.model_validate({k: v for k, v in given.items() if v is not None})
         except ValidationError as error:
             known = ", ".join(self.input_schema()["properties"]) or "none"
-            problems = []
-            for found in error.errors(include_input=False)[:5]:
-                name = quoted(".".join(map(str, found["loc"])))
-                problem = found["msg"].removeprefix("Value error, ")
-                if found["type"] == "extra_forbidden":
-                    problems.append(f"Unknown argument {name}; {self.name} takes: {known}.")
+            told = []
+            for each in problems(error):
+                name = quoted(each.place)
+                if each.is_unknown_key:
+                    told.append(f"Unknown argument {name}; {self.name} takes: {known}.")
                 else:
-                    problems.append(f"Argument {name}: {problem}." if found["loc"] else problem)
-            raise invalid_argument(" ".join(problems)) from None
+                    told.append(f"Argument {name}: {each.fix}." if each.place else each.fix)
+            raise invalid_argument(" ".join(told)) from None
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ pub struct Files {
 
 impl Files {
     /// Touches no file. `patterns` are absolute; `time_format` is a strftime or Java pattern.
+    /// A `filename` among the labels takes the place of the path.
     pub fn new(
         patterns: Vec<PathBuf>,
         mut labels: OwnedLabels,
@@ -55,7 +56,7 @@ impl Files {
             zone: zone::parse(zone)?,
             format,
         };
-        labels.retain(|(name, value)| name != "filename" && !value.is_empty());
+        labels.retain(|(_, value)| !value.is_empty());
         Ok(Self {
             set: FileSet::new(patterns, timing),
             labels,
@@ -71,7 +72,8 @@ impl Backend for Files {
         let mut add_labels = |path: &Path| {
             let name = path.to_string_lossy();
             let configured = self.labels.iter().map(|(name, value)| (&**name, &**value));
-            labels.add_labels(configured.chain([("filename", &*name)]))
+            let is_named = configured.clone().any(|(name, _)| name == "filename");
+            labels.add_labels(configured.chain((!is_named).then_some(("filename", &*name))))
         };
         let losses = self.set.recent_losses(&search.window());
         let lost: Vec<_> = (losses.iter().map(|loss| add_labels(&loss.caveat.file))).collect();

@@ -31,6 +31,7 @@ from logsluice._gauge.traces.compare import compare
 from logsluice._gauge.traces.evaluate import Criteria, evaluate
 from logsluice._gauge.traces.lookup import list_traces
 from logsluice._gauge.wire import Json, loads
+from logsluice._validation import describe
 
 
 @dataclass(frozen=True)
@@ -183,8 +184,7 @@ def _criteria(given: str | None) -> Criteria | None:
         # Nobody states task_success for a proxy's trace, so here it counts only when asked for.
         return Criteria.model_validate({"must_succeed": False} | loads(given))
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        problem = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+        problem = describe(error)
     except (ValueError, TypeError):
         problem = 'give a JSON object, such as {"max_steps": 8}, quoted for your shell'
     raise invalid_argument(f"--criteria: {problem}.")

@@ -22,6 +22,7 @@ from logsluice._gauge.traces.lookup import (
     recover,
 )
 from logsluice._gauge.wire import Json, dumps, loads
+from logsluice._validation import describe
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -95,8 +96,7 @@ class Baseline:
         except OSError as error:
             problem = error.strerror
         except ValidationError as error:
-            first = error.errors(include_input=False)[0]
-            problem = f"{'.'.join(map(str, first['loc'])) or 'the top level'}: {first['msg']}"
+            problem = describe(error)
         except UnicodeError:
             problem = "the text is not Unicode"
         except ValueError as error:

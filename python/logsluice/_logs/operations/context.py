@@ -59,9 +59,11 @@ async def line_context(
     moment = await _read_moment(connection, source, time)
     # Replies show times to the millisecond, so such a time means all of it.
     at = Window(moment, moment + (1 if moment % MILLISECOND else MILLISECOND))
-    longest = connection.longest_window("max_interval_seconds")
+    limits = [connection.longest_window("max_interval_seconds"), connection.backend.longest_context]
+    longest = min(filter(None, limits), default=None)
     reach = longest // 2 if longest else ALL_TIME.length // 2
     around = Window(max(at.start - reach, -LATEST), min(at.end + reach, LATEST))
+    await connection.prepare(around)
     reader = _Reader(source, selector, connection.limits.max_entries, caveats)
     room = min(connection.limits.max_entries - before - after, _MOST_AT_ONE_TIME)
     earlier, same, later = await tasks.gather(

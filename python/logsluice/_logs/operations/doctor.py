@@ -5,6 +5,7 @@ import os
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql, tasks
 from logsluice._logs.catalog import Catalog
+from logsluice._logs.caveats import lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.replies.frame import plural
@@ -20,10 +21,13 @@ async def check_connections(catalog: Catalog) -> list[Check]:
 
 
 async def _check(connection: LogConnection) -> Check:
+    connection = connection.for_call()
     source = connection.source()
     try:
         if connection.backend.is_remote:
             is_healthy, found = True, await _examine_loki(source)
+        elif connection.settings.command:
+            is_healthy, found = await _examine_command(source)
         elif extent := await source.extent():
             is_healthy, found = True, f"Logs cover {format_window(extent, connection.zone)}."
         else:
@@ -52,6 +56,13 @@ async def _examine_loki(source: Source) -> str:
     except LogsluiceError as error:
         return f"{found}, but does not count, so exports cannot be verified. {error.message}"
     return f"{found}. Reading and counting work."
+
+
+async def _examine_command(source: Source) -> tuple[bool, str]:
+    end = now()
+    (counts,) = await source.count("{}", Window(end - HOUR, end))
+    lines = plural(sum(counts.values()), "line")
+    return not lacks_lines(source.caveats), f"The command runs, with {lines} in the last hour."
 
 
 def _check_export_folder(catalog: Catalog) -> Check:

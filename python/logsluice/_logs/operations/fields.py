@@ -42,6 +42,7 @@ async def discover_fields(
     if not match.startswith("{"):
         raise invalid_argument('fields needs match, to say whose lines to read: {app="api"}.')
     window = await connection.window(start, end, "max_interval_seconds")
+    await connection.prepare(window)
     source = connection.source()
     lines = min(_MOST_LINES, connection.limits.max_entries)
     parts = divide(window, min(_RUNS, lines))

@@ -61,6 +61,7 @@ async def query_logs(
         connection.check_window(position.window, "max_interval_seconds")
         if order and (order == "newest") != position.newest:
             raise invalid_argument("cursor belongs to the other order. Keep order as it was.")
+        await connection.prepare(position.window, is_next_page=True)
     else:
         window = await connection.window(start, end, "max_interval_seconds", open_ended=True)
         position = Cursor.at_start(window, newest=order != "oldest")

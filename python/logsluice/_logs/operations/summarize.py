@@ -72,9 +72,10 @@ async def summarize(
     """`exact` lifts the time limit. `progress` is told how many lines have been read."""
     query = logql.check_log_query(query)
     limit = connection.limits.max_export_duration_ms / 1000
-    deadline = None if exact else asyncio.get_running_loop().time() + limit
     window = await connection.window(start, end, "max_interval_seconds")
     baseline = _read_baseline((compare_to or "").strip(), window)
+    await connection.prepare(window, baseline)
+    deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
     counter = PatternCounter(connection.formats, connection.masker, window.start, window.end)
     lines_read = 0

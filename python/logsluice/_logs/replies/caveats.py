@@ -70,6 +70,14 @@ WORDS = {
         "An export has only its own labels, with no filename, and the selector matches none of "
         "them: {files}."
     ),
+    Kind.COMMAND_TOO_LARGE: (
+        "The command was stopped after {bytes} bytes (limits.maxCommandBytes), so the rest of its "
+        "lines are missing. Use a shorter window."
+    ),
+    Kind.COMMAND_TOO_SLOW: (
+        "The command was stopped after {limit} (limits.requestTimeoutMs), so lines may be missing."
+    ),
+    Kind.COMMAND_STDERR: "The command wrote to stderr. {detail}",
     Kind.OUT_OF_TIME: "Not read in time, so counts are too low: {window}.",
     Kind.EXTENT: "These logs cover {first} to {last}.",
     Kind.NOT_A_STREAM_LABEL: (

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from logsluice._core import Batch
 from logsluice._logs.caveats import Caveat, Caveats
@@ -73,6 +73,16 @@ class Backend(ABC):
     is_remote = False
     """Whether it is a server that others use too. Window limits then protect it by default,
     lines may reach it late, and only its own count can show that a result is whole."""
+
+    longest_context: int | None = None
+    """The longest window to search around a moment, where all of that must be fetched first."""
+
+    def for_call(self) -> Self:
+        """This backend as one call sees it. Only one that fetches ahead needs a copy."""
+        return self
+
+    async def prepare(self, *windows: Window, is_next_page: bool = False) -> None:  # noqa: B027
+        """Hears of all that a call will read, before the call reads it in parts."""
 
     @abstractmethod
     def source(self, *, metadata_apart: bool) -> Source:

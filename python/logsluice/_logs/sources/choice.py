@@ -3,8 +3,10 @@
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Formats, Masker
 from logsluice._logs.sources.base import Backend
+from logsluice._logs.sources.command.backend import CommandBackend
 from logsluice._logs.sources.demo import DemoBackend
 from logsluice._logs.sources.files import FilesBackend
+from logsluice._logs.sources.pipe import PipeBackend, descriptor_of
 
 
 def open_backend(
@@ -16,6 +18,10 @@ def open_backend(
         from logsluice._logs.sources.loki.backend import LokiBackend
 
         return LokiBackend(name, settings, masker)
+    if settings.command:
+        return CommandBackend(name, settings, formats, masker)
+    if settings.files and (descriptor := descriptor_of(settings.files)) is not None:
+        return PipeBackend(descriptor, settings, formats)
     if settings.files:
         return FilesBackend(settings, formats)
     return DemoBackend(formats)

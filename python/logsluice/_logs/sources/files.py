@@ -4,6 +4,7 @@ from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Engine, Formats, open_files
 from logsluice._logs.sources.base import Backend, Source
 from logsluice._logs.sources.local import LocalSource
+from logsluice._logs.sources.spool import Spool
 
 
 class FilesBackend(Backend):
@@ -14,8 +15,10 @@ class FilesBackend(Backend):
         return LocalSource(self._engine)
 
 
-def files_engine(settings: ConnectionSettings) -> Engine:
+def files_engine(settings: ConnectionSettings, spool: Spool | None = None) -> Engine:
     """Touches no file yet. Keep it between calls: it remembers which times are where."""
-    return open_files(
-        settings.files or [], settings.labels, settings.timezone, settings.time_format
-    )
+    labels = {name: value for name, value in settings.labels.items() if name != "filename"}
+    if spool:
+        labels["filename"] = spool.name
+    paths = [spool.path] if spool else settings.files or []
+    return open_files(paths, labels, settings.timezone, settings.time_format)

@@ -1,0 +1,98 @@
+"""Standard input, or a pipe that the shell made, as a source."""
+
+import asyncio
+import os
+import re
+import stat
+import threading
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from pathlib import Path
+
+from logsluice._config.connection import ConnectionSettings
+from logsluice._core import Engine, Formats
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs.caveats import Caveats
+from logsluice._logs.sources.base import Backend, Source
+from logsluice._logs.sources.files import files_engine
+from logsluice._logs.sources.local import LocalSource
+from logsluice._logs.sources.spool import Spool
+from logsluice._logs.time import Window
+
+STANDARD_INPUT = Path("-")
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,6})")
+_CHUNK_BYTES = 1 << 20
+_CHUNKS_AHEAD = 8
+
+
+def descriptor_of(paths: list[Path]) -> int | None:
+    """The open file that `-`, `/dev/stdin` or a shell's `<(command)` stands for, if it is alone."""
+    path, *others = paths
+    if others:
+        return None
+    if path in {STANDARD_INPUT, Path("/dev/stdin")}:
+        return 0
+    found = _DESCRIPTOR.fullmatch(str(path))
+    return int(found[1]) if found else None
+
+
+class PipeBackend(Backend):
+    """Reads to the end of the input when lines are first asked for, and only then."""
+
+    def __init__(self, descriptor: int, settings: ConnectionSettings, formats: Formats) -> None:
+        self._descriptor = descriptor
+        self._spool = Spool("pipe" if descriptor else "stdin")
+        self._engine = files_engine(settings, self._spool).reading(formats)
+        self._reading: asyncio.Future[None] | None = None
+
+    def source(self, *, metadata_apart: bool) -> Source:
+        return LocalSource(self._engine_for)
+
+    async def prepare(self, *windows: Window, is_next_page: bool = False) -> None:
+        self._reading = self._reading or asyncio.ensure_future(self._read_all())
+        # What was taken from a pipe cannot be read again, so one step must not cancel it.
+        await asyncio.shield(self._reading)
+
+    async def close(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        self._spool.close()
+
+    async def _engine_for(self, _window: Window | None, _caveats: Caveats) -> Engine:
+        await self.prepare()
+        return self._engine
+
+    async def _read_all(self) -> None:
+        async for chunk in read_chunks(self._descriptor):
+            self._spool.write(chunk)
+        if stat.S_ISREG((status := os.fstat(self._descriptor)).st_mode):
+            self._spool.date(status.st_mtime_ns)
+
+
+async def read_chunks(descriptor: int) -> AsyncGenerator[bytes, None]:
+    """A thread of its own waits for them, because the loop's threads would hold up the exit."""
+    if os.isatty(descriptor):
+        raise invalid_argument(
+            "- reads standard input, which is the terminal. Pipe logs in, as in "
+            "kubectl logs POD | logsluice summarize -"
+        )
+    loop = asyncio.get_running_loop()
+    chunks = asyncio.Queue[bytes | OSError]()
+    room = threading.Semaphore(_CHUNKS_AHEAD)
+
+    def pump() -> None:
+        # The loop may have closed.
+        with suppress(RuntimeError):
+            try:
+                while room.acquire() and (chunk := os.read(descriptor, _CHUNK_BYTES)):
+                    loop.call_soon_threadsafe(chunks.put_nowait, chunk)
+            except OSError as error:
+                loop.call_soon_threadsafe(chunks.put_nowait, error)
+            loop.call_soon_threadsafe(chunks.put_nowait, b"")
+
+    threading.Thread(target=pump, daemon=True).start()
+    while chunk := await chunks.get():
+        if isinstance(chunk, OSError):
+            raise LogsluiceError("FILE_ERROR", f"cannot read the input: {chunk.strerror}")
+        room.release()
+        yield chunk
