@@ -144,8 +144,10 @@ _KEYS_OF_SOURCES = {
 
 def one_kind_of_source(settings: ConnectionSettings) -> ConnectionSettings:
     kinds = [kind for kind in _KEYS_OF_SOURCES if getattr(settings, kind) is not None]
-    if len(kinds) != 1:
-        raise ValueError("give url for Loki or files for local logs or command, and only one")
+    if not kinds:
+        raise ValueError("give url for Loki or files for local logs, or command for a program's")
+    if kinds[1:]:
+        raise ValueError(f"give {kinds[0]} or {kinds[1]}, and not both")
     (kind,) = kinds
     foreign = set().union(*_KEYS_OF_SOURCES.values()) - _KEYS_OF_SOURCES[kind]
     if stray := sorted(foreign & settings.model_fields_set):

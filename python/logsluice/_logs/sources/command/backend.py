@@ -13,7 +13,7 @@ from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.sources.base import Backend, Source
 from logsluice._logs.sources.command.program import Program, Run
 from logsluice._logs.sources.files import files_engine
-from logsluice._logs.sources.local import LocalSource
+from logsluice._logs.sources.local import LocalSource, in_thread
 from logsluice._logs.sources.spool import Spool
 from logsluice._logs.time import (
     ALL_TIME,
@@ -90,7 +90,7 @@ class CommandBackend(Backend):
             return output
 
     async def _capture(self, window: Window) -> _Output:
-        spool = Spool(self._name)
+        spool, ends_now = Spool(self._name), abs(now() - window.end) < MINUTE
         try:
             async with self._program.run(window) as run:
                 caveats = await self._copy(run, spool)
@@ -99,15 +99,16 @@ class CommandBackend(Backend):
         except BaseException:
             spool.close()
             raise
-        # Lines with no time get their file's, which must lie in a window that ends "now".
-        if (
-            0
-            <= now() - window.end
-            < MINUTE + self._settings.limits.request_timeout_ms * MILLISECOND
-        ):
+        engine = self._open(spool)
+        await in_thread(engine.extent, assumed := Caveats())
+        # Lines with no time get their file's, which would lie just after a window that ends now.
+        if ends_now and any(each.kind is Kind.NO_TIMES for each in assumed):
             spool.date(window.end - SECOND - spool.size)
-        engine = files_engine(self._settings, spool).reading(self._formats)
+            engine = self._open(spool)
         return _Output(window, spool, engine, caveats)
+
+    def _open(self, spool: Spool) -> Engine:
+        return files_engine(self._settings, spool).reading(self._formats)
 
     async def _copy(self, run: Run, spool: Spool) -> list[Caveat]:
         limits = self._settings.limits
