@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 VERSION: str
 
@@ -304,3 +305,58 @@ def find_fields(
     batches: Sequence[Batch], formats: Formats, masker: Masker | None
 ) -> tuple[list[LogField], int]:
     """The fields in order of first appearance, and how many values were passed over."""
+
+class StoryId:
+    name: str
+    value: str
+    parent: int | None
+    """The index of the id that found the line on which this one was first seen."""
+    service: str
+    """The service that wrote that line."""
+    outcome: Literal["followed", "shared", "sibling", "homonym", "untried"]
+    count: int
+    """The lines that it added or, for a homonym, has. If shared, the `counted` on its lines."""
+    counted: str
+    """The name of other ids, such as `request`. Empty for lines."""
+    is_loose_end: bool
+    """It names a message or a job that only one line speaks of."""
+
+class StoryStep:
+    time: int
+    level: str
+    service: str
+    stream: str
+    message: str
+    fields: list[str]
+    root_cause: str
+    ids: list[int]
+    """Indexes in `Story.ids()`. Empty for a line that only stands beside the story."""
+    pattern: int
+    masked: int
+
+class Story:
+    """The lines that hold an id, and those that hold the other rare ids on them."""
+
+    def __init__(
+        self, name: str, id: str, formats: Formats, masker: Masker | None, *, is_parsed: bool
+    ) -> None:
+        """`name` may be empty. `is_parsed` says that the query adds labels to the stream's."""
+    def __len__(self) -> int: ...
+    @property
+    def span(self) -> tuple[int, int] | None: ...
+    @property
+    def labels(self) -> list[str]:
+        """The labels and structured metadata that have held ids."""
+    def learn_labels(self, batch: Batch) -> None: ...
+    def leads(self, most: int) -> list[str]:
+        """The ids to search for now."""
+    def follow(self, batches: Sequence[Batch], *, is_cut: bool = False) -> bool:
+        """Takes what the search found. False if it was cut, and is worth repeating without the
+        leads that turned out to be shared."""
+    def scenes(self) -> list[tuple[int, int, dict[str, set[str]]]]:
+        """The windows and labels in which to look for neighbours, the likeliest first."""
+    def add_neighbours(self, batch: Batch) -> None: ...
+    def ids(self) -> list[StoryId]:
+        """Masked. The first is the one that was asked for."""
+    def steps(self, timezone: str) -> list[StoryStep]:
+        """Masked, oldest first."""

@@ -68,6 +68,10 @@ class Kind(StrEnum):
 
     # Operations.
     OUT_OF_TIME = "out_of_time", Effect.LOSS
+    SEARCH_OUT_OF_TIME = "search_out_of_time", Effect.LOSS
+    SEARCH_FAILED = "search_failed", Effect.LOSS
+    SEARCH_CUT = "search_cut", Effect.LOSS
+    NEIGHBOURS_UNSEEN = "neighbours_unseen"
     EXTENT = "extent"
     NOT_A_STREAM_LABEL = "not_a_stream_label"
     NOT_A_CONTEXT_LABEL = "not_a_context_label"

@@ -80,7 +80,8 @@ def has_stage(query: str, *names: str) -> bool:
 
 
 def with_matcher(query: str, matcher: str) -> str:
-    return f"{{{matcher}, {query[1:]}"
+    is_empty = not syntax(selector_of(query))[1:-1].strip()
+    return f"{{{matcher}{'' if is_empty else ', '}{query[1:]}"
 
 
 def with_stage(query: str, stage: str) -> str:

@@ -9,9 +9,11 @@ from logsluice._logs.catalog import Catalog
 from logsluice._logs.operations.context import line_context
 from logsluice._logs.operations.metrics import query_metrics
 from logsluice._logs.operations.summarize import summarize
+from logsluice._logs.operations.trace import trace
 from logsluice._logs.replies.context import render_context
 from logsluice._logs.replies.metrics import MetricTable
 from logsluice._logs.replies.summary import render_summary
+from logsluice._logs.replies.trace import render_trace
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool
 
@@ -24,6 +26,10 @@ class _SummaryArguments(QueryArguments):
         alias="compareTo",
         description="previous, or an offset such as 1d. Default: no comparison.",
     )
+
+
+class _TraceArguments(QueryArguments):
+    id: str = Field(description="An order, trace, request or message id.")
 
 
 class _ContextArguments(Arguments):
@@ -53,6 +59,10 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         summary = await summarize(catalog.get(given.connection), **options, progress=report)
         return Reply(render_summary(summary))
 
+    async def trace_logs(given: _TraceArguments, _: Progress) -> Reply:
+        options = given.model_dump(exclude={"connection"})
+        return Reply(render_trace(await trace(catalog.get(given.connection), **options)))
+
     async def get_log_context(given: _ContextArguments, _: Progress) -> Reply:
         options = given.model_dump(exclude={"connection"})
         return Reply(render_context(await line_context(catalog.get(given.connection), **options)))
@@ -63,6 +73,13 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         return Reply(MetricTable(result).text())
 
     return [
+        Tool(
+            "traceLogs",
+            "Returns one id's timeline across services, following other rare ids on its lines, "
+            "and where it ends. Select all services in query.",
+            _TraceArguments,
+            trace_logs,
+        ),
         Tool(
             "summarizeLogs",
             "Returns all matching lines grouped into patterns, errors first, each with its count, "

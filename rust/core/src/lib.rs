@@ -25,6 +25,7 @@ pub mod summary;
 pub mod template;
 mod text;
 mod time;
+pub mod tracing;
 pub mod view;
 pub mod zone;
 

@@ -11,6 +11,7 @@ mod entries;
 mod labels;
 mod raw;
 mod references;
+mod rows;
 mod stacks;
 mod streams;
 mod text;
@@ -19,6 +20,7 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
+pub use self::rows::{Row, rows};
 use crate::Batch;
 use crate::mask::Masker;
 use crate::record::Formats;

@@ -9,6 +9,7 @@ mod files;
 mod investigate;
 mod mask;
 mod store;
+mod tracing;
 mod view;
 
 #[pymodule]
@@ -20,5 +21,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     investigate::register(module)?;
     mask::register(module)?;
     store::register(module)?;
+    tracing::register(module)?;
     view::register(module)
 }

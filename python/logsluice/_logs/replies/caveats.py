@@ -79,6 +79,10 @@ WORDS = {
     ),
     Kind.COMMAND_STDERR: "The command wrote to stderr. {detail}",
     Kind.OUT_OF_TIME: "Not read in time, so counts are too low: {window}.",
+    Kind.SEARCH_OUT_OF_TIME: "Time ran out before {window} was searched for {ids}.",
+    Kind.SEARCH_FAILED: "{window} could not be searched. {detail} Not searched for: {ids}.",
+    Kind.SEARCH_CUT: "Too many lines matched, so {window} was not searched for {ids}.",
+    Kind.NEIGHBOURS_UNSEEN: "Lines with no id were not looked for in all of {window}.",
     Kind.EXTENT: "These logs cover {first} to {last}.",
     Kind.NOT_A_STREAM_LABEL: (
         "{label} is not a stream label here. If it is structured metadata or a field, "

@@ -50,11 +50,19 @@ class Source(Protocol):
         """Evaluates metric LogQL at `window.start`, and every `step` up to `window.end`."""
 
     async def page(
-        self, query: str, window: Window, *, limit: int, newest: bool, skip: int = 0
+        self,
+        query: str,
+        window: Window,
+        *,
+        limit: int,
+        newest: bool,
+        skip: int = 0,
+        verify: bool = True,
     ) -> Batch:
         """Exactly the oldest or newest `limit` entries, after leaving out `skip` at that end.
 
         The batch runs oldest first. Entries on one timestamp have the same order in every call.
+        Without `verify`, a server is not asked to count them too, which halves its work.
         """
 
     async def sample(self, query: str, window: Window, *, limit: int) -> Batch:

@@ -49,7 +49,14 @@ class LocalSource:
         return [Series(labels, points) for labels, points in found]
 
     async def page(
-        self, query: str, window: Window, *, limit: int, newest: bool, skip: int = 0
+        self,
+        query: str,
+        window: Window,
+        *,
+        limit: int,
+        newest: bool,
+        skip: int = 0,
+        verify: bool = True,
     ) -> Batch:
         return await self._run(
             window,

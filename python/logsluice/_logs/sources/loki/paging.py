@@ -17,13 +17,21 @@ class Pager:
     """Works inward from one end of a window: the end with the newest lines, or the oldest."""
 
     def __init__(
-        self, api: LokiApi, counter: LineCounter, slicer: Slicer, query: str, *, newest: bool
+        self,
+        api: LokiApi,
+        counter: LineCounter,
+        slicer: Slicer,
+        query: str,
+        *,
+        newest: bool,
+        verify: bool,
     ) -> None:
         self._api = api
         self._counter = counter
         self._slicer = slicer
         self._query = query
         self._newest = newest
+        self._verify = verify
 
     async def read(self, window: Window, wanted: int) -> Batch:
         """At least `wanted` entries from the near end with no gap, or all that there are."""
@@ -64,7 +72,9 @@ class Pager:
                     return await self._whole(self._near(piece, MILLISECOND), batch, None)
                 piece = self._near(piece, trusted)
                 batch = Batch.merge([batch], piece.start, piece.end)
-            counted = await self._counter.confirm(self._query, piece, batch)
+            counted = (
+                await self._counter.confirm(self._query, piece, batch) if self._verify else None
+            )
             if counted is not None:
                 return (
                     (piece, batch)

@@ -51,9 +51,16 @@ class LokiSource:
         return await self._api.range(query, window, step)
 
     async def page(
-        self, query: str, window: Window, *, limit: int, newest: bool, skip: int = 0
+        self,
+        query: str,
+        window: Window,
+        *,
+        limit: int,
+        newest: bool,
+        skip: int = 0,
+        verify: bool = True,
     ) -> Batch:
-        pager = Pager(self._api, self._counter, self._slicer, query, newest=newest)
+        pager = Pager(self._api, self._counter, self._slicer, query, newest=newest, verify=verify)
         batch = await pager.read(window, skip + limit)
         if newest:
             stop = max(len(batch) - skip, 0)

@@ -1,0 +1,139 @@
+//! The lines that a story has gathered, and what is read from each.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use super::ids::{self, Mention};
+use crate::mask::Masker;
+use crate::record::{Formats, LabelUse, Record, Severity, label_use};
+use crate::{Batch, Entry};
+
+/// Tells an entry from every other, in whichever reply it comes: its hash, and how many identical
+/// entries came before it.
+pub(super) type Key = (u64, usize);
+
+pub(super) fn keyed(batch: &Batch) -> impl Iterator<Item = (Key, Entry<'_>)> {
+    let mut seen: HashMap<u64, usize> = HashMap::default();
+    batch.iter().map(move |entry| {
+        let hash = FixedState::default().hash_one(entry);
+        let count = seen.entry(hash).or_default();
+        *count += 1;
+        ((hash, *count), entry)
+    })
+}
+
+/// Why a line is in the story.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reason {
+    /// It holds the id of the link with this index.
+    Link(usize),
+    /// It has no id, and stands beside a line that has.
+    Beside,
+    /// It goes on with the stack trace of the line before it.
+    Stack,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    pub key: Key,
+    pub ts: i64,
+    pub stream: u64,
+    pub service: String,
+    pub is_alarming: bool,
+    pub mentions: Vec<Mention>,
+}
+
+/// How a connection's entries are read.
+pub(super) struct Reading {
+    pub formats: Formats,
+    pub masker: Option<Masker>,
+    /// The query has a stage that adds labels to those of the stream.
+    pub has_parsed_labels: bool,
+}
+
+impl Reading {
+    pub fn line(&self, key: Key, entry: Entry<'_>, record: &Record<'_>) -> Line {
+        let mut stream = FixedState::default().build_hasher();
+        record.service.hash(&mut stream);
+        (self.stream_labels(entry)).for_each(|pair| pair.hash(&mut stream));
+        Line {
+            key,
+            ts: entry.ts,
+            stream: stream.finish(),
+            service: record.service.to_owned(),
+            is_alarming: record.severity() >= Some(Severity::Warn),
+            mentions: ids::all(entry, record, self.masker.as_ref()),
+        }
+    }
+
+    /// The labels that say where an entry comes from.
+    pub fn stream_labels<'a>(&self, entry: Entry<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
+        entry
+            .labels
+            .iter()
+            .filter(|(name, _)| match label_use(name) {
+                LabelUse::Unknown => !self.has_parsed_labels,
+                other => other == LabelUse::Origin,
+            })
+    }
+}
+
+pub(super) struct Kept {
+    pub line: Line,
+    pub reason: Reason,
+    /// Orders the lines of one timestamp.
+    pub place: usize,
+}
+
+/// `kept` and `batch` run in step, in the order in which the lines were found.
+#[derive(Default)]
+pub(super) struct Lines {
+    pub kept: Vec<Kept>,
+    pub batch: Batch,
+    by_key: HashMap<Key, usize>,
+    places: usize,
+}
+
+impl Lines {
+    pub fn position(&self, key: Key) -> Option<usize> {
+        self.by_key.get(&key).copied()
+    }
+
+    /// Returns whether the line is new.
+    pub fn add(&mut self, line: Line, entry: Entry<'_>, reason: Reason) -> bool {
+        if self.by_key.contains_key(&line.key) {
+            return false;
+        }
+        self.by_key.insert(line.key, self.kept.len());
+        self.batch.push_entry(entry);
+        self.kept.push(Kept {
+            line,
+            reason,
+            place: 0,
+        });
+        self.put_last(self.kept.len() - 1);
+        true
+    }
+
+    /// Moves a line behind the others of its timestamp.
+    pub fn put_last(&mut self, index: usize) {
+        self.places += 1;
+        self.kept[index].place = self.places;
+    }
+
+    /// The lines that hold an id of the story, and the link that found each.
+    pub fn linked(&self) -> impl Iterator<Item = (&Line, usize)> {
+        self.kept.iter().filter_map(|kept| match kept.reason {
+            Reason::Link(link) => Some((&kept.line, link)),
+            _ => None,
+        })
+    }
+
+    pub fn in_time_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.kept.len()).collect();
+        order.sort_by_key(|&index| (self.kept[index].line.ts, self.kept[index].place));
+        order
+    }
+}

@@ -1,0 +1,157 @@
+//! Lines with no id that stand right beside the story's own, in the same stream.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::Story;
+use super::lines::{Line, Reason, keyed};
+use super::names::Sort;
+use crate::record::Reader;
+use crate::record::trace::{Follower, Step};
+use crate::{Batch, Entry};
+
+const SECOND: i64 = 1_000_000_000;
+/// How far from a line of the story a warning or an error counts as beside it. Lines of other
+/// requests may come between.
+const ALARM_REACH: i64 = 2 * SECOND;
+const ALARM_LINES: usize = 8;
+/// The same for any other line, which must be the very next in its stream.
+const QUIET_REACH: i64 = SECOND / 2;
+const QUIET_LINES: usize = 2;
+
+/// A stretch of time in which the story has lines, and the streams that wrote them.
+#[derive(Clone, Debug)]
+pub struct Scene {
+    /// With room for neighbours at both ends.
+    pub window: Range<i64>,
+    /// Labels that all those streams have, with their values.
+    pub labels: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// A line of a scene, with the entries that go on with its stack trace.
+struct Event<'a> {
+    line: Line,
+    entry: Entry<'a>,
+    stack: Vec<(Line, Entry<'a>)>,
+    is_linked: bool,
+}
+
+impl Event<'_> {
+    fn has_id(&self) -> bool {
+        let mut sorts = self.line.mentions.iter().map(|mention| mention.name.sort);
+        self.is_linked || sorts.any(|sort| sort <= Sort::Named)
+    }
+}
+
+impl Story {
+    /// The places to look for neighbours: the last one first, then those with a warning or worse.
+    pub fn scenes(&self) -> Vec<Scene> {
+        let (kept, order) = (&self.lines.kept, self.lines.in_time_order());
+        let time = |index: usize| kept[index].line.ts;
+        let mut groups: Vec<_> = order
+            .chunk_by(|&a, &b| time(a).abs_diff(time(b)) <= 2 * ALARM_REACH.unsigned_abs())
+            .rev()
+            .collect();
+        if let [_, earlier @ ..] = &mut groups[..] {
+            earlier.sort_by_key(|group| !group.iter().any(|&index| kept[index].line.is_alarming));
+        }
+        let scene = |group: &[usize]| {
+            let mut labels: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+            let entries = group.iter().map(|&index| self.lines.batch.entry(index));
+            for (name, value) in entries.flat_map(|entry| self.reading.stream_labels(entry)) {
+                labels.entry(name).or_default().push(value);
+            }
+            labels.retain(|_, values| values.len() == group.len());
+            let owned = |(name, values): (&str, Vec<&str>)| {
+                let values = values.into_iter().map(str::to_owned);
+                (name.to_owned(), values.collect())
+            };
+            let (first, last) = (time(group[0]), time(group[group.len() - 1]));
+            Scene {
+                window: first.saturating_sub(ALARM_REACH)..last.saturating_add(ALARM_REACH + 1),
+                labels: labels.into_iter().map(owned).collect(),
+            }
+        };
+        groups.into_iter().map(scene).collect()
+    }
+
+    /// Takes the neighbours and stack traces from all the lines of a scene, in written order.
+    pub fn add_neighbours(&mut self, batch: &Batch) {
+        // A neighbour may be one line of a secret, such as a private key, that others mark as one.
+        let masked = (self.reading.masker.as_ref()).map(|masker| masker.mask_in_context(batch));
+        let streams = self.events_by_stream(batch, masked.as_deref().unwrap_or(batch));
+        for events in streams.into_values() {
+            let mut is_wanted: Vec<bool> = events.iter().map(|event| event.is_linked).collect();
+            for anchor in (0..events.len()).filter(|&index| events[index].is_linked) {
+                mark_beside(&events, anchor, (0..anchor).rev(), &mut is_wanted);
+                mark_beside(&events, anchor, anchor + 1..events.len(), &mut is_wanted);
+            }
+            for (event, _) in events.into_iter().zip(is_wanted).filter(|pair| pair.1) {
+                self.put(event.line, event.entry, Reason::Beside);
+                for (line, entry) in event.stack {
+                    self.put(line, entry, Reason::Stack);
+                }
+            }
+        }
+    }
+
+    /// Lines that different ids found have no order on one timestamp, until they are seen here.
+    fn put(&mut self, line: Line, entry: Entry<'_>, reason: Reason) {
+        match self.lines.position(line.key) {
+            Some(index) => self.lines.put_last(index),
+            None => _ = self.lines.add(line, entry, reason),
+        }
+    }
+
+    fn events_by_stream<'a>(
+        &self,
+        batch: &Batch,
+        masked: &'a Batch,
+    ) -> BTreeMap<u64, Vec<Event<'a>>> {
+        let mut reader = Reader::new(&self.reading.formats);
+        let mut streams: BTreeMap<u64, Vec<Event<'a>>> = BTreeMap::new();
+        let mut followers: BTreeMap<u64, Follower> = BTreeMap::new();
+        for ((key, _), entry) in keyed(batch).zip(masked.iter()) {
+            let record = reader.read(entry);
+            let line = self.reading.line(key, entry, &record);
+            let follower = followers.entry(line.stream).or_default();
+            let step = follower.step(entry.ts, &record);
+            let is_linked = (self.lines.position(key))
+                .is_some_and(|index| matches!(self.lines.kept[index].reason, Reason::Link(_)));
+            let events = streams.entry(line.stream).or_default();
+            match (step, events.last_mut()) {
+                (Step::Continues | Step::Opens { attached: true }, Some(event)) => {
+                    event.is_linked |= is_linked;
+                    event.stack.push((line, entry));
+                }
+                _ => events.push(Event {
+                    line,
+                    entry,
+                    stack: Vec::new(),
+                    is_linked,
+                }),
+            }
+        }
+        streams
+    }
+}
+
+fn mark_beside(
+    events: &[Event<'_>],
+    anchor: usize,
+    outward: impl Iterator<Item = usize>,
+    is_wanted: &mut [bool],
+) {
+    let mut is_adjacent = true;
+    for (passed, index) in outward.take(ALARM_LINES).enumerate() {
+        let event = &events[index];
+        let distance = event.line.ts.abs_diff(events[anchor].line.ts);
+        is_adjacent &= !event.has_id() && passed < QUIET_LINES;
+        let reach = match event.line.is_alarming || !event.stack.is_empty() {
+            true if !event.has_id() => ALARM_REACH,
+            false if is_adjacent => QUIET_REACH,
+            _ => continue,
+        };
+        is_wanted[index] |= distance <= reach.unsigned_abs();
+    }
+}

@@ -1,0 +1,150 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use logsluice_core::tracing::{Id, Outcome, Step, Story};
+use logsluice_core::zone;
+use pyo3::prelude::*;
+
+use crate::batch::PyBatch;
+use crate::error::to_python;
+use crate::mask::PyMasker;
+use crate::view::PyFormats;
+
+type Scene = (i64, i64, BTreeMap<String, BTreeSet<String>>);
+
+#[pyclass(module = "logsluice._core", frozen, get_all)]
+pub struct StoryId {
+    name: String,
+    value: String,
+    parent: Option<usize>,
+    service: String,
+    outcome: &'static str,
+    count: usize,
+    counted: String,
+    is_loose_end: bool,
+}
+
+impl From<Id> for StoryId {
+    fn from(id: Id) -> Self {
+        let (outcome, count, counted) = match id.outcome {
+            Outcome::Untried | Outcome::Pending => ("untried", 0, String::new()),
+            Outcome::Followed(lines) => ("followed", lines, String::new()),
+            Outcome::Shared { noun, others } => ("shared", others, noun),
+            Outcome::Homonym(lines) => ("homonym", lines, String::new()),
+            Outcome::Sibling => ("sibling", 0, String::new()),
+        };
+        Self {
+            name: id.name,
+            value: id.value,
+            parent: id.parent,
+            service: id.service,
+            outcome,
+            count,
+            counted,
+            is_loose_end: id.is_loose_end,
+        }
+    }
+}
+
+#[pyclass(module = "logsluice._core", frozen, get_all)]
+pub struct StoryStep {
+    time: i64,
+    level: String,
+    service: String,
+    stream: String,
+    message: String,
+    fields: Vec<String>,
+    root_cause: String,
+    ids: Vec<usize>,
+    pattern: u64,
+    masked: usize,
+}
+
+impl From<Step> for StoryStep {
+    fn from(step: Step) -> Self {
+        let row = step.row;
+        Self {
+            time: step.ts,
+            level: row.level,
+            service: row.service,
+            stream: row.stream,
+            message: row.message,
+            fields: row.fields,
+            root_cause: row.root_cause,
+            ids: step.ids,
+            pattern: step.pattern,
+            masked: row.masked,
+        }
+    }
+}
+
+#[pyclass(name = "Story", module = "logsluice._core")]
+pub struct PyStory(Story);
+
+#[pymethods]
+impl PyStory {
+    #[new]
+    #[pyo3(signature = (name, id, formats, masker, *, is_parsed))]
+    fn new(
+        name: &str,
+        id: &str,
+        formats: &PyFormats,
+        masker: Option<&PyMasker>,
+        is_parsed: bool,
+    ) -> Self {
+        let masker = masker.map(|masker| &masker.0);
+        Self(Story::new(name, id, &formats.0, masker, is_parsed))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.linked_lines()
+    }
+
+    #[getter]
+    fn span(&self) -> Option<(i64, i64)> {
+        self.0.span().map(|span| (span.start, span.end))
+    }
+
+    #[getter]
+    fn labels(&self) -> Vec<&str> {
+        self.0.labels().collect()
+    }
+
+    fn learn_labels(&mut self, py: Python<'_>, batch: &PyBatch) {
+        py.detach(|| self.0.learn_labels(&batch.0));
+    }
+
+    fn leads(&mut self, most: usize) -> Vec<&str> {
+        self.0.leads(most)
+    }
+
+    #[pyo3(signature = (batches, *, is_cut = false))]
+    fn follow(&mut self, py: Python<'_>, batches: Vec<Py<PyBatch>>, is_cut: bool) -> bool {
+        let batches: Vec<_> = batches.iter().map(|batch| &batch.get().0).collect();
+        py.detach(|| self.0.follow(&batches, is_cut))
+    }
+
+    fn scenes(&self) -> Vec<Scene> {
+        let scenes = self.0.scenes().into_iter();
+        (scenes.map(|scene| (scene.window.start, scene.window.end, scene.labels))).collect()
+    }
+
+    fn add_neighbours(&mut self, py: Python<'_>, batch: &PyBatch) {
+        py.detach(|| self.0.add_neighbours(&batch.0));
+    }
+
+    fn ids(&self) -> Vec<StoryId> {
+        self.0.ids().into_iter().map(Into::into).collect()
+    }
+
+    fn steps(&self, py: Python<'_>, timezone: &str) -> PyResult<Vec<StoryStep>> {
+        let zone = zone::parse(timezone).map_err(to_python)?;
+        let steps = py.detach(|| self.0.steps(&zone));
+        Ok(steps.into_iter().map(Into::into).collect())
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyStory>()?;
+    module.add_class::<StoryId>()?;
+    module.add_class::<StoryStep>()
+}
