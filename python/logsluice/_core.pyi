@@ -200,6 +200,22 @@ def render_page(
 ) -> RenderedPage:
     """The newest or oldest entries that fit `budget` bytes, with `>>>` before entry `mark`."""
 
+class ReadEntry:
+    """A value that the entry lacks is empty."""
+
+    time: int
+    labels: dict[str, str]
+    metadata: dict[str, str]
+    line: str
+    level: str
+    """As a query's `level` has it: one lower-case name for all spellings."""
+    service: str
+    message: str
+    trace_id: str
+
+def read_entries(batch: Batch, formats: Formats, masker: Masker | None) -> list[ReadEntry]:
+    """Each entry, read and masked as for a page. Makes Python objects: not for bulk."""
+
 class Masker:
     """Replaces secrets with `[masked]`.
 

@@ -116,10 +116,10 @@ async def test_the_command_writes_the_table_to_a_pipe(world):
     assert "values: 1 2 10 4 . 1" in world.product.run("metrics", "all.jsonl", BY_POD).stdout
 
 
-def test_series_are_drawn_as_columns(capsys, monkeypatch):
+def test_series_are_drawn_as_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
-    draw_series([Line("[bold]", "max=6", [0, 3, None, 6], 0)], ("10:00", "10:30"))
-    assert [line.rstrip() for line in capsys.readouterr().out.splitlines()[1:]] == [
+    chart = draw_series([Line("[bold]", "max=6", [0, 3, None, 6], 0)], ("10:00", "10:30"))
+    assert [line.rstrip() for line in chart.splitlines()[1:]] == [
         "[bold] max=6",
         "         6 │            ████",
         "           │            ████",
@@ -131,8 +131,8 @@ def test_series_are_drawn_as_columns(capsys, monkeypatch):
     ]
 
 
-def test_counts_are_drawn_as_bars(capsys):
-    draw_counts([("a", 100), ("b", 50), ("c", 0)])
-    full, half, none = (line.count("█") for line in capsys.readouterr().out.splitlines())
+def test_counts_are_drawn_as_bars():
+    chart = draw_counts([("a", 100), ("b", 50), ("c", 0)])
+    full, half, none = (line.count("█") for line in chart.splitlines())
     assert (half, none) == (full // 2, 0)
     assert half

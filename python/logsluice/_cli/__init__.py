@@ -2,40 +2,35 @@
 
 import gc
 import io
+import os
 import sys
-from typing import Annotated
 
-import typer
-
-from logsluice._cli import demo, doctor, export, gauge, investigate, logs, serve
 from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.parsing import Group, option
 from logsluice._core import VERSION
 from logsluice._errors import LogsluiceError
 
-app = typer.Typer(
-    help="Evidence for coding agents: logs, SQL, and measurements of MCP servers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+# To add a command, write its function and name its module here.
+_MODULES = {
+    "serve": "serve",
+    "demo": "demo",
+    "doctor": "doctor",
+    "connections": "logs",
+    "discover": "logs",
+    "count": "logs",
+    "query": "logs",
+    "summarize": "investigate",
+    "context": "investigate",
+    "metrics": "investigate",
+    "export": "export",
+    "gauge": "gauge_group",
+}
+
+app = Group(
+    "Evidence for coding agents: logs, SQL, and measurements of MCP servers.",
+    {name: f"{__name__}.{module}:{name}" for name, module in _MODULES.items()},
+    option("--version", help="Show the version.", action="version", version=f"logsluice {VERSION}"),
 )
-for module in (serve, demo, doctor, logs, investigate, export):
-    app.add_typer(module.commands)
-app.add_typer(gauge.commands, name="gauge")
-
-
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"logsluice {VERSION}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:
@@ -48,10 +43,17 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="logsluice")
+        try:
+            app.run("logsluice", sys.argv[1:])
+        finally:
+            if sys.stdout and not sys.stdout.closed:
+                sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as head, has what it wanted.
+        # The reader, such as head, has what it wanted. Python would try to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(ExitCode.FAILED)
+    except KeyboardInterrupt:
+        sys.exit(ExitCode.INTERRUPTED)
     except LogsluiceError as error:
         print(f"Error {error}", file=sys.stderr)
         sys.exit(ExitCode.for_error(error))

@@ -1,57 +1,171 @@
-"""Arguments that the logs commands share, and opening the connection that they name."""
+"""What the logs commands share: their arguments, opening a connection, and printing a result."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+import os
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Literal, Protocol, TypeVar
 
-import typer
+from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.parsing import Command, Parameter, flag, option
+from logsluice._errors import invalid_argument, quoted
+from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, lacks_lines
+from logsluice._logs.connection import LogConnection
 
-if TYPE_CHECKING:
-    from logsluice._logs.connection import LogConnection
+
+class _Result(Protocol):
+    @property
+    def caveats(self) -> Sequence[Caveat]: ...
+
 
 _T = TypeVar("_T")
+_ResultT = TypeVar("_ResultT", bound=_Result)
+_QueryKind = Literal["log", "selector", "metric", "none"]
 
-ConnectionName = Annotated[
-    str,
-    typer.Argument(
-        metavar="CONNECTION", help="A connection's name, or a path or glob of log files."
-    ),
-]
-Query = Annotated[str, typer.Argument(help="""LogQL, such as '{app="api"} |= "error"'.""")]
-Start = Annotated[
-    str | None,
-    typer.Option(
+JSON = flag("--json", dest="as_json", help="Print JSON: the data and its caveats.")
+_WINDOW = [
+    option(
+        "--start",
         help="now-2h, an ISO time or an epoch. "
-        "Default: an hour before --end; for a path, the first line."
+        "Default: an hour before --end; for a path, the first line.",
+    ),
+    option("--end", help="Exclusive. Default: now; for a path, the last line."),
+]
+_PATHS = [
+    option("--timezone", help="For a path: the zone of times that have none. Default: UTC."),
+    option(
+        "--time-format",
+        help="For a path: how its lines write the time, such as '%d/%m/%Y %H:%M:%S'.",
     ),
 ]
-End = Annotated[
-    str | None, typer.Option(help="Exclusive. Default: now; for a path, the last line.")
-]
-Timezone = Annotated[
-    str | None, typer.Option(help="For a path: the zone of times that have none. Default: UTC.")
-]
-TimeFormat = Annotated[
-    str | None,
-    typer.Option(help="For a path: how its lines write the time, such as '%d/%m/%Y %H:%M:%S'."),
-]
+_CONNECTION = "A connection's name, paths or globs of log files, or - for standard input."
+# How the usage line shows the last argument, and its help.
+_QUERIES: dict[_QueryKind, tuple[str, str]] = {
+    "log": (
+        "[QUERY]",
+        """Then LogQL, such as '{app="api"} |= "error"'. Only Loki needs it, or its selector.""",
+    ),
+    "selector": (
+        "[SELECTOR]",
+        """Then the line's stream, such as '{app="api"}'. Only Loki needs it.""",
+    ),
+    "metric": ("QUERY", """Then metric LogQL, such as 'sum(rate({app="api"}[5m]))'."""),
+    "none": ("", ""),
+}
 
 
-def run_on(
-    name: str,
-    operation: Callable[["LogConnection"], Awaitable[_T]],
-    *,
-    timezone: str | None,
-    time_format: str | None,
-) -> _T:
-    import asyncio
+class Call:
+    """The arguments that every logs command takes."""
 
-    from logsluice._config.settings import load_settings
-    from logsluice._logs.catalog import Catalog
+    def __init__(self, kind: _QueryKind, given: dict[str, Any]) -> None:
+        """Takes its own out of `given`."""
+        self.start: str | None = given.pop("start", None)
+        self.end: str | None = given.pop("end", None)
+        self.as_json: bool = given.pop("as_json")
+        self._reading = {name: given.pop(name) for name in ("timezone", "time_format")}
+        self._kind = kind
+        self._places: list[str] = given.pop("places")
+        self._query = ""
+        if kind == "metric" and len(self._places) < 2:
+            raise invalid_argument("Give a connection or paths, and then a metric query.")
+        if self._places[1:] and (
+            kind == "metric" or (kind != "none" and not _names_files(self._places[-1]))
+        ):
+            self._query = self._places.pop()
 
-    async def run() -> _T:
-        async with Catalog(load_settings()) as catalog:
-            return await operation(
-                catalog.get_or_open_path(name, timezone=timezone, time_format=time_format)
+    def run(self, operation: Callable[[LogConnection, str], Awaitable[_T]]) -> _T:
+        """Opens the connection, and gives it to `operation` with the query."""
+        import asyncio
+        import signal
+
+        from logsluice._config.settings import load_settings
+        from logsluice._logs.catalog import Catalog
+
+        async def run() -> _T:
+            # A command's children and temporary files are removed on the way out. Windows has
+            # no such handlers.
+            with suppress(NotImplementedError):
+                task = asyncio.current_task()
+                assert task
+                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+            async with Catalog(load_settings()) as catalog:
+                connection = catalog.get_or_open_path(*self._places, **self._reading)
+                return await operation(connection, self._query_for(connection))
+
+        try:
+            return asyncio.run(run())
+        except asyncio.CancelledError:
+            raise SystemExit(ExitCode.TERMINATED) from None
+
+    def show(
+        self,
+        result: _ResultT,
+        text: Callable[[_ResultT], str],
+        data: Callable[[_ResultT], dict[str, Any]],
+    ) -> None:
+        """Prints the result, and ends with the code for "incomplete" if it lacks lines."""
+        print(to_json(data(result)) if self.as_json else text(result))
+        exit_if_incomplete(result.caveats)
+
+    def _query_for(self, connection: LogConnection) -> str:
+        query = self._query.strip()
+        if self._kind in {"metric", "none"} or query.startswith("{"):
+            return query
+        if connection.backend.is_remote:
+            meant = logql.meant_query(query)
+            raise invalid_argument(
+                f"A query for Loki opens with a stream selector. Try {_typed(meant)}; "
+                f"logsluice discover {connection.name} lists the labels."
             )
+        if not query or logql.is_pipeline(query):
+            return f"{logql.EVERY_STREAM} {query}".strip()
+        meant = logql.meant_query(query, selector="")
+        raise invalid_argument(
+            f"{quoted(query)} is neither a file nor a query. Try {_typed(meant)}"
+        )
 
-    return asyncio.run(run())
+
+def logs_command(
+    *parameters: Parameter, query: _QueryKind = "log", window: bool = True
+) -> Callable[[Callable[..., None]], Command]:
+    """The function gets a `Call`, and a keyword argument for each of `parameters`."""
+    last, about = _QUERIES[query]
+    places = option("places", nargs="+", metavar="CONNECTION", help=f"{_CONNECTION} {about}")
+    every = [places, *(_WINDOW if window else []), *parameters, *_PATHS, JSON]
+
+    def declare(function: Callable[..., None]) -> Command:
+        def run(**given: Any) -> None:
+            call = Call(query, given)
+            function(call, **given)
+
+        return Command(run, every, function.__doc__, f"CONNECTION... {last}".rstrip())
+
+    return declare
+
+
+def exit_if_incomplete(caveats: Iterable[Caveat]) -> None:
+    """Every logs command calls this after it has printed its result."""
+    if lacks_lines(caveats):
+        raise SystemExit(ExitCode.INCOMPLETE)
+
+
+def to_json(document: dict[str, Any]) -> str:
+    import json
+
+    return json.dumps(document, ensure_ascii=False, allow_nan=False)
+
+
+def _names_files(word: str) -> bool:
+    if word.lstrip().startswith("{") or logql.is_pipeline(word):
+        return False
+    import glob
+
+    path = os.path.expanduser(word)  # noqa: PTH111
+    found = glob.iglob(path, recursive=True)  # noqa: PTH207
+    return word == "-" or os.path.lexists(path) or next(found, None) is not None
+
+
+def _typed(query: str) -> str:
+    import shlex
+
+    return shlex.quote(query)

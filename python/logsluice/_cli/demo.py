@@ -1,11 +1,9 @@
 """`logsluice demo`."""
 
-import typer
-
-commands = typer.Typer()
+from logsluice._cli.parsing import command
 
 
-@commands.command()
+@command()
 def demo() -> None:
     """Investigate the built-in sample's outage through the MCP server, and export it."""
     import asyncio

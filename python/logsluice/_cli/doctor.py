@@ -1,13 +1,10 @@
 """`logsluice doctor`."""
 
-import typer
-
 from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.parsing import command
 
-commands = typer.Typer()
 
-
-@commands.command()
+@command()
 def doctor() -> None:
     """Check each connection and debug target, and say what to fix."""
     import asyncio
@@ -16,7 +13,7 @@ def doctor() -> None:
     for name, is_healthy, found in checks:
         print(f"{'ok' if is_healthy else 'FAIL':4}  {name}: {found}")
     if not all(is_healthy for _, is_healthy, _ in checks):
-        raise typer.Exit(ExitCode.FAILED)
+        raise SystemExit(ExitCode.FAILED)
 
 
 async def _check_everything() -> list[tuple[str, bool, str]]:

@@ -6,72 +6,59 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
-from logsluice._cli.exit_codes import ExitCode, exit_if_incomplete
+from logsluice._cli.common import Call, exit_if_incomplete, logs_command, to_json
+from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.parsing import flag, option
 from logsluice._errors import invalid_argument, quoted
 
 if TYPE_CHECKING:
     from logsluice._logs.connection import LogConnection
     from logsluice._logs.export.run import ExportRun, OnProgress
 
-commands = typer.Typer()
 
-
-@commands.command()
-def export(
-    connection: ConnectionName,
-    query: Query,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", help="A new file, or - for stdout. .gz and .zst compress."),
-    ],
-    start: Start = None,
-    end: End = None,
-    format: Annotated[
-        str | None,
-        typer.Option(
-            help="raw, jsonl, parquet, or a template such as '{time} {level} {message}'. "
-            "Default: by the output's ending, else the connection's, else raw."
-        ),
-    ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Continue the output if it was begun.")
-    ] = False,
-    shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Export share I of N, counted from zero.")
-    ] = None,
-    timezone: Timezone = None,
-    time_format: TimeFormat = None,
-) -> None:
+@logs_command(
+    option(
+        "--output", "-o", required=True, help="A new file, or - for stdout. .gz and .zst compress."
+    ),
+    option(
+        "--format",
+        help="raw, jsonl, parquet, or a template such as '{time} {level} {message}'. "
+        "Default: by the output's ending, else the connection's, else raw.",
+    ),
+    flag("--resume", help="Continue the output if it was begun."),
+    option("--shard", metavar="I/N", help="Export share I of N, counted from zero."),
+)
+def export(call: Call, output: str, format: str | None, resume: bool, shard: str | None) -> None:
     """Write every matching line to a file, verified against Loki's count."""
     from logsluice._logs.export.request import ExportArguments
     from logsluice._logs.export.run import open_output, run_export
-    from logsluice._logs.replies.export import render_export
+    from logsluice._logs.replies.export import export_json, render_export
 
     if output.endswith(("/", os.sep)) and "parquet" not in f"{format} {output}":
         raise invalid_argument(f"--output names a file, such as {output}app.log.")
     path = None if output == "-" else Path(output).expanduser().absolute()
     share = _read_shard(shard) if shard else None
 
-    async def operation(opened: "LogConnection") -> "ExportRun":
-        given = ExportArguments(opened, query, start, end, format, share)
+    async def operation(opened: "LogConnection", query: str) -> "ExportRun":
+        given = ExportArguments(opened, query, call.start, call.end, format, share)
         destination = await open_output(given, path, resume=resume)
         with _progress_bar(destination.position.lines) as on_progress:
             return await run_export(opened, destination, on_progress)
 
     try:
-        run = run_on(connection, operation, timezone=timezone, time_format=time_format)
+        run = call.run(operation)
     except KeyboardInterrupt:
         if path and path.exists():
             print("Interrupted. Repeat the command with --resume to continue.", file=sys.stderr)
         raise
-    print(render_export(run, for_tool=False, is_default_format=not format), file=sys.stderr)
+    if call.as_json:
+        print(to_json(export_json(run)), file=sys.stdout if path else sys.stderr)
+    else:
+        print(render_export(run, for_tool=False, is_default_format=not format), file=sys.stderr)
     if run.stop:
-        raise typer.Exit(ExitCode.FAILED)
+        raise SystemExit(ExitCode.FAILED)
     exit_if_incomplete(run.caveats)
 
 

@@ -2,89 +2,68 @@
 
 import sys
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
+from logsluice._cli.common import Call, logs_command
+from logsluice._cli.parsing import flag, option
 
-from logsluice._cli.common import ConnectionName, End, Query, Start, TimeFormat, Timezone, run_on
-from logsluice._cli.exit_codes import exit_if_incomplete
+if TYPE_CHECKING:
+    from logsluice._logs.operations.metrics import Metrics
 
-commands = typer.Typer()
+COMPARE_TO = option(
+    "--compare-to",
+    help="The baseline: previous, how far to look back, such as 1d, or the time of its start.",
+)
 
 
-@commands.command()
-def summarize(
-    connection: ConnectionName,
-    query: Query,
-    start: Start = None,
-    end: End = None,
-    compare_to: Annotated[
-        str | None, typer.Option(help="previous, or how far to look back, such as 1d.")
-    ] = None,
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Never sample, however long it takes.")
-    ] = False,
-    timezone: Timezone = None,
-    time_format: TimeFormat = None,
-) -> None:
+@logs_command(COMPARE_TO, flag("--exact", help="Never sample, however long it takes."))
+def summarize(call: Call, compare_to: str | None, exact: bool) -> None:
     """Group lines into patterns, errors first, and show what changed."""
     from logsluice._logs.operations.summarize import summarize
-    from logsluice._logs.replies.summary import render_summary
+    from logsluice._logs.replies.summary import render_summary, summary_json
 
     operation = partial(
-        summarize, query=query, start=start, end=end, compare_to=compare_to, exact=exact
+        summarize, start=call.start, end=call.end, compare_to=compare_to, exact=exact
     )
-    summary = run_on(connection, operation, timezone=timezone, time_format=time_format)
-    print(render_summary(summary))
-    exit_if_incomplete(summary.caveats)
+    call.show(call.run(operation), render_summary, summary_json)
 
 
-@commands.command()
-def context(
-    connection: ConnectionName,
-    selector: Annotated[str, typer.Argument(help="""The line's stream, such as '{app="api"}'.""")],
-    time: Annotated[str, typer.Option(help="The line's time, such as 2027-03-02T08:30:01.250.")],
-    before: Annotated[int | None, typer.Option(help="Earlier lines. Default: 10.")] = None,
-    after: Annotated[int | None, typer.Option(help="Later lines. Default: 10.")] = None,
-    timezone: Timezone = None,
-    time_format: TimeFormat = None,
-) -> None:
+@logs_command(
+    option("--time", required=True, help="The line's time, such as 2027-03-02T08:30:01.250."),
+    option("--before", type=int, help="Earlier lines. Default: 10."),
+    option("--after", type=int, help="Later lines. Default: 10."),
+    query="selector",
+    window=False,
+)
+def context(call: Call, time: str, before: int | None, after: int | None) -> None:
     """Show the lines around one line."""
     from logsluice._logs.operations.context import line_context
-    from logsluice._logs.replies.context import render_context
+    from logsluice._logs.replies.context import context_json, render_context
 
-    operation = partial(line_context, selector=selector, time=time, before=before, after=after)
-    found = run_on(connection, operation, timezone=timezone, time_format=time_format)
-    print(render_context(found))
-    exit_if_incomplete(found.caveats)
+    operation = partial(line_context, time=time, before=before, after=after)
+    call.show(call.run(operation), render_context, context_json)
 
 
-@commands.command()
-def metrics(
-    connection: ConnectionName,
-    query: Annotated[
-        str, typer.Argument(help="""Metric LogQL, such as 'sum(rate({app="api"}[5m]))'.""")
-    ],
-    start: Start = None,
-    end: End = None,
-    step: Annotated[str | None, typer.Option(help="Time between points, such as 1m.")] = None,
-    timezone: Timezone = None,
-    time_format: TimeFormat = None,
-) -> None:
+@logs_command(
+    option("--step", help="Time between points, such as 1m, or instant for one value at --end."),
+    query="metric",
+)
+def metrics(call: Call, step: str | None) -> None:
     """Chart a metric query."""
     from logsluice._logs.operations.metrics import query_metrics
+    from logsluice._logs.replies.metrics import metrics_json
+
+    operation = partial(query_metrics, start=call.start, end=call.end, step=step)
+    call.show(call.run(operation), _metrics_text, metrics_json)
+
+
+def _metrics_text(result: "Metrics") -> str:
     from logsluice._logs.replies.metrics import MetricTable
 
-    operation = partial(query_metrics, query=query, start=start, end=end, step=step)
-    result = run_on(connection, operation, timezone=timezone, time_format=time_format)
     table = MetricTable(result)
-    if sys.stdout.isatty():
-        from logsluice._cli.charts import draw_series
+    if not (sys.stdout.isatty() and table.lines and result.times[1:]):
+        return table.text()
+    from logsluice._cli.charts import draw_series
 
-        print(*table.header(), sep="\n")
-        draw_series(table.lines, table.time_span)
-        for line in table.closing():
-            print(line)
-    else:
-        print(table.text())
-    exit_if_incomplete(result.caveats)
+    chart = draw_series(table.lines, table.time_span)
+    return "\n".join([*table.header(), chart, *table.closing()])

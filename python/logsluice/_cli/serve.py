@@ -1,27 +1,31 @@
 """`logsluice serve`."""
 
-import asyncio
-from enum import StrEnum
-from typing import Annotated
+from argparse import ArgumentTypeError
 
-import typer
+from logsluice._cli.parsing import command, option
 
-commands = typer.Typer()
+_TOOLSETS = ("logs", "debug", "gauge")
 
 
-class ToolsetName(StrEnum):
-    LOGS = "logs"
-    DEBUG = "debug"
-    GAUGE = "gauge"
+def _toolset(name: str) -> str:
+    if name not in _TOOLSETS:
+        raise ArgumentTypeError(f"{name!r} is not one of {', '.join(_TOOLSETS)}")
+    return name
 
 
-@commands.command()
-def serve(
-    toolsets: Annotated[
-        list[ToolsetName] | None, typer.Argument(help="Toolsets to offer; logs when none is named.")
-    ] = None,
-) -> None:
+@command(
+    option(
+        "toolsets",
+        nargs="*",
+        type=_toolset,
+        metavar="TOOLSET",
+        help=f"Toolsets to offer, of {', '.join(_TOOLSETS)}. Default: logs.",
+    )
+)
+def serve(toolsets: list[str]) -> None:
     """Serve MCP over stdio."""
+    import asyncio
+
     from logsluice._mcp import server
 
-    asyncio.run(server.serve(list(dict.fromkeys(toolsets or [ToolsetName.LOGS]))))
+    asyncio.run(server.serve(list(dict.fromkeys(toolsets or ["logs"]))))

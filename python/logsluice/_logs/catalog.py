@@ -60,7 +60,7 @@ class Catalog:
         )
 
     def get_or_open_path(
-        self, name: str, *, timezone: str | None = None, time_format: str | None = None
+        self, name: str, *more: str, timezone: str | None = None, time_format: str | None = None
     ) -> LogConnection:
         """For people and their programs, who may read any file. A tool call never comes here."""
         is_path = (
@@ -70,7 +70,12 @@ class Catalog:
             or os.sep in name
             or name == "-"
         )
-        if name in self._connections or "://" in name or not is_path:
+        is_named = name in self._connections or "://" in name or not is_path
+        if more and (is_named or "-" in {name, *more}):
+            raise invalid_argument(
+                "Several paths may be given, but a connection's name or - stands alone."
+            )
+        if is_named:
             if timezone or time_format:
                 raise invalid_argument(
                     "--timezone and --time-format describe a path. For a named connection, "
@@ -83,8 +88,9 @@ class Catalog:
         except LogsluiceError as error:
             raise invalid_argument(error.message) from None
         # Set afterwards, because a typed path is not searched for ${VARIABLES}.
-        path = STANDARD_INPUT if name == "-" else Path(name).expanduser().absolute()
-        settings = settings.model_copy(update={"files": [path]})
+        paths = [Path(each).expanduser().absolute() for each in (name, *more)]
+        settings = settings.model_copy(update={"files": [STANDARD_INPUT] if name == "-" else paths})
+        name += f" and {len(more)} more" if more else ""
         return LogConnection(name, settings, whole_by_default=True)
 
 

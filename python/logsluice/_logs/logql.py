@@ -8,9 +8,13 @@ from logsluice._errors import invalid_argument, quoted
 from logsluice._logs.time import parse_duration
 
 MAX_QUERY_BYTES = 131_072
+EVERY_STREAM = "{}"
+"""Only the embedded engine takes this selector."""
+_LONGEST_HINT = 200
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|`[^`]*+`|#[^\n]*+', re.DOTALL)
 _RANGE = re.compile(r"\[\s*+([\w.]++)\s*+\]")
 _OFFSET = re.compile(r"\boffset\s++([\w.]++)")
+_BARE_PAIR = re.compile(rf'({LABEL_NAME.pattern}) *= *"?([^"\s]+)"?')
 _MATCHED_LABEL = re.compile(rf"\b({LABEL_NAME.pattern})\s*+=")
 
 
@@ -18,18 +22,41 @@ def check_log_query(query: str) -> str:
     query = check_size(query)
     if not query.startswith("{"):
         raise invalid_argument(
-            'query must open with a stream selector, as in {app="api"} |= "error". '
+            f"query must open with a stream selector, as in {meant_query(query)}. "
             "discoverLogs lists the labels; metric queries belong in queryMetrics."
         )
     return query
 
 
-def check_selector(selector: str, argument: str) -> str:
+def is_pipeline(text: str) -> bool:
+    return text.lstrip().startswith(("|", "!=", "!~", "!>"))
+
+
+def meant_query(text: str, selector: str = '{app="api"}') -> str:
+    """What a search word, a bare `name=value` or a pipeline was probably meant as."""
+    if not text or len(text) > _LONGEST_HINT or "{" in text or "://" in text:
+        stages = '|= "error"'
+    elif is_pipeline(text):
+        stages = text
+    elif pair := _BARE_PAIR.fullmatch(text):
+        name, value = pair[1], literal(pair[2])
+        if name == "level":
+            stages = f"| level={value}"
+        elif selector:
+            return f"{{{name}={value}}}"
+        else:
+            stages = f"|= {literal(text)}"
+    else:
+        stages = f"|= {literal(text)}"
+    return f"{selector} {stages}".lstrip()
+
+
+def check_selector(selector: str, argument: str, *, may_be_empty: bool = False) -> str:
     selector = check_size(selector)
     if (
         not selector.startswith("{")
         or selector_of(selector) != selector
-        or not selector[1:-1].strip()
+        or not (may_be_empty or selector[1:-1].strip())
     ):
         raise invalid_argument(
             f'{argument} must be one stream selector with no pipeline, such as {{app="api"}}.'

@@ -10,6 +10,7 @@ mod compact;
 mod entries;
 mod labels;
 mod raw;
+mod read;
 mod references;
 mod rows;
 mod stacks;
@@ -20,6 +21,7 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
+pub use self::read::{ReadEntry, read_entries};
 pub use self::rows::{Row, rows};
 use crate::Batch;
 use crate::mask::Masker;

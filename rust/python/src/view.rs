@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use logsluice_core::record::{Formats, JsonProfile, Pattern};
 use logsluice_core::template::Template;
 use logsluice_core::{logql, view, zone};
@@ -118,6 +120,40 @@ fn render_page(
     })
 }
 
+#[pyclass(module = "logsluice._core", frozen, get_all)]
+pub struct ReadEntry {
+    time: i64,
+    labels: BTreeMap<String, String>,
+    metadata: BTreeMap<String, String>,
+    line: String,
+    level: String,
+    service: String,
+    message: String,
+    trace_id: String,
+}
+
+#[pyfunction]
+fn read_entries(
+    py: Python<'_>,
+    batch: &PyBatch,
+    formats: &PyFormats,
+    masker: Option<&PyMasker>,
+) -> Vec<ReadEntry> {
+    let masker = masker.map(|masker| &masker.0);
+    let entries = py.detach(|| view::read_entries(&batch.0, &formats.0, masker));
+    let convert = |entry: view::ReadEntry| ReadEntry {
+        time: entry.time,
+        labels: entry.labels.into_iter().collect(),
+        metadata: entry.metadata.into_iter().collect(),
+        line: entry.line,
+        level: entry.level,
+        service: entry.service,
+        message: entry.message,
+        trace_id: entry.trace_id,
+    };
+    entries.into_iter().map(convert).collect()
+}
+
 #[pyfunction]
 fn quote(text: &Bound<'_, PyString>) -> String {
     logql::double_quote(&text.to_string_lossy())
@@ -135,5 +171,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFormats>()?;
     module.add_class::<PyTemplate>()?;
     module.add_class::<RenderedPage>()?;
+    module.add_class::<ReadEntry>()?;
+    module.add_function(wrap_pyfunction!(read_entries, module)?)?;
     module.add_function(wrap_pyfunction!(render_page, module)?)
 }

@@ -52,7 +52,9 @@ async def line_context(
     after: int | None = None,
 ) -> LineContext:
     query = logql.check_size(selector)
-    selector = logql.check_selector(logql.selector_of(query), "selector")
+    selector = logql.check_selector(
+        logql.selector_of(query), "selector", may_be_empty=not connection.backend.is_remote
+    )
     caveats = [] if selector == query else [Caveat(Kind.PIPELINE_IGNORED)]
     before, after = _read_sizes(before, after, connection.limits.max_entries)
     source = connection.source()

@@ -38,7 +38,7 @@ async def discover_fields(
     """`label` is taken only to refuse it in one place for every front."""
     if label and label.strip():
         raise invalid_argument("fields lists every field. Leave label out, or fields.")
-    match = logql.check_size(match or "")
+    match = logql.check_size(match or ("" if connection.backend.is_remote else logql.EVERY_STREAM))
     if not match.startswith("{"):
         raise invalid_argument('fields needs match, to say whose lines to read: {app="api"}.')
     window = await connection.window(start, end, "max_interval_seconds")

@@ -49,7 +49,8 @@ class Summary:
     baseline_coverage: Coverage | None
     rows: list[Row]
     """The most telling patterns, errors first."""
-    others: list[LogPattern]
+    others: list[Row]
+    """The rest, which have no filter."""
     ungrouped: tuple[float, float] | None
     """Events, and the errors among them, of rare patterns that were dropped for room."""
     caveats: list[Caveat]
@@ -172,7 +173,7 @@ def _size(pattern: LogPattern) -> float:
 
 def _choose_rows(
     counter: PatternCounter, coverage: Coverage, comparison: _Comparison | None
-) -> tuple[list[Row], list[LogPattern]]:
+) -> tuple[list[Row], list[Row]]:
     def compared(pattern: LogPattern) -> tuple[Change | None, float]:
         return comparison.of(pattern) if comparison else (None, 0)
 
@@ -183,17 +184,19 @@ def _choose_rows(
         news = 0 if change in {"new", "up"} else 1 if change else 2
         return _urgency(pattern), news, -_size(pattern)
 
-    def row(pattern: LogPattern) -> Row:
+    def row(pattern: LogPattern, *, with_filter: bool = True) -> Row:
         tally = pattern.current
         was_read_apart = (
             coverage.has_every_error and is_error(pattern) and tally.last >= coverage.sampled.start
         )
         is_exact = not tally.is_estimate and (coverage.is_whole or was_read_apart)
-        return Row(pattern, not is_exact, *compared(pattern), *counter.line_filter(pattern.index))
+        line_filter = counter.line_filter(pattern.index) if with_filter else ("", False)
+        return Row(pattern, not is_exact, *compared(pattern), *line_filter)
 
     ranked = sorted(counter.patterns(), key=rank)
     first = _MOST_ROWS - _ROWS_KEPT_FOR_LARGEST
     # However many kinds of error there are, the bulk of the lines is shown too.
     rest = sorted(ranked[first:], key=_size, reverse=True)
     chosen = [*ranked[:first], *sorted(rest[:_ROWS_KEPT_FOR_LARGEST], key=rank)]
-    return [*map(row, chosen)], rest[_ROWS_KEPT_FOR_LARGEST:]
+    others = [row(pattern, with_filter=False) for pattern in rest[_ROWS_KEPT_FOR_LARGEST:]]
+    return [*map(row, chosen)], others

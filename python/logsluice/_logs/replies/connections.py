@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 
 from logsluice._logs.connection import LogConnection, WindowLimit
+from logsluice._logs.replies.document import VERSION, Json
 from logsluice._logs.replies.frame import cut, fit_rows, plural, visible
-from logsluice._logs.time import format_duration
+from logsluice._logs.time import SECOND, format_duration
+
+_WINDOWS: dict[str, WindowLimit] = {
+    "discover": "max_discovery_interval_seconds",
+    "discoverWithMatch": "max_series_interval_seconds",
+    "query": "max_interval_seconds",
+    "count": "max_count_interval_seconds",
+    "countByTime": "max_time_count_interval_seconds",
+}
 
 
 def render_connections(connections: Sequence[LogConnection]) -> str:
@@ -45,3 +54,18 @@ def _describe(connection: LogConnection, budget: int) -> str:
         f"timeout {f'{limits.request_timeout_ms}ms' if rest else f'{seconds}s'}"
     )
     return "\n".join(lines)
+
+
+def connections_json(connections: Sequence[LogConnection]) -> Json:
+    def described(connection: LogConnection) -> Json:
+        windows = {name: connection.longest_window(limit) for name, limit in _WINDOWS.items()}
+        return {
+            "name": connection.name,
+            "description": connection.settings.description,
+            "hint": connection.settings.hint,
+            "timezone": connection.settings.timezone,
+            "maxEntries": connection.limits.max_entries,
+            "longestWindowSeconds": {name: it and it // SECOND for name, it in windows.items()},
+        }
+
+    return {"version": VERSION, "connections": [*map(described, connections)], "caveats": []}

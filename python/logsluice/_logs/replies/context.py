@@ -2,6 +2,7 @@
 
 from logsluice._core import render_page
 from logsluice._logs.operations.context import LineContext
+from logsluice._logs.replies.document import Json, document, entries_json
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,
@@ -63,4 +64,19 @@ def _state(found: LineContext, first: int, stop: int) -> str:
         mark = "the last before"
     return (
         f"# {before} before, {at} at {time}, {stop - first - before - at} after; >>> marks {mark}"
+    )
+
+
+def context_json(found: LineContext) -> Json:
+    entries = entries_json(found.connection, found.batch)
+    later = found.before + found.at
+    return document(
+        found.connection,
+        found.selector,
+        found.searched,
+        found.caveats,
+        time=format_time(found.time, found.connection.zone),
+        before=entries[: found.before],
+        at=entries[found.before : later],
+        after=entries[later:],
     )

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from logsluice._logs.operations.count import CountResult
-from logsluice._logs.replies.frame import Frame, cut, loss_mark, plural, word
-from logsluice._logs.time import MINUTE, Window, format_duration, format_time, local_time
+from logsluice._logs.replies.document import Json, document, labels_json, window_json
+from logsluice._logs.replies.frame import Frame, cut, loss_mark, own_lines, plural, word
+from logsluice._logs.time import MINUTE, SECOND, Window, format_duration, format_time, local_time
 
 _MOST_GROUPS = 50
 _MOST_ROWS = 200
@@ -73,8 +74,9 @@ class CountTable:
             f"Shortened: {' and '.join(hidden)} are hidden. The total includes their {lines} lines."
         ]
 
-    def remarks(self) -> list[str]:
-        return self._frame.remarks()
+    def closing(self, shown: int) -> list[str]:
+        """What follows a chart of that many `bars`."""
+        return [*own_lines(self.footer(shown)), *self._frame.remarks()]
 
     def text(self) -> str:
         rows, previous = [], None
@@ -110,3 +112,26 @@ class CountTable:
         ]
         times = (f"{side} {format_time(at, zone, digits=0)[11:19]}" for side, at in cuts)
         return f"  (clipped {' '.join(times)})"
+
+
+def counts_json(result: CountResult) -> Json:
+    connection = result.connection
+    rows = [
+        {
+            **window_json(connection, bucket),
+            "labels": labels_json(connection, dict(zip(result.by, group, strict=True))),
+            "count": counts.get(group, 0),
+        }
+        for bucket, counts in result.buckets
+        for group in (sorted(counts, key=lambda it: (-counts[it], it)) if result.by else [()])
+    ]
+    return document(
+        connection,
+        result.query,
+        result.window,
+        result.caveats,
+        total=result.total,
+        groupBy=result.by,
+        stepSeconds=result.step and result.step // SECOND,
+        rows=rows,
+    )

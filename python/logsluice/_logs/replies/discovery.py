@@ -1,6 +1,7 @@
 """The reply of discoverLogs."""
 
 from logsluice._logs.operations.discover import Discovery, LabelSet
+from logsluice._logs.replies.document import Json, document, labels_json
 from logsluice._logs.replies.frame import Frame, plural, quote, word
 
 _MOST_NAMES = 100
@@ -46,3 +47,15 @@ def render_discovery(found: Discovery) -> str:
         return lines
 
     return frame.fit([*frame.scope(found.window, found.match), f"# {title}"], rows, footer)
+
+
+def discovery_json(found: Discovery) -> Json:
+    connection = found.connection
+    if found.label:
+        values = [Frame(connection).mask(text, found.label) for text in found.texts]
+        data: Json = {"label": found.label, "values": values}
+    elif found.match:
+        data = {"streams": [labels_json(connection, dict(labels)) for labels in found.streams]}
+    else:
+        data = {"labels": found.texts}
+    return document(connection, found.match, found.window, found.caveats, **data)

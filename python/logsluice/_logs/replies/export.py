@@ -12,6 +12,7 @@ from logsluice._logs.connection import NAMED_FORMATS
 from logsluice._logs.export.request import default_format
 from logsluice._logs.export.run import ExportRun
 from logsluice._logs.replies.caveats import describe
+from logsluice._logs.replies.document import Json, document
 from logsluice._logs.replies.frame import Frame, own_lines, plural, quote, size
 from logsluice._logs.time import MILLISECOND, MINUTE, Window, format_time, now
 
@@ -105,3 +106,31 @@ def _verdict(run: ExportRun, mismatches: list[Caveat]) -> str:
         return f"{opening}: every line was read from the source itself."
     late = " Lines that reach Loki late are not in it." if report.end > now() - _LATENESS else ""
     return f"{opening}: every slice matches Loki's count.{'' if run.stop else late}"
+
+
+def export_json(run: ExportRun) -> Json:
+    report, zone = run.report, run.connection.zone
+    first, last = (
+        None if at is None else format_time(at, zone)
+        for at in (report.first_time, report.last_time)
+    )
+    stop = run.stop and {
+        "code": run.stop.code,
+        "message": run.stop.message,
+        "at": format_time(run.reached, zone),
+    }
+    return document(
+        run.connection,
+        run.request.query,
+        Window(report.start, report.end),
+        run.caveats,
+        complete=not (run.stop or lacks_lines(run.caveats)),
+        verified=not run.stop and is_verified(run.caveats),
+        path=report.path and str(report.path),
+        format=run.request.format,
+        lines=report.lines,
+        bytes=report.size,
+        first=first,
+        last=last,
+        stopped=stop,
+    )

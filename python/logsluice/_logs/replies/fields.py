@@ -2,6 +2,7 @@
 
 from logsluice._core import LogField
 from logsluice._logs.operations.fields import FieldList
+from logsluice._logs.replies.document import Json, document
 from logsluice._logs.replies.figures import fit_masked
 from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
 
@@ -54,3 +55,21 @@ def _row(field: LogField, lines: int, all_services: set[str]) -> str:
     if field.distinct > len(field.examples):
         parts.append(f"({field.distinct} values)")
     return "  " + " ".join(parts)
+
+
+def fields_json(found: FieldList) -> Json:
+    fields = [
+        {
+            "label": field.label,
+            "stage": field.stage or None,
+            "isMetadata": field.is_metadata,
+            "type": field.kind or None,
+            "lines": field.lines,
+            "distinct": field.distinct,
+            "examples": field.examples,
+            "services": field.services,
+        }
+        for field in found.fields
+    ]
+    scope = found.connection, found.match, found.window, found.caveats
+    return document(*scope, sampledLines=found.lines, fields=fields)

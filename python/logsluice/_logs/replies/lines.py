@@ -2,6 +2,7 @@
 
 from logsluice._core import RenderedPage, render_page
 from logsluice._logs.operations.query import LogPage
+from logsluice._logs.replies.document import Json, document, entries_json
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,
@@ -93,3 +94,14 @@ def _next_window(page: LogPage, shown: int) -> str:
 
 def _cursor_line(page: LogPage, shown: int) -> str:
     return f'cursor="{page.cursor_after(shown)}"'
+
+
+def lines_json(page: LogPage) -> Json:
+    return document(
+        page.connection,
+        page.query,
+        page.position.window,
+        page.caveats,
+        entries=entries_json(page.connection, page.batch.as_written()),
+        cursor=page.cursor_after(len(page.batch)) if page.has_more else None,
+    )

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from logsluice._logs.operations.metrics import Metrics
+from logsluice._logs.replies.document import Json, document, labels_json
 from logsluice._logs.replies.figures import clock, fit_masked, number, trend
 from logsluice._logs.replies.frame import Frame, cut, own_lines, plural, quote, word
 from logsluice._logs.sources.base import Series
-from logsluice._logs.time import MINUTE, Window, format_duration
+from logsluice._logs.time import MINUTE, SECOND, Window, format_duration, format_time
 
 _MOST_SERIES = 50
 _TREND_STEPS = 24
@@ -124,3 +125,20 @@ def _row(line: Line, *, lists_values: bool) -> str:
     if lists_values:
         row += "\n  values: " + " ".join("." if it is None else number(it) for it in line.values)
     return row
+
+
+def metrics_json(result: Metrics) -> Json:
+    connection = result.connection
+    series = [
+        {
+            "labels": labels_json(connection, each.labels),
+            "points": [
+                # JSON has no such numbers, so they are spelled as Loki spells them.
+                [format_time(at, connection.zone), value if math.isfinite(value) else number(value)]
+                for at, value in each.points
+            ],
+        }
+        for each in sorted(result.series, key=_rank)
+    ]
+    scope = connection, result.query, result.window, result.caveats
+    return document(*scope, stepSeconds=result.times.step // SECOND, series=series)

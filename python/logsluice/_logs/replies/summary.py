@@ -3,9 +3,10 @@
 from logsluice._core import LogPattern
 from logsluice._logs.operations.summarize import Row, Summary, is_error
 from logsluice._logs.reading.survey import Coverage
+from logsluice._logs.replies.document import Json, document, window_json
 from logsluice._logs.replies.figures import clock, fit_masked, trend
 from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
-from logsluice._logs.time import format_window
+from logsluice._logs.time import format_time, format_window
 
 
 def render_summary(summary: Summary) -> str:
@@ -25,7 +26,7 @@ def render_summary(summary: Summary) -> str:
     def footer(shown: int) -> list[str]:
         if not summary.rows:
             return ["No lines matched. Try a wider window or a looser filter."]
-        hidden = [*(row.pattern for row in summary.rows[shown:]), *summary.others]
+        hidden = [row.pattern for row in (*summary.rows[shown:], *summary.others)]
         return [_hidden(hidden)] if hidden else []
 
     rows = [(_row(summary, row), row.pattern.masked) for row in summary.rows]
@@ -119,3 +120,54 @@ def _change(summary: Summary, row: Row) -> str:
         return was
     factor = max(row.ratio, 1 / row.ratio)
     return f"{row.change} {factor:.{0 if factor >= 10 else 1}f}x {was}"
+
+
+def summary_json(summary: Summary) -> Json:
+    connection, coverage, earlier = summary.connection, summary.coverage, summary.baseline_coverage
+    baseline = None
+    if summary.baseline and earlier:
+        baseline = window_json(connection, summary.baseline) | _coverage_json(earlier)
+    events, errors = map(round, summary.ungrouped or (0, 0))
+    return document(
+        connection,
+        summary.query,
+        summary.window,
+        summary.caveats,
+        **_coverage_json(coverage),
+        baseline=baseline,
+        patterns=[_row_json(summary, row) for row in (*summary.rows, *summary.others)],
+        ungrouped={"events": events, "errors": errors},
+    )
+
+
+def _coverage_json(coverage: Coverage) -> Json:
+    return {
+        "lines": round(coverage.lines),
+        "linesRead": coverage.lines_read,
+        "sampled": not (coverage.is_whole or coverage.is_cut),
+    }
+
+
+def _row_json(summary: Summary, row: Row) -> Json:
+    pattern, tally = row.pattern, row.pattern.current
+    first, last = (
+        format_time(at, summary.connection.zone) if tally.seen else None
+        for at in (tally.first, tally.last)
+    )
+    return {
+        "level": (pattern.severity or pattern.level).lower() or None,
+        "service": pattern.service or None,
+        "count": round(tally.count),
+        "estimated": row.is_estimate,
+        "baselineCount": round(pattern.baseline.count) if summary.baseline else None,
+        "change": row.change,
+        "first": first,
+        "last": last,
+        "trend": [*map(round, pattern.trend)],
+        "example": pattern.message,
+        "exception": pattern.exception or None,
+        "rootCause": pattern.root_cause or None,
+        "topFrame": pattern.top_frame or None,
+        "filter": row.line_filter or None,
+        "filterIsBroad": row.is_filter_broad,
+    }

@@ -1,0 +1,70 @@
+"""What the JSON forms of all results share. Programs read them, so keys are only ever added."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from logsluice._core import Batch, read_entries
+from logsluice._logs.caveats import Caveat, lacks_lines
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.replies.caveats import caveats_json
+from logsluice._logs.time import ALL_TIME, Window, format_time
+
+VERSION = 1
+
+Json = dict[str, Any]
+
+
+def document(
+    connection: LogConnection,
+    query: str | None,
+    window: Window,
+    caveats: Iterable[Caveat],
+    /,
+    **data: Any,
+) -> Json:
+    """The caller masks `data`. Unlike the text of a reply, it is never shortened."""
+    caveats = list(caveats)
+    masker = connection.masker
+    return {
+        "version": VERSION,
+        "connection": connection.name,
+        "query": masker.mask(query)[0] if masker and query else query,
+        **window_json(connection, window),
+        "complete": not lacks_lines(caveats),
+        **data,
+        "caveats": caveats_json(caveats, connection.zone),
+    }
+
+
+def window_json(connection: LogConnection, window: Window) -> Json:
+    """An end that stands for the first or the last line, whenever that is, is null."""
+    zone = connection.zone
+    return {
+        "start": None if window.start == ALL_TIME.start else format_time(window.start, zone),
+        "end": None if window.end == ALL_TIME.end else format_time(window.end, zone),
+    }
+
+
+def labels_json(connection: LogConnection, labels: Mapping[str, str]) -> dict[str, str]:
+    masker = connection.masker
+    if not masker:
+        return dict(labels)
+    return {masker.mask(name)[0]: masker.mask_value(name, labels[name])[0] for name in labels}
+
+
+def entries_json(connection: LogConnection, batch: Batch) -> list[Json]:
+    """Masked, in the batch's order. `ts`, `labels`, `line` and `metadata` are as in an export."""
+    return [
+        {
+            "time": format_time(each.time, connection.zone),
+            "ts": str(each.time),
+            "level": each.level or None,
+            "service": each.service or None,
+            "message": each.message,
+            "traceId": each.trace_id or None,
+            "labels": each.labels,
+            "metadata": each.metadata,
+            "line": each.line,
+        }
+        for each in read_entries(batch, connection.formats, connection.masker)
+    ]
