@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,10 @@ def other_stories():
     yield line(1002, "ship", "level=info msg=packed orders=555002,555003,555004,555005")
 
     yield event(1100, "orders", "order placed", order_id=555006, api_key=TOKEN, password="hunter2x")
+    yield line(1102, "edge", "INFO login with password=swordfish 770123 done")
+    yield line(1110, "mx", "4BF3A1C2D: queued as 9C0FFE1234")
+    yield line(1110.1, "mx", "77EE01A9B: queued")
+    yield line(1112, "mx", "9C0FFE1234: bounced")
     yield line(1101, "edge", f"checked {TOKEN}")
     yield event(1200, "orders", "imported", source="x " + ODD_ID.replace('"', "'"))
     yield line(1201, "orders", f"imported {ODD_ID} twice")
@@ -187,6 +192,19 @@ async def test_a_secret_is_masked_and_never_followed(world, source):
         assert not any(TOKEN in request.params.get("query", "") for request in stand.requests)
 
 
+async def test_a_secret_in_front_of_an_id_is_not_its_name(world):
+    reply = await traced(world, "files", "770123")
+    assert "# [A] 770123\n" in reply
+    assert "swordfish" not in reply
+
+
+async def test_ids_with_no_name_are_known_by_their_look(world):
+    assert rows(await traced(world, "files", "4BF3A1C2D")) == [
+        "10:18:30.000 - mx [A,B] 4BF3A1C2D: queued as 9C0FFE1234",
+        "10:18:32.000 - mx [B] 9C0FFE1234: bounced",
+    ]
+
+
 @pytest.mark.parametrize("source", SOURCES)
 async def test_an_id_stays_text(world, source):
     assert rows(await traced(world, source, ODD_ID)) == [
@@ -282,3 +300,40 @@ async def test_an_unusable_id_is_refused(world, id):
 async def test_the_tool_takes_little_room_in_the_list(world):
     [tool] = [it for it in (await world.client.list_tools()).tools if it.name == "traceLogs"]
     assert len(tool.model_dump_json(by_alias=True, exclude_none=True)) <= 800
+
+
+def documented(language):
+    page = (Path(__file__).parents[2] / "docs/tracing.md").read_text(encoding="utf-8")
+    return re.search(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
+
+
+def test_the_manuals_example_gives_what_it_shows(product):
+    path = product.home / "shop.log"
+    path.write_text(documented("log"), encoding="utf-8")
+    done = product.run(*documented("sh").split()[1:])
+    assert done.returncode == 0
+    assert done.stdout.replace(str(path), "/var/log/shop.log").endswith(documented("text"))
+
+
+def test_json_from_a_pipe_has_the_lines_and_the_links(product):
+    done = product.run("trace", "-", "--id", "8123", "--json", input=documented("log"))
+    found = json.loads(done.stdout)
+    assert found["complete"]
+    assert [(line["service"], line["ids"], line["beside"]) for line in found["lines"]] == [
+        ("edge", ["7f3a9c21"], False),
+        ("orders", ["8123", "7f3a9c21"], False),
+        ("orders", ["7f3a9c21", "m-77a1"], False),
+        ("mailer", ["m-77a1"], False),
+        ("mailer", [], True),
+    ]
+    assert found["last"] == found["lines"][3]
+    assert {id["value"]: (id["from"], id["outcome"]) for id in found["ids"]} == {
+        "8123": (None, "followed"),
+        "7f3a9c21": ("8123", "followed"),
+        "m-77a1": ("7f3a9c21", "followed"),
+        "u-42": ("7f3a9c21", "shared"),
+    }
+
+
+async def test_the_command_exits_with_3_if_a_search_was_cut(world):
+    assert world.product.run("trace", "all.jsonl", "--id", "t-4471").returncode == 3

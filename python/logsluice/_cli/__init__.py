@@ -20,6 +20,7 @@ _MODULES = {
     "count": "logs",
     "query": "logs",
     "summarize": "investigate",
+    "trace": "investigate",
     "context": "investigate",
     "metrics": "investigate",
     "export": "export",

@@ -1,4 +1,4 @@
-"""`logsluice summarize`, `context` and `metrics`."""
+"""`logsluice summarize`, `trace`, `context` and `metrics`."""
 
 import sys
 from functools import partial
@@ -26,6 +26,19 @@ def summarize(call: Call, compare_to: str | None, exact: bool) -> None:
         summarize, start=call.start, end=call.end, compare_to=compare_to, exact=exact
     )
     call.show(call.run(operation), render_summary, summary_json)
+
+
+@logs_command(
+    option("--id", required=True, help="An order, trace, request or message id, or name=value."),
+    flag("--exact", help="Finish every search, however long it takes."),
+)
+def trace(call: Call, id: str, exact: bool) -> None:
+    """Follow one request or order across services."""
+    from logsluice._logs.operations.trace import trace
+    from logsluice._logs.replies.trace import render_trace, trace_json
+
+    operation = partial(trace, id=id, start=call.start, end=call.end, exact=exact)
+    call.show(call.run(operation), render_trace, trace_json)
 
 
 @logs_command(

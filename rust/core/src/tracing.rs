@@ -150,6 +150,11 @@ impl Story {
         true
     }
 
+    /// The links that added lines.
+    fn followed(&self) -> impl Iterator<Item = usize> {
+        (0..self.links.len()).filter(|&i| matches!(self.links[i].outcome, Outcome::Followed(1..)))
+    }
+
     fn with(&self, outcome: &Outcome) -> Vec<usize> {
         let indexes = 0..self.links.len();
         (indexes.filter(|&index| self.links[index].outcome == *outcome)).collect()
@@ -163,8 +168,11 @@ impl Story {
                 continue;
             }
             let record = reader.read(entry);
-            let named = (sought.iter())
-                .filter_map(|&i| Some((i, ids::find(&self.links[i].value, entry, &record)?)));
+            let masker = self.reading.masker.as_ref();
+            let named = sought.iter().filter_map(|&index| {
+                let name = ids::find(&self.links[index].value, entry, &record)?;
+                Some((index, ids::fit_to_show(name, entry, &record, masker)))
+            });
             let links: Vec<_> = named.collect();
             if !links.is_empty() {
                 let line = self.reading.line(key, entry, &record);

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from string import ascii_uppercase
-from typing import Any
 
 from logsluice._core import StoryId, StoryStep
 from logsluice._logs.caveats import lacks_lines
 from logsluice._logs.operations.trace import REACH, Trace
-from logsluice._logs.replies.caveats import caveats_json
+from logsluice._logs.replies.document import Json, document
 from logsluice._logs.replies.frame import (
     Frame,
     budget_exceeded,
@@ -21,7 +20,7 @@ from logsluice._logs.replies.frame import (
     plural,
     size,
 )
-from logsluice._logs.time import MILLISECOND, SECOND, format_duration, format_time
+from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, SECOND, format_duration, format_time
 
 _MOST_BYTES = 2950
 # Rows are cut ever shorter before any is left out. Those of warnings and errors get twice as much.
@@ -30,6 +29,7 @@ _LONGEST_ID = 64
 # A shorter id reads better than its letter.
 _SHORTEST_REPLACED = 12
 _MOST_LISTED = 4
+_NO_SERVICE = "-"
 _NOTABLE_PAUSE = SECOND
 _ERRORS = ("ERR", "FATAL", "CRIT", "PANIC", "SEVERE", "ALERT", "EMERG")
 
@@ -45,14 +45,14 @@ def render_trace(trace: Trace) -> str:
     return _Timeline(trace, frame, scope).text()
 
 
-def trace_json(trace: Trace) -> dict[str, Any]:
+def trace_json(trace: Trace) -> Json:
     zone, ids = trace.connection.zone, trace.ids
 
-    def line(step: StoryStep) -> dict[str, Any]:
+    def line(step: StoryStep) -> Json:
         return {
             "time": format_time(step.time, zone),
             "level": step.level or None,
-            "service": step.service,
+            "service": None if step.service == _NO_SERVICE else step.service,
             "stream": step.stream,
             "text": " ".join(filter(None, [step.message, *step.fields])),
             "rootCause": step.root_cause or None,
@@ -60,7 +60,7 @@ def trace_json(trace: Trace) -> dict[str, Any]:
             "beside": not step.ids,
         }
 
-    def link(id: StoryId) -> dict[str, Any]:
+    def link(id: StoryId) -> Json:
         return {
             "name": id.name or None,
             "value": id.value,
@@ -72,13 +72,16 @@ def trace_json(trace: Trace) -> dict[str, Any]:
         }
 
     last = next((step for step in reversed(trace.steps) if step.ids), None)
-    return {
-        "id": ids[0].value,
-        "lines": [*map(line, trace.steps)],
-        "ids": [*map(link, ids)],
-        "last": last and line(last),
-        "caveats": caveats_json(trace.caveats, zone),
-    }
+    return document(
+        trace.connection,
+        trace.query,
+        trace.window,
+        trace.caveats,
+        id=ids[0].value,
+        lines=[*map(line, trace.steps)],
+        ids=[*map(link, ids)],
+        last=last and line(last),
+    )
 
 
 def _nothing_found(trace: Trace) -> str:
@@ -112,7 +115,13 @@ def _lasting(length: int) -> str:
         return f"{length // MILLISECOND}ms"
     if length < 120 * SECOND:
         return f"{length / SECOND:.1f}s"
-    return "{}m{:02}s".format(*divmod(length // SECOND, 60))
+    if length < 2 * HOUR:
+        return "{}m{:02}s".format(*divmod(length // SECOND, 60))
+    return "{}h{:02}m".format(*divmod(length // MINUTE, 60))
+
+
+def _place(service: str) -> str:
+    return f" in {cut(service, _LONGEST_ID)}" if service not in {"", _NO_SERVICE} else ""
 
 
 def _is_error(step: StoryStep) -> bool:
@@ -209,8 +218,9 @@ class _Timeline:
 
     def _headline(self) -> str:
         linked = self._linked
-        services = len({self._steps[at].service for at in linked})
-        text = f"{plural(len(linked), 'line')} in {plural(services, 'service')}"
+        text = plural(len(linked), "line")
+        if services := {self._steps[at].service for at in linked} - {_NO_SERVICE}:
+            text += f" in {plural(len(services), 'service')}"
         if len(linked) > 1:
             text += f" over {_lasting(self._between((linked[0], linked[-1])))}"
         text += f", from {self._when(0)[0]}{loss_mark(self._trace.caveats)}"
@@ -228,8 +238,7 @@ class _Timeline:
         for index in filter(needed.__contains__, letters):
             id, origin = ids[index], ""
             if id.parent is not None:
-                where = f" in {cut(id.service, _LONGEST_ID)}" if id.service else ""
-                origin = f", seen on a line of {letters[id.parent]}{where}"
+                origin = f", seen on a line of {letters[id.parent]}{_place(id.service)}"
                 origin += f", adds {plural(id.count, 'line')}"
             lines.append(f"[{letters[index]}] {_named(id)}{origin}")
         return lines
@@ -268,12 +277,12 @@ class _Timeline:
         step, window = self._steps[last], self._trace.window
         errors = [at for at in self._linked if _is_error(self._steps[at])]
         lead = "Last line found:" if lacks_lines(self._trace.caveats) else "Ends at"
-        text = f"{lead} {self._when(last)[1]} in {step.service} {cut(step.stream, 200)}"
+        text = f"{lead} {self._when(last)[1]}{_place(step.service)} {cut(step.stream, 200)}"
         if window.end - step.time < REACH:
             text += f", {_lasting(window.end - step.time)} before the window does"
         lines = [f"{text}."]
         if errors:
-            where = f"{self._when(errors[0])[1]} in {self._steps[errors[0]].service}"
+            where = f"{self._when(errors[0])[1]}{_place(self._steps[errors[0]].service)}"
             lines[0] += f" First error: {where}."
         if pause := self._longest_pause():
             lines[0] += (

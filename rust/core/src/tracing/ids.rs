@@ -71,6 +71,30 @@ pub(super) fn find(id: &str, entry: Entry<'_>, record: &Record<'_>) -> Option<Na
     found.min_by_key(|name| name.sort).or_else(elsewhere)
 }
 
+/// The name, unless it is a secret that merely stands in front of the id.
+pub(super) fn fit_to_show(
+    name: Name,
+    entry: Entry<'_>,
+    record: &Record<'_>,
+    masker: Option<&Masker>,
+) -> Name {
+    let word = name.written.as_str();
+    let is_masked_in = |field: &str, text: &str| {
+        text.contains(word) && !mask(masker, field, text).0.contains(word)
+    };
+    let is_secret = !word.is_empty()
+        && (is_masked_in("", record.body)
+            || pieces(entry, record).any(|piece| is_masked_in(piece.name, piece.text)));
+    match is_secret {
+        true => Name {
+            written: String::new(),
+            noun: String::new(),
+            ..name
+        },
+        false => name,
+    }
+}
+
 /// The ids on a line, each once. A secret is none: it would be shown, and sent in a query.
 pub(super) fn all(entry: Entry<'_>, record: &Record<'_>, masker: Option<&Masker>) -> Vec<Mention> {
     let masked_line = mask_line(masker, record.body);
@@ -90,6 +114,10 @@ pub(super) fn all(entry: Entry<'_>, record: &Record<'_>, masker: Option<&Masker>
             if !is_id(value, name.sort) || is_secret() {
                 continue;
             }
+            let name = match masked_line.contains(&name.written) {
+                true => name,
+                false => fit_to_show(name, entry, record, masker),
+            };
             let is_full = mentions.len() >= MOST_ON_A_LINE;
             match mentions.iter_mut().find(|known| known.value == value) {
                 Some(known) if name.sort < known.name.sort => known.name = name,

@@ -29,6 +29,7 @@ pub(super) struct Name {
 }
 
 const LONGEST: usize = 40;
+const SMALL_WORDS: &str = "a and as by for from in is of on the to was with";
 const ID_WORDS: [&str; 9] = [
     "id", "ids", "uuid", "guid", "uid", "no", "nr", "number", "ref",
 ];
@@ -61,6 +62,7 @@ impl Name {
         let (_, earlier) = last_word(rest);
         match word {
             "" if !before.contains(char::is_alphanumeric) => Self::new(field),
+            _ if SMALL_WORDS.split(' ').any(|small| small == word) => Self::new(""),
             _ if is_id_word(word) && rest.ends_with(' ') && !earlier.is_empty() => {
                 Self::new(&format!("{earlier} {word}"))
             }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Story;
+use super::ids::{Mention, is_number};
 use super::lines::{Line, Reason, keyed};
 use super::names::Sort;
 use crate::record::Reader;
@@ -34,13 +35,8 @@ struct Event<'a> {
     entry: Entry<'a>,
     stack: Vec<(Line, Entry<'a>)>,
     is_linked: bool,
-}
-
-impl Event<'_> {
-    fn has_id(&self) -> bool {
-        let mut sorts = self.line.mentions.iter().map(|mention| mention.name.sort);
-        self.is_linked || sorts.any(|sort| sort <= Sort::Named)
-    }
+    /// It is of the story, or of some other request.
+    has_id: bool,
 }
 
 impl Story {
@@ -103,6 +99,19 @@ impl Story {
         }
     }
 
+    /// Whether an id is of the kind that tells one request's lines from another's.
+    fn marks_a_request(&self, mention: &Mention) -> bool {
+        let name = &mention.name;
+        let mut followed = self.followed().map(|index| &self.links[index].name);
+        match name.sort {
+            Sort::Request | Sort::Message | Sort::Work => true,
+            Sort::Unnamed => {
+                !is_number(&mention.value) && followed.any(|own| own.sort == Sort::Unnamed)
+            }
+            _ => followed.any(|own| own.noun == name.noun),
+        }
+    }
+
     fn events_by_stream<'a>(
         &self,
         batch: &Batch,
@@ -122,9 +131,11 @@ impl Story {
             match (step, events.last_mut()) {
                 (Step::Continues | Step::Opens { attached: true }, Some(event)) => {
                     event.is_linked |= is_linked;
+                    event.has_id |= is_linked;
                     event.stack.push((line, entry));
                 }
                 _ => events.push(Event {
+                    has_id: is_linked || line.mentions.iter().any(|it| self.marks_a_request(it)),
                     line,
                     entry,
                     stack: Vec::new(),
@@ -146,9 +157,9 @@ fn mark_beside(
     for (passed, index) in outward.take(ALARM_LINES).enumerate() {
         let event = &events[index];
         let distance = event.line.ts.abs_diff(events[anchor].line.ts);
-        is_adjacent &= !event.has_id() && passed < QUIET_LINES;
+        is_adjacent &= !event.has_id && passed < QUIET_LINES;
         let reach = match event.line.is_alarming || !event.stack.is_empty() {
-            true if !event.has_id() => ALARM_REACH,
+            true if !event.has_id => ALARM_REACH,
             false if is_adjacent => QUIET_REACH,
             _ => continue,
         };

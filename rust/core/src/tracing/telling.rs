@@ -113,9 +113,4 @@ impl Story {
         };
         rows.into_iter().map(step).collect()
     }
-
-    /// The links that added lines.
-    fn followed(&self) -> impl Iterator<Item = usize> {
-        (0..self.links.len()).filter(|&i| matches!(self.links[i].outcome, Outcome::Followed(1..)))
-    }
 }
