@@ -358,8 +358,10 @@ class Story:
     ) -> None:
         """`name` may be empty. `is_parsed` says that the query adds labels to the stream's."""
     def __len__(self) -> int: ...
-    @property
-    def span(self) -> tuple[int, int] | None: ...
+    def spans(self, pause: int, most: int) -> list[tuple[int, int]]:
+        """When its lines are, in `most` stretches or fewer that are over `pause` apart."""
+    def reopen(self) -> bool:
+        """Makes leads again of the messages and jobs that led nowhere, if there are any."""
     @property
     def labels(self) -> list[str]:
         """The labels and structured metadata that have held ids."""

@@ -80,6 +80,14 @@ def other_stories():
         app = f"svc{step // 50}"
         yield event(1500 + step / 100, app, message, level, trace_id=LONG_TRACE, note="n" * 200)
 
+    yield event(1700, "orders", "event sent", order_id=555008, message_id="m-9e11")
+    yield event(3500, "mailer", "event taken", message_id="m-9e11", trace_id="d" * 31 + "7")
+    yield event(3501, "mailer", "mail sent", trace_id="d" * 31 + "7")
+    yield event(1900, "orders", "order placed", order_id=555009, request_id="r-1001")
+    yield event(1901, "pay", "card charged", request_id="r-1001")
+    yield event(12_000, "ship", "order shipped", order_id=555009, request_id="r-2002")
+    yield event(12_001, "mailer", "mail sent", request_id="r-2002")
+
     yield event(1800, "orders", "order placed", order_id=555007, trace_id=HIDDEN_TRACE)
     yield line(1800.5, "stock", "stock reserved") | {"metadata": {"trace_id": HIDDEN_TRACE}}
     yield line(1, "stock", "parcel weighed") | {"metadata": {"parcel_id": "p-100200"}}
@@ -125,7 +133,7 @@ async def test_an_order_is_followed_across_services(world, source):
         '# Ends at 10:10:03.500 in mailer {app="mailer", namespace="shop", pod="mailer-0"' in reply
     )
     assert "Longest pause: 2.8s after 10:10:00.200." in reply
-    assert "# On one line, and no other within 10m: job_id=j-5150." in reply
+    assert "# Named once, and not found again: job_id=j-5150." in reply
     assert re.search(
         r"not followed: tenant_id=t-4471 \(\d+\+ other requests\), user_id=u-9001", reply
     )
@@ -161,7 +169,8 @@ async def test_loki_gets_few_requests_and_later_ones_are_narrow(world):
     await traced(world, "loki-3.4.6", "123")
     lengths = [int(it.params["end"]) - int(it.params["start"]) for it in stand.requests]
     assert all(it.path.endswith("query_range") for it in stand.requests)
-    assert max(lengths[1:]) < 21 * 60 * 10**9
+    long = [it for it, length in zip(stand.requests, lengths, strict=True) if length > 1260 * 10**9]
+    assert [re.findall("123|j-5150", it.params["query"])[0] for it in long] == ["123", "j-5150"]
     assert len(lengths) <= 12
 
 
@@ -274,6 +283,26 @@ async def test_a_long_window_is_searched_from_its_end(world):
         round((int(it.params["end"]) - int(it.params["start"])) / 36e11) for it in stand.requests
     ]
     assert hours == [1, 3, 0]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+async def test_a_message_that_waits_long_is_still_followed(world, source):
+    reply = await traced(world, source, "555008")
+    assert [row.partition("] ")[2] for row in rows(reply)] == [
+        "event sent",
+        "event taken",
+        "mail sent",
+    ]
+    assert "Longest pause: 30m00s after 10:28:20.000." in reply
+
+
+async def test_the_hours_between_the_parts_of_a_story_are_not_searched_again(world):
+    stand = world.stands["loki-3.4.6"]
+    stand.requests.clear()
+    reply = await traced(world, "loki-3.4.6", "555009", end="2026-12-01T14:00:00Z")
+    assert [row.split()[2] for row in rows(reply)] == ["orders", "pay", "ship", "mailer"]
+    hops = [it.params for it in stand.requests if "r-1001" in it.params["query"]]
+    assert [round((int(it["end"]) - int(it["start"])) / 6e10) for it in hops] == [20, 20]
 
 
 async def test_a_failure_is_an_error_only_while_nothing_is_found(world):

@@ -89,10 +89,19 @@ impl Story {
         self.lines.linked().count()
     }
 
-    /// From the first of those lines to just after the last.
-    pub fn span(&self) -> Option<Range<i64>> {
-        let times = || self.lines.linked().map(|(line, _)| line.ts);
-        Some(times().min()?..times().max()?.saturating_add(1))
+    /// The times of those lines, as at most `most` stretches. They part at the longest pauses, but
+    /// at none under `pause`.
+    pub fn spans(&self, pause: u64, most: usize) -> Vec<Range<i64>> {
+        let mut times: Vec<i64> = self.lines.linked().map(|(line, _)| line.ts).collect();
+        times.sort_unstable();
+        let mut pauses: Vec<u64> = times
+            .windows(2)
+            .map(|two| two[0].abs_diff(two[1]))
+            .collect();
+        pauses.sort_unstable_by_key(|&length| Reverse(length));
+        let bridged = pause.max(pauses.get(most.saturating_sub(1)).copied().unwrap_or(0));
+        let stretches = times.chunk_by(|a, b| a.abs_diff(*b) <= bridged);
+        (stretches.map(|it| it[0]..it[it.len() - 1].saturating_add(1))).collect()
     }
 
     /// The labels and structured metadata that have held ids, on the lines seen so far.
@@ -120,6 +129,26 @@ impl Story {
         }
         let pending = self.with(&Outcome::Pending).into_iter();
         pending.map(|i| self.links[i].value.as_str()).collect()
+    }
+
+    /// Makes leads again of the messages and jobs that led nowhere: they may be taken up later.
+    pub fn reopen(&mut self) -> bool {
+        let mut unanswered = self.with(&Outcome::Followed(0));
+        unanswered.retain(|&index| {
+            let link = &self.links[index];
+            link.name.sort == Sort::Message || self.is_loose_end(link)
+        });
+        for &index in &unanswered {
+            self.links[index].outcome = Outcome::Pending;
+        }
+        !unanswered.is_empty()
+    }
+
+    fn is_loose_end(&self, link: &Link) -> bool {
+        let mentions = self.lines.linked().flat_map(|(line, _)| &line.mentions);
+        link.outcome == Outcome::Followed(0)
+            && matches!(link.name.sort, Sort::Message | Sort::Work)
+            && mentions.filter(|other| other.value == link.value).count() == 1
     }
 
     /// Takes the lines that hold the first id, or a lead that other requests do not share.

@@ -99,9 +99,13 @@ impl PyStory {
         self.0.linked_lines()
     }
 
-    #[getter]
-    fn span(&self) -> Option<(i64, i64)> {
-        self.0.span().map(|span| (span.start, span.end))
+    fn spans(&self, pause: u64, most: usize) -> Vec<(i64, i64)> {
+        let spans = self.0.spans(pause, most).into_iter();
+        spans.map(|span| (span.start, span.end)).collect()
+    }
+
+    fn reopen(&mut self) -> bool {
+        self.0.reopen()
     }
 
     #[getter]

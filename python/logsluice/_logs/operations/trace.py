@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from logsluice._config.document import LABEL_NAME
 from logsluice._core import Batch, Story, StoryId, StoryStep
@@ -14,9 +15,9 @@ from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.time import HOUR, MINUTE, Window
 
-REACH = 10 * MINUTE
-"""How far before and after the lines found so far a further id is searched for."""
-
+# How far before and after the lines found so far a further id is searched for.
+_REACH = 10 * MINUTE
+_MOST_STRETCHES = 3
 _MOST_HOPS = 4
 _IDS_IN_A_HOP = 12
 _LINES_IN_A_SEARCH = 1000
@@ -105,11 +106,7 @@ class _Search:
                     facts = await explain_empty(self.source, self._query, self._window)
                     self.source.caveats.add(*facts)
                     return
-                for _ in range(_MOST_HOPS):
-                    known = len(self.story)
-                    await self._hop()
-                    if len(self.story) == known:
-                        break
+                await self._follow_links()
                 await self._find_neighbours()
         except TimeoutError:
             self._give_up(Kind.SEARCH_OUT_OF_TIME)
@@ -165,32 +162,48 @@ class _Search:
                 self._undone = [self._id], Window(self._window.start, batch.time_at(0) + 1)
                 self._give_up(Kind.SEARCH_CUT)
 
-    async def _hop(self) -> None:
-        assert self.story.span
-        first, last = self.story.span
-        near = Window(max(first - REACH, self._window.start), min(last + REACH, self._window.end))
+    async def _follow_links(self) -> None:
         # An id on so many lines is no one request's, and neither are those beside it.
-        most = _IDS_IN_A_HOP if len(self.story) <= _LINES_IN_A_SEARCH else 0
+        if len(self.story) > _LINES_IN_A_SEARCH:
+            return
+        for _ in range(_MOST_HOPS):
+            known, near = len(self.story), self._near()
+            await self._hop(near)
+            later = Window(near[-1].end, self._window.end)
+            # A message can wait in its queue for longer than a hop reaches.
+            if len(self.story) == known and later.length and self.story.reopen():
+                await self._hop([later])
+            if len(self.story) == known:
+                break
+
+    def _near(self) -> list[Window]:
+        return [
+            Window(max(first - _REACH, self._window.start), min(last + _REACH, self._window.end))
+            for first, last in self.story.spans(HOUR, _MOST_STRETCHES)
+        ]
+
+    async def _hop(self, windows: Sequence[Window]) -> None:
         for searches in range(1, _MOST_SEARCHES_IN_A_HOP + 1):
-            leads = self.story.leads(most)
+            leads = self.story.leads(_IDS_IN_A_HOP)
             again = {*self._labels_for([self._id])} - self._labels_searched_for_id
             sought = [*leads, self._id] if again else leads
             if not sought:
                 break
-            self._undone = sought, near
+            self._undone = sought, Window(windows[0].start, windows[-1].end)
             queries = {self._in_lines(leads): leads} if leads else {}
             if labels := self._labels_for(sought):
                 queries[self._in_labels(sought, labels)] = sought
-            batches = await tasks.gather(self._page(query, near) for query in queries)
+            asked = [*product(queries, windows)]
+            batches = await tasks.gather(self._page(*each) for each in asked)
             cuts = [
-                (ids, Window(batch.time_at(len(batch) - 1), near.end))
-                for ids, batch in zip(queries.values(), batches, strict=True)
+                (queries[query], Window(batch.time_at(len(batch) - 1), window.end))
+                for (query, window), batch in zip(asked, batches, strict=True)
                 if len(batch) > _LINES_IN_A_SEARCH
             ]
             if self.story.follow(batches, is_cut=bool(cuts) and searches < _MOST_SEARCHES_IN_A_HOP):
                 self._labels_searched_for_id |= again
-                return self._report_cuts(cuts)
-        return None
+                self._report_cuts(cuts)
+                break
 
     def _report_cuts(self, cuts: Sequence[tuple[Sequence[str], Window]]) -> None:
         refused = {id.value for id in self.story.ids() if id.outcome == "shared"} if cuts else set()

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from logsluice._core import StoryId, StoryStep
 from logsluice._logs.caveats import lacks_lines
-from logsluice._logs.operations.trace import REACH, Trace
+from logsluice._logs.operations.trace import Trace
 from logsluice._logs.replies.document import Json, document
 from logsluice._logs.replies.frame import (
     Frame,
@@ -20,7 +20,7 @@ from logsluice._logs.replies.frame import (
     plural,
     size,
 )
-from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, SECOND, format_duration, format_time
+from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, SECOND, format_time
 
 _MOST_BYTES = 2950
 # Rows are cut ever shorter before any is left out. Those of warnings and errors get twice as much.
@@ -31,6 +31,7 @@ _SHORTEST_REPLACED = 12
 _MOST_LISTED = 4
 _NO_SERVICE = "-"
 _NOTABLE_PAUSE = SECOND
+_SOON = 5 * MINUTE
 _ERRORS = ("ERR", "FATAL", "CRIT", "PANIC", "SEVERE", "ALERT", "EMERG")
 
 
@@ -278,7 +279,7 @@ class _Timeline:
         errors = [at for at in self._linked if _is_error(self._steps[at])]
         lead = "Last line found:" if lacks_lines(self._trace.caveats) else "Ends at"
         text = f"{lead} {self._when(last)[1]}{_place(step.service)} {cut(step.stream, 200)}"
-        if window.end - step.time < REACH:
+        if window.end - step.time < _SOON:
             text += f", {_lasting(window.end - step.time)} before the window does"
         lines = [f"{text}."]
         if errors:
@@ -293,8 +294,7 @@ class _Timeline:
     def _other_ids(self, most: int) -> list[str]:
         ids, lines = self._trace.ids, []
         if loose := [_named(id) for id in ids if id.is_loose_end]:
-            reach = format_duration(REACH)
-            lines.append(f"On one line, and no other within {reach}: {_listed(loose, most)}.")
+            lines.append(f"Named once, and not found again: {_listed(loose, most)}.")
         shared = [
             f"{_named(id)} ({id.count}+ other {id.counted or 'line'}s)"
             for id in ids

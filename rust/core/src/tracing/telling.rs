@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::lines::Reason;
 use super::links::{Link, Outcome};
-use super::names::{Name, Sort};
+use super::names::Name;
 use super::{Story, ids};
 use crate::mask::mask;
 use crate::patterns::Shape;
@@ -47,18 +47,13 @@ impl Story {
                 .0
                 .into_owned()
         };
-        let id = |link: &Link| {
-            let mentions = self.lines.linked().flat_map(|(line, _)| &line.mentions);
-            Id {
-                name: shown("", &link.name.written),
-                value: shown(&link.name.written, &link.value),
-                parent: link.parent,
-                service: shown("service", &link.service),
-                outcome: link.outcome.clone(),
-                is_loose_end: link.outcome == Outcome::Followed(0)
-                    && matches!(link.name.sort, Sort::Message | Sort::Work)
-                    && mentions.filter(|other| other.value == link.value).count() == 1,
-            }
+        let id = |link: &Link| Id {
+            name: shown("", &link.name.written),
+            value: shown(&link.name.written, &link.value),
+            parent: link.parent,
+            service: shown("service", &link.service),
+            outcome: link.outcome.clone(),
+            is_loose_end: self.is_loose_end(link),
         };
         let mut homonyms: BTreeMap<&str, usize> = BTreeMap::new();
         for (key, name) in &self.homonyms {
