@@ -299,6 +299,10 @@ class PatternCounter:
     def patterns(self) -> list[LogPattern]: ...
     def line_filter(self, index: int) -> tuple[str, bool]:
         """Stages that fetch one of the last `patterns()`, and whether they fetch others too."""
+    def variants(
+        self, index: int, formats: Formats, masker: Masker | None
+    ) -> list[tuple[str, int]]:
+        """The texts of all of a pattern's events and their numbers; none if there are many."""
     def ungrouped(self) -> tuple[float, float] | None:
         """If patterns were dropped for room: their events in the window, and the errors in them."""
     def notice(self) -> str | None:

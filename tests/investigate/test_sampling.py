@@ -56,6 +56,7 @@ def time_out_whole_reads(request):
 async def shared_world(tmp_path_factory):
     variants = {
         "thin": {"limits": {"maxEntries": RUN_LINES, "maxExportDurationMs": 250_000}},
+        "odd": {"limits": {"maxEntries": RUN_LINES + 1, "maxExportDurationMs": 250_000}},
         "hasty": {"limits": {"maxExportDurationMs": 1}},
     }
     async with open_world(tmp_path_factory.mktemp("home"), records(), **variants) as world:
@@ -149,8 +150,34 @@ async def test_what_was_read_is_kept_when_the_rest_cannot_be_sampled(world):
     assert "Not read in time, so counts are too low: 2026-12-01T10:" in done.stdout
 
 
-async def test_no_time_for_a_sample_is_an_error(world):
+async def test_a_loki_that_never_answers_is_not_taken_for_an_empty_one(world):
     world.stands[SOURCES[1]].hook = lambda _: Response(hang=True)
-    arguments = {"query": '{app="flood"}', **FIRST_HOUR}
-    error = await world.error("summarizeLogs", f"{SOURCES[1]}-hasty", **arguments)
-    assert "limits.maxExportDurationMs" in error
+    reply = await summary(world, f"{SOURCES[1]}-hasty", "flood")
+    assert "0 lines read, incomplete" in reply
+    assert f"too low: {FIRST_HOUR['start']} to {FIRST_HOUR['end']}." in reply
+    assert "No lines matched" not in reply
+
+
+async def test_the_first_lines_are_shown_when_nothing_else_comes(world):
+    def answer_only_a_plain_page(request):
+        is_whole = int(request.params.get("end", 0)) == START_NS + 3600 * SECOND
+        is_plain = is_whole and request.params.get("limit") == str(RUN_LINES + 1)
+        return None if is_plain and not request.is_metric else Response(504)
+
+    world.stands[SOURCES[1]].hook = answer_only_a_plain_page
+    reply = await summary(world, f"{SOURCES[1]}-odd", "flood")
+    assert f"{RUN_LINES + 1} lines read, incomplete" in reply
+    assert "too low: 2026-12-01T10:00:15.010Z to" in reply
+
+
+async def test_a_baseline_that_cannot_be_read_costs_only_the_comparison(world):
+    def time_out_early_reads(request):
+        moment = request.params.get("start") or request.params.get("time") or 0
+        return Response(504) if int(moment) < START_NS + 1700 * SECOND else None
+
+    world.stands[SOURCES[1]].hook = time_out_early_reads
+    window = {"start": "2026-12-01T10:59:00Z", "compareTo": "2026-12-01T10:10:00Z"}
+    reply = await summary(world, LOKIS[1], "flood", **window)
+    assert row_with(reply, "served page").head.startswith("INFO flood 200 10:59")
+    assert "too low: 2026-12-01T10:10:00Z to 2026-12-01T10:11:00Z" in reply
+    assert "baseline is empty" not in reply

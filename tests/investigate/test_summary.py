@@ -139,7 +139,7 @@ async def test_changes_are_marked(world, source, compare_to):
 
 async def test_a_baseline_before_the_logs_is_pointed_out(world):
     reply = await world.text("summarizeLogs", "files", query=SHOP, compareTo="1d", **FIRST_HOUR)
-    assert "These logs begin at 2026-12-01T10:00:00Z" in reply
+    assert "These logs begin at 2026-12-01T10:00:00." in reply
 
 
 @pytest.mark.parametrize("source", SOURCES)

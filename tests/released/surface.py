@@ -8,7 +8,7 @@ import typing
 import typer
 
 import logsluice
-from logsluice._cli import app
+from logsluice._cli import app, gauge
 
 TOOLSETS = ("logs", "debug", "gauge")
 _PROSE = {"description", "title", "examples"}
@@ -30,9 +30,35 @@ def _without_prose(schema):
     return kept
 
 
-def commands(command=None, name="logsluice"):
+def commands():
     """For each command, its positional arguments in order and its flags."""
-    command = command or typer.main.get_command(app)
+    found = {"logsluice": _declared(app.parameters)}
+    for word in app:
+        if word != "gauge":
+            found[f"logsluice {word}"] = _declared(app[word].parameters)
+    return found | _typer_commands(typer.main.get_command(gauge.commands), "logsluice gauge")
+
+
+def _declared(parameters):
+    found = {"arguments": [], "flags": {}}
+    for names, settings in parameters:
+        if not names[0].startswith("-"):
+            nargs = settings.get("nargs")
+            found["arguments"].append(
+                {"many": nargs in {"*", "+"}, "required": nargs in {None, "+"}}
+            )
+            continue
+        for name in names:
+            found["flags"][name] = {
+                "takes_value": settings.get("action", "append") == "append",
+                "repeats": settings.get("action") == "append",
+                "required": settings.get("required", False),
+                "choices": list(settings.get("choices", ())),
+            }
+    return found
+
+
+def _typer_commands(command, name):
     found = {name: {"arguments": [], "flags": {}}}
     hints = typing.get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
     for each in command.params:
@@ -47,7 +73,7 @@ def commands(command=None, name="logsluice"):
                 "choices": _choices(hints.get(each.name)),
             }
     for word, inner in getattr(command, "commands", {}).items():
-        found |= commands(inner, f"{name} {word}")
+        found |= _typer_commands(inner, f"{name} {word}")
     return found
 
 

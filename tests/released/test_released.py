@@ -63,7 +63,8 @@ def test_commands_take_the_same_arguments_and_flags(release):
     commands = surface.commands()
     for name, old in stored(release, "commands.json").items():
         new = commands[name]
-        assert len(new["arguments"]) >= len(old["arguments"]), name
+        takes_many = any(argument["many"] for argument in new["arguments"])
+        assert takes_many or len(new["arguments"]) >= len(old["arguments"]), name
         for place, argument in enumerate(new["arguments"]):
             before = old["arguments"][place] if place < len(old["arguments"]) else {}
             assert argument["required"] <= before.get("required", False), name

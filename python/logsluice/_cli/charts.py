@@ -5,8 +5,8 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from logsluice._logs.replies.figures import number, share
-from logsluice._logs.replies.metrics import Line, finite, peaks
+from logsluice._logs.replies.figures import finite, number, peaks, share
+from logsluice._logs.replies.metrics import Line
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS_WIDTH = 10

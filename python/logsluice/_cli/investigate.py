@@ -74,7 +74,7 @@ def _metrics_text(result: "Metrics") -> str:
     from logsluice._logs.replies.metrics import MetricTable
 
     table = MetricTable(result)
-    if not (sys.stdout.isatty() and table.lines and result.times[1:]):
+    if result.is_instant or not (sys.stdout.isatty() and table.lines):
         return table.text()
     from logsluice._cli.charts import draw_series
 

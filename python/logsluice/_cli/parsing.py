@@ -1,7 +1,7 @@
 """Commands declared as functions, and read by argparse, which loads in a few milliseconds."""
 
 import argparse
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -73,7 +73,10 @@ class Group:
 
     def __init__(self, description: str, places: Mapping[str, str], *options: Parameter) -> None:
         """Each place is `module:attribute`."""
-        self.description, self._places, self._options = description, places, options
+        self.description, self._places, self.parameters = description, places, options
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
 
     def __getitem__(self, name: str) -> "Command | Group":
         module, _, attribute = self._places[name].partition(":")
@@ -85,7 +88,7 @@ class Group:
             self[words[0]].run(f"{name} {words[0]}", words[1:])
             return
         parser = _Parser(prog=name, description=self.description)
-        for names, settings in self._options:
+        for names, settings in self.parameters:
             parser.add_argument(*names, **settings)
         listing = parser.add_subparsers(title="commands", metavar="COMMAND")
         for each in self._places:

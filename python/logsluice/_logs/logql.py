@@ -15,6 +15,10 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|`[^`]*+`|#[^\n]*+', re.DOTA
 _RANGE = re.compile(r"\[\s*+([\w.]++)\s*+\]")
 _OFFSET = re.compile(r"\boffset\s++([\w.]++)")
 _BARE_PAIR = re.compile(rf'({LABEL_NAME.pattern}) *= *"?([^"\s]+)"?')
+_LEVEL_TEST = re.compile(r"\b(level|detected_level)\s*+(?:=|!=|!~)")
+# Brackets, and the parts of a range function that are no stage.
+_STRUCTURE = re.compile(r"[()]|\[[^\[\]]*+\](?:\s*+offset\s++[\w.-]++)?|\|\s*+unwrap\b")
+_GOES_ON = re.compile(r"\s*+(?:[|\[]|![=~>]\s*+[|\[)])")
 _MATCHED_LABEL = re.compile(rf"\b({LABEL_NAME.pattern})\s*+=")
 
 
@@ -104,6 +108,33 @@ def lookback(query: str) -> int:
 
 def has_stage(query: str, *names: str) -> bool:
     return re.search(rf"\|\s*+(?:{'|'.join(names)})\b", syntax(query)) is not None
+
+
+def extracts_labels(query: str) -> bool:
+    return has_stage(query, "json", "logfmt", "regexp", "pattern", "unpack", "label_format")
+
+
+def level_filter(query: str) -> str | None:
+    """The name of the level that the pipeline tests, if it tests one."""
+    found = _LEVEL_TEST.search(syntax(query), len(selector_of(query)))
+    return found[1] if found else None
+
+
+def log_queries(metric_query: str) -> list[str]:
+    """The selector and pipeline inside each range function."""
+    outline, queries = syntax(metric_query), []
+    for selector in re.finditer(r"\{", outline):
+        depth, kept, start = 0, "", selector.start()
+        for mark in _STRUCTURE.finditer(outline, start):
+            depth += {"(": 1, ")": -1}.get(mark[0], 0)
+            if mark[0] == "(" or (mark[0] == ")" and depth >= 0):
+                continue
+            kept, start = kept + metric_query[start : mark.start()], mark.end()
+            if mark[0].startswith("|") or (mark[0] == ")" and not _GOES_ON.match(outline, start)):
+                break
+            depth = max(depth, 0)
+        queries.append(kept.strip())
+    return queries
 
 
 def with_matcher(query: str, matcher: str) -> str:

@@ -86,7 +86,7 @@ def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
         result = await count(
             catalog.get(given.connection), **given.model_dump(exclude={"connection"})
         )
-        return Reply(CountTable(result).text())
+        return Reply(CountTable(result).text_for_model())
 
     async def read_lines(given: _LinesArguments, _: Progress) -> Reply:
         options = given.model_dump(exclude={"connection", "raw"})

@@ -9,6 +9,7 @@ mod events;
 mod example;
 mod filter;
 mod table;
+mod variants;
 
 use std::ops::Range;
 
@@ -22,6 +23,7 @@ pub use example::Example;
 pub use filter::LineFilter;
 use table::Table;
 pub use table::{Pattern, TREND_STEPS, Tally};
+pub use variants::Variants;
 
 /// What an event stands for.
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +107,11 @@ impl Summary {
         let rivals = rivals.filter(|&(at, rival)| at != index && rival.current.seen > 0);
         let rivals: Vec<_> = rivals.map(|(_, rival)| &rival.marks).collect();
         Some(patterns.get(index)?.marks.filter(&rivals))
+    }
+
+    /// The different lines of the pattern at `index`, if they are few.
+    pub fn variants(&self, index: usize) -> Option<&Variants> {
+        Some(&self.table.patterns().get(index)?.variants)
     }
 
     /// If patterns were dropped for room: their events in the window, and the errors among those.

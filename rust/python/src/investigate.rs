@@ -142,6 +142,20 @@ impl PatternCounter {
         ErrorsApart(self.with(py, |summary| Apart::new(summary.patterns())))
     }
 
+    fn variants(
+        &self,
+        py: Python<'_>,
+        index: usize,
+        formats: &PyFormats,
+        masker: Option<&PyMasker>,
+    ) -> Vec<(String, u64)> {
+        let masker = masker.map(|masker| &masker.0);
+        self.with(py, |summary| {
+            let variants = summary.variants(index);
+            variants.map_or_else(Vec::new, |variants| variants.texts(&formats.0, masker))
+        })
+    }
+
     fn ungrouped(&self, py: Python<'_>) -> Option<(f64, f64)> {
         self.with(py, |summary| summary.ungrouped())
     }

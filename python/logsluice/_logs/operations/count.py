@@ -6,7 +6,8 @@ from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection, WindowLimit
-from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.captures import Secrets, captured_secrets
+from logsluice._logs.reading.emptiness import explain_empty, no_level_label
 from logsluice._logs.sources.base import Counts
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window, format_duration, parse_duration
 
@@ -30,6 +31,7 @@ class CountResult:
     buckets: list[tuple[Window, Counts]]
     """They add up to the window. Without a step there is one."""
     caveats: list[Caveat]
+    secrets: Secrets
 
     @property
     def total(self) -> int:
@@ -59,7 +61,13 @@ async def count(
     counts = await source.count(query, window, by=by, step=length)
     buckets = list(zip(window.buckets(length) if length else [window], counts, strict=True))
     facts = [] if any(counts) else await explain_empty(source, query, window)
-    return CountResult(connection, query, window, by, length, buckets, [*facts, *source.caveats])
+    groups = [dict(zip(by, group, strict=True)) for group in set().union(*counts)]
+    if connection.backend.is_remote:
+        levels = (name for name in ("level", "detected_level") if name in by)
+        facts += [no_level_label(name) for name in levels if not all(it[name] for it in groups)]
+    secrets = await captured_secrets(connection, [query], window, groups)
+    caveats = [*facts, *source.caveats]
+    return CountResult(connection, query, window, by, length, buckets, caveats, secrets)
 
 
 def _read_grouping(text: str) -> tuple[list[str], bool]:

@@ -1,4 +1,4 @@
-"""The patterns of a window, and how they differ from an earlier one."""
+"""The patterns of a window, and how they differ from another one."""
 
 import asyncio
 import math
@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from logsluice._core import LogPattern, PatternCounter
-from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.reading.baseline import judge_baseline, read_baseline
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.reading.survey import Coverage, Survey, share_of
-from logsluice._logs.sources.base import Source
-from logsluice._logs.time import LATEST, Window, now, parse_duration
+from logsluice._logs.time import Window, now
 
 _MOST_ROWS = 50
 _ROWS_KEPT_FOR_LARGEST = 10
@@ -37,6 +36,8 @@ class Row:
     """This window's rate over the baseline's; 0 unless both have the pattern."""
     line_filter: str
     is_filter_broad: bool
+    variants: list[tuple[str, int]]
+    """Its different texts and the events of each, if they are few."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class Summary:
     coverage: Coverage
     baseline: Window | None
     baseline_coverage: Coverage | None
+    is_compared: bool
     rows: list[Row]
     """The most telling patterns, errors first."""
     others: list[Row]
-    """The rest, which have no filter."""
+    """The rest, without filters and variants."""
     ungrouped: tuple[float, float] | None
     """Events, and the errors among them, of rare patterns that were dropped for room."""
     caveats: list[Caveat]
@@ -74,7 +76,7 @@ async def summarize(
     query = logql.check_log_query(query)
     limit = connection.limits.max_export_duration_ms / 1000
     window = await connection.window(start, end, "max_interval_seconds")
-    baseline = _read_baseline((compare_to or "").strip(), window)
+    baseline = read_baseline(compare_to, window, connection.zone)
     await connection.prepare(window, baseline)
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
@@ -91,15 +93,18 @@ async def summarize(
         survey = Survey(
             connection, source, counter, is_baseline=part is baseline, on_lines=on_lines
         )
-        return await survey.read(query, part, share_of(deadline, share))
+        return await survey.read(query, part, share_of(deadline, share), last_chance=deadline)
 
     coverage = await read(window, 0.6 if baseline else 1)
     baseline_coverage = await read(baseline, 1) if baseline else None
-    comparison = _Comparison(window, baseline) if baseline else None
-    rows, others = await asyncio.to_thread(_choose_rows, counter, coverage, comparison)
-    facts = [] if coverage.lines else await explain_empty(source, query, window)
-    if baseline and coverage.lines:
-        facts += await _explain_short_baseline(source, baseline)
+    comparison = None
+    # Beside a window that is empty or was not read, every pattern would pass for new or gone.
+    if baseline and baseline_coverage and baseline_coverage.lines_read and not coverage.is_unread:
+        comparison = _Comparison(coverage, baseline_coverage)
+    rows, others = await asyncio.to_thread(_choose_rows, connection, counter, coverage, comparison)
+    facts = await explain_empty(source, query, window) if coverage.is_empty else []
+    if baseline and baseline_coverage:
+        facts += await judge_baseline(source, window, baseline, is_empty=baseline_coverage.is_empty)
     if notice := counter.notice():
         facts.append(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
     for each in filter(None, (coverage, baseline_coverage)):
@@ -111,6 +116,7 @@ async def summarize(
         coverage,
         baseline,
         baseline_coverage,
+        comparison is not None,
         rows,
         others,
         counter.ungrouped(),
@@ -118,31 +124,16 @@ async def summarize(
     )
 
 
-def _read_baseline(text: str, window: Window) -> Window | None:
-    if not text:
-        return None
-    offset = window.length if text.lower() == "previous" else parse_duration(text.lstrip("-"))
-    if not offset or window.start - offset < -LATEST:
-        raise invalid_argument(
-            f"compareTo {quoted(text)} must be previous, or how far to look back, such as 1d."
-        )
-    return Window(window.start - offset, window.end - offset)
-
-
-async def _explain_short_baseline(source: Source, baseline: Window) -> list[Caveat]:
-    extent = await source.extent()
-    if not extent or extent.start < baseline.start + baseline.length // 10:
-        return []
-    return [Caveat(Kind.BASELINE_NOT_COVERED, extent)]
-
-
 class _Comparison:
-    def __init__(self, window: Window, baseline: Window) -> None:
+    def __init__(self, *coverages: Coverage) -> None:
+        windows = (
+            it.whole if it.is_cut else Window(it.whole.start, it.sampled.end) for it in coverages
+        )
         # Time that has not come yet would lower the rate. But clocks differ, so lines may be ahead.
         clock = now()
         current, earlier = (
-            clock - each.start if each.start < clock < each.end else each.length
-            for each in (window, baseline)
+            clock - each.start if each.start < clock < each.end else max(each.length, 1)
+            for each in windows
         )
         self._scale = earlier / current
 
@@ -172,7 +163,10 @@ def _size(pattern: LogPattern) -> float:
 
 
 def _choose_rows(
-    counter: PatternCounter, coverage: Coverage, comparison: _Comparison | None
+    connection: LogConnection,
+    counter: PatternCounter,
+    coverage: Coverage,
+    comparison: _Comparison | None,
 ) -> tuple[list[Row], list[Row]]:
     def compared(pattern: LogPattern) -> tuple[Change | None, float]:
         return comparison.of(pattern) if comparison else (None, 0)
@@ -184,19 +178,24 @@ def _choose_rows(
         news = 0 if change in {"new", "up"} else 1 if change else 2
         return _urgency(pattern), news, -_size(pattern)
 
-    def row(pattern: LogPattern, *, with_filter: bool = True) -> Row:
+    def row(pattern: LogPattern, *, is_shown: bool = True) -> Row:
         tally = pattern.current
         was_read_apart = (
             coverage.has_every_error and is_error(pattern) and tally.last >= coverage.sampled.start
         )
         is_exact = not tally.is_estimate and (coverage.is_whole or was_read_apart)
-        line_filter = counter.line_filter(pattern.index) if with_filter else ("", False)
-        return Row(pattern, not is_exact, *compared(pattern), *line_filter)
+        line_filter = counter.line_filter(pattern.index) if is_shown else ("", False)
+        variants = (
+            counter.variants(pattern.index, connection.formats, connection.masker)
+            if is_shown
+            else []
+        )
+        return Row(pattern, not is_exact, *compared(pattern), *line_filter, variants)
 
     ranked = sorted(counter.patterns(), key=rank)
     first = _MOST_ROWS - _ROWS_KEPT_FOR_LARGEST
     # However many kinds of error there are, the bulk of the lines is shown too.
     rest = sorted(ranked[first:], key=_size, reverse=True)
     chosen = [*ranked[:first], *sorted(rest[:_ROWS_KEPT_FOR_LARGEST], key=rank)]
-    others = [row(pattern, with_filter=False) for pattern in rest[_ROWS_KEPT_FOR_LARGEST:]]
+    others = [row(pattern, is_shown=False) for pattern in rest[_ROWS_KEPT_FOR_LARGEST:]]
     return [*map(row, chosen)], others

@@ -18,7 +18,16 @@ async def explain_empty(
         if extent := await source.extent():
             facts.append(Caveat(Kind.EXTENT, extent))
         wanted = logql.required_labels(query)
-        known = await source.label_names(window) if wanted else []
+        # Only the embedded engine tells its extent, and it knows the level of every line.
+        level = None if extent else logql.level_filter(query)
+        known = await source.label_names(window) if wanted or level else []
+        if known and level and level not in known:
+            facts.append(no_level_label(level))
         if known and (unknown := [name for name in wanted if name not in known]):
             facts.append(Caveat(unknown_label, facts={"label": unknown[0][:64]}))
     return facts
+
+
+def no_level_label(name: str) -> Caveat:
+    instead = "detected_level (from Loki 3.1), " if name == "level" else ""
+    return Caveat(Kind.NO_LEVEL_LABEL, facts={"label": name, "instead": instead})

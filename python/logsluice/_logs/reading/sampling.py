@@ -52,8 +52,8 @@ async def take_runs(
 ) -> list[Run]:
     """A run from each part, weighted by how densely its lines lie.
 
-    When time or memory runs out, a run also stands for the parts after it that have none. The
-    result is empty if the first part has none.
+    When time or memory runs out, a run also stands for the parts after it that have none, and
+    the first run for those before it.
     """
     taken: dict[int, tuple[Batch, bool]] = {}
     # In this order, the parts that are done at any moment are spread evenly.
@@ -67,14 +67,12 @@ async def take_runs(
 
     async with until(deadline):
         await tasks.gather(work() for _ in range(4))
-    if 0 not in taken:
-        return []
-    runs = []
+    runs: list[Run] = []
     for index, following in pairwise([*sorted(taken), len(parts)]):
         batch, is_full = taken[index]
-        window = Window(parts[index].start, parts[following - 1].end)
+        window = Window(parts[index if runs else 0].start, parts[following - 1].end)
         end = batch.time_at(len(batch) - 1) + MILLISECOND if is_full else parts[index].end
-        runs.append(Run(window, batch, max(window.length / (end - window.start), 1)))
+        runs.append(Run(window, batch, max(window.length / (end - parts[index].start), 1)))
     return runs
 
 

@@ -17,6 +17,8 @@ from logsluice._logs.time import Window
 
 _RUNS = 80
 _RUN_LINES = 250
+_PATIENCE = 0.15
+"""The share of the time after which a scan is judged."""
 
 
 @dataclass
@@ -41,8 +43,21 @@ class Coverage:
         return not self.sampled.length
 
     @property
+    def is_unread(self) -> bool:
+        return self.is_cut and not self.lines_read
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the window is known to have no lines."""
+        return self.is_whole and not self.lines_read
+
+    @property
     def lacks_lines(self) -> bool:
         return lacks_lines(self.caveats)
+
+
+def _is_exhaustive(runs: list[Run]) -> bool:
+    return bool(runs) and all(run.weight == 1 for run in runs)
 
 
 def share_of(deadline: float | None, share: float) -> float | None:
@@ -67,23 +82,33 @@ class Survey:
         self._is_baseline = is_baseline
         self._on_lines = on_lines
         self._adding: asyncio.Future[None] | None = None
+        self._gave_up = asyncio.Event()
 
-    async def read(self, query: str, window: Window, deadline: float | None) -> Coverage:
+    async def read(
+        self,
+        query: str,
+        window: Window,
+        deadline: float | None,
+        *,
+        last_chance: float | None = None,
+    ) -> Coverage:
+        """With no line by `deadline`, it waits for the first few until `last_chance`."""
         coverage = Coverage(*window.split_at(window.start))
-        await self._scan(query, coverage, deadline)
-        if coverage.is_whole:
-            return coverage
-        runs = await self._take(query, window, coverage, share_of(deadline, 0.5))
-        if not runs and coverage.lines_read:
-            coverage.is_cut, coverage.has_every_error = True, False
-            coverage.caveats.add(Caveat(Kind.OUT_OF_TIME, coverage.sampled))
-            return coverage
-        if not runs:
-            raise LogsluiceError(
-                "UPSTREAM_TIMEOUT",
-                "Not even a sample could be read within limits.maxExportDurationMs. "
-                "Use a shorter window or a tighter selector.",
-            )
+        first_lines = asyncio.ensure_future(self._first_lines(query, coverage, deadline))
+        try:
+            await self._scan(query, coverage, deadline)
+            if coverage.is_whole:
+                return coverage
+            runs = await self._take(query, window, coverage, share_of(deadline, 0.5))
+            if not any(run.batch for run in runs) and not _is_exhaustive(runs):
+                async with until(last_chance or deadline):
+                    await self._settle_for(first_lines, coverage)
+                coverage.is_cut, coverage.has_every_error = True, False
+                coverage.caveats.add(Caveat(Kind.OUT_OF_TIME, coverage.sampled))
+                await self._settle()
+                return coverage
+        finally:
+            await tasks.cancel([first_lines])
         apart = await asyncio.to_thread(self._errors_apart, runs, window)
         ends = []
         for stages, share in zip(apart.stages, (0.75, 1), strict=True):
@@ -92,6 +117,27 @@ class Survey:
         await self._add_runs(runs, (apart, ends))
         coverage.lines += sum(len(run.batch) * run.weight for run in runs)
         return coverage
+
+    async def _first_lines(self, query: str, coverage: Coverage, deadline: float | None) -> Batch:
+        """A scan takes several requests in turn. If it is slow to yield, one goes out beside it."""
+        if due := share_of(deadline, _PATIENCE):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(
+                    self._gave_up.wait(), due - asyncio.get_running_loop().time()
+                )
+        if deadline is None or coverage.lines_read:
+            return Batch()
+        limit = self._connection.limits.max_entries
+        return await self._source.sample(query, coverage.sampled, limit=limit)
+
+    async def _settle_for(self, first_lines: asyncio.Future[Batch], coverage: Coverage) -> None:
+        self._gave_up.set()
+        if not coverage.lines_read and (batch := await first_lines):
+            await self._add(partial(self._count, batch))
+            rest = coverage.sampled
+            coverage.sampled = rest.split_at(batch.time_at(len(batch) - 1))[1]
+            coverage.whole = Window(coverage.whole.start, coverage.sampled.start)
+            coverage.lines = coverage.lines_read = len(batch)
 
     async def _read_apart(
         self, query: str, window: Window, coverage: Coverage, deadline: float | None
@@ -147,7 +193,7 @@ class Survey:
         def lines_by(share: float) -> float:
             return coverage.lines_read * allowed * share / (clock() - started)
 
-        await asyncio.sleep(allowed * 0.15)
+        await asyncio.sleep(allowed * _PATIENCE)
         with suppress(LogsluiceError):
             total = coverage.lines_read + await self._lines_in(query, coverage.sampled)
             # The pace so far includes planning, so the scan gets the benefit of the doubt.

@@ -78,7 +78,10 @@ WORDS = {
         "The command was stopped after {limit} (limits.requestTimeoutMs), so lines may be missing."
     ),
     Kind.COMMAND_STDERR: "The command wrote to stderr. {detail}",
-    Kind.OUT_OF_TIME: "Not read in time, so counts are too low: {window}.",
+    Kind.OUT_OF_TIME: (
+        "Not read in time, so counts are too low: {window}. The source is slow: ask for that part "
+        "alone, or for a shorter window or a tighter selector."
+    ),
     Kind.SEARCH_OUT_OF_TIME: "Time ran out before {window} was searched for {ids}.",
     Kind.SEARCH_FAILED: "{window} could not be searched. {detail} Not searched for: {ids}.",
     Kind.SEARCH_CUT: "Too many lines matched, so {window} was not searched for {ids}.",
@@ -92,8 +95,17 @@ WORDS = {
         "{label} is not a stream label here. "
         "Leave out of the selector what a parser stage or metadata gave."
     ),
+    Kind.NO_LEVEL_LABEL: (
+        "Loki cannot see the level that these replies read from a line: to it, {label} is only a "
+        "label, metadata or a parsed field. Try {instead}a parser stage such as | json or | logfmt "
+        "(discoverLogs with fields names the field), or the levels and filters of summarizeLogs."
+    ),
+    Kind.BASELINE_EMPTY: (
+        "The baseline is empty, so nothing is compared with it. Give compareTo a time with lines."
+    ),
+    Kind.BASELINE_OVERLAPS: "The baseline overlaps the window, which hides changes: {window}.",
     Kind.BASELINE_NOT_COVERED: (
-        "These logs begin at {first}, so they do not cover the compared window."
+        "These logs begin at {first} and end at {last}, so they do not cover the compared window."
     ),
     Kind.STEP_SKIPS_LINES: (
         "The step is longer than the range [{range}], so lines between the ranges are not seen."

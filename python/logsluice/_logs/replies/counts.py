@@ -3,13 +3,18 @@
 from collections import Counter
 
 from logsluice._logs.operations.count import CountResult
+from logsluice._logs.replies.count_series import count_series, series_row
 from logsluice._logs.replies.document import Json, document, labels_json, window_json
+from logsluice._logs.replies.figures import fit_masked
 from logsluice._logs.replies.frame import Frame, cut, loss_mark, own_lines, plural, word
 from logsluice._logs.time import MINUTE, SECOND, Window, format_duration, format_time, local_time
 
 _MOST_GROUPS = 50
 _MOST_ROWS = 200
 _LONGEST_VALUE = 200
+# A longer table by labels and time is shown to a model as one row for each series.
+_MOST_PLAIN_ROWS = 60
+_MOST_LISTED_COUNTS = 400
 
 
 class CountTable:
@@ -17,12 +22,12 @@ class CountTable:
 
     def __init__(self, result: CountResult) -> None:
         self._result = result
-        self._frame = Frame(result.connection, result.caveats)
+        self._frame = Frame(result.connection, result.caveats, secrets=result.secrets)
         totals = Counter[tuple[str, ...]]()
         for _, counts in result.buckets:
             totals.update(counts)
         ranked = sorted(totals, key=lambda group: (-totals[group], group))
-        names = {group: self._name(group) for group in ranked[:_MOST_GROUPS]}
+        names = {group: self._name(group, self._frame) for group in ranked[:_MOST_GROUPS]}
         self._hidden_groups = len(ranked) - len(names)
         self._rows: list[tuple[Window, str, int]] = []
         for bucket, counts in result.buckets:
@@ -36,10 +41,9 @@ class CountTable:
             else:
                 self._rows.append((bucket, "", sum(counts.values())))
 
-    def _name(self, group: tuple[str, ...]) -> str:
+    def _name(self, group: tuple[str, ...], frame: Frame) -> str:
         values = (
-            self._frame.mask(value, name)
-            for name, value in zip(self._result.by, group, strict=True)
+            frame.mask(value, name) for name, value in zip(self._result.by, group, strict=True)
         )
         return "  ".join(
             word(cut(value, _LONGEST_VALUE)) if value else "(none)" for value in values
@@ -91,6 +95,42 @@ class CountTable:
             previous = moment
         return self._frame.fit(self.header(), rows, self.footer)
 
+    def text_for_model(self) -> str:
+        result = self._result
+        if not (result.step and result.by) or len(self._rows) <= _MOST_PLAIN_ROWS:
+            return self.text()
+        buckets = [bucket for bucket, _ in result.buckets]
+        dated = len({local_time(it.start, result.connection.zone).date() for it in buckets}) > 1
+
+        def bucket_name(index: int) -> str:
+            return self._label(buckets[index], "", dated=dated)
+
+        series = count_series(result)
+        lists_counts = len(series[:_MOST_GROUPS]) * len(buckets) <= _MOST_LISTED_COUNTS
+        rows = []
+        for each in series[:_MOST_GROUPS]:
+            frame = Frame(result.connection, secrets=result.secrets)
+            name = self._name(each.group, frame)
+            rows.append(
+                (series_row(each, name, bucket_name, lists_counts=lists_counts), frame.masked)
+            )
+        first, last = (bucket_name(at) + self._clipping(buckets[at])[1:] for at in (0, -1))
+        marked = sum(bool(each.silences) for each in series)
+        legend = (
+            f"{len(series)} series, {marked or 'none'} marked as stopping, starting or pausing. "
+            f"Each row: total, then [{'lines' if lists_counts else 'a trend (9 = max, . = none)'} "
+            f"over {len(buckets)} buckets from {first} to {last}]."
+        )
+
+        def footer(shown: int) -> list[str]:
+            hidden = series[shown:]
+            lines = sum(each.total for each in hidden)
+            told = f"{len(hidden)} more series are hidden. The total includes their {lines} lines."
+            return [f"Shortened: {told}"] if hidden else []
+
+        self._frame.masked = 0
+        return fit_masked(self._frame, [*self.header(), *own_lines([legend])], rows, footer)
+
     def _label(self, bucket: Window, name: str, *, dated: bool) -> str:
         if not (step := self._result.step):
             return name
@@ -119,7 +159,9 @@ def counts_json(result: CountResult) -> Json:
     rows = [
         {
             **window_json(connection, bucket),
-            "labels": labels_json(connection, dict(zip(result.by, group, strict=True))),
+            "labels": labels_json(
+                connection, dict(zip(result.by, group, strict=True)), result.secrets
+            ),
             "count": counts.get(group, 0),
         }
         for bucket, counts in result.buckets

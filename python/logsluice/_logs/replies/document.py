@@ -1,12 +1,13 @@
 """What the JSON forms of all results share. Programs read them, so keys are only ever added."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from logsluice._core import Batch, read_entries
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.caveats import caveats_json
+from logsluice._logs.replies.frame import Frame
 from logsluice._logs.time import ALL_TIME, Window, format_time
 
 VERSION = 1
@@ -45,11 +46,11 @@ def window_json(connection: LogConnection, window: Window) -> Json:
     }
 
 
-def labels_json(connection: LogConnection, labels: Mapping[str, str]) -> dict[str, str]:
-    masker = connection.masker
-    if not masker:
-        return dict(labels)
-    return {masker.mask(name)[0]: masker.mask_value(name, labels[name])[0] for name in labels}
+def labels_json(
+    connection: LogConnection, labels: Mapping[str, str], secrets: Container[tuple[str, str]] = ()
+) -> dict[str, str]:
+    frame = Frame(connection, secrets=secrets)
+    return {frame.mask(name): frame.mask(value, name) for name, value in labels.items()}
 
 
 def entries_json(connection: LogConnection, batch: Batch) -> list[Json]:

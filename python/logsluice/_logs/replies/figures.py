@@ -23,6 +23,17 @@ def share(value: float, low: float, high: float) -> float:
     return (value / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0
 
 
+def peaks(values: Sequence[float | None], count: int) -> list[float | None]:
+    """At most `count` values, each the largest of its stretch, so that no spike is lost."""
+    count = min(count, len(values))
+    edges = [len(values) * index // count for index in range(count + 1)]
+    return [max(finite(values[edges[at] : edges[at + 1]]), default=None) for at in range(count)]
+
+
+def finite(values: Sequence[float | None]) -> list[float]:
+    return [value for value in values if value is not None and math.isfinite(value)]
+
+
 def trend(values: Sequence[float | None], low: float, high: float) -> str:
     """A digit for each value, from 0 at `low` to 9 at `high`, and `.` for none.
 

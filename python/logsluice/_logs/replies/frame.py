@@ -4,7 +4,7 @@ A reply's own lines begin with `# `. Text from logs never begins a line unquoted
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from logsluice import _core
 from logsluice._errors import LogsluiceError
@@ -13,6 +13,8 @@ from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.time import Window, format_window
 
+MASK = "[masked]"
+_SLOW_MASKING = " masking.patterns ran out of time, so some text is hidden whole: simplify them."
 _BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
 _LONGEST_QUERY_ECHO = 1000
 _SHORTEST_NOTE = 24
@@ -86,9 +88,18 @@ class Frame:
     """Builds one reply about one connection, and counts the secrets masked in it."""
 
     def __init__(
-        self, connection: LogConnection, caveats: Iterable[Caveat] = (), remarks: Sequence[str] = ()
+        self,
+        connection: LogConnection,
+        caveats: Iterable[Caveat] = (),
+        remarks: Sequence[str] = (),
+        *,
+        secrets: Container[tuple[str, str]] = (),
     ) -> None:
-        """`remarks` are the reply's own sentences, which follow those of the caveats."""
+        """`remarks` are the reply's own sentences, which follow those of the caveats.
+
+        `secrets` are labels, as names and values, that are known to hold one.
+        """
+        self._secrets = secrets
         self.budget = connection.limits.text_budget
         self.masked = 0
         self._connection = connection
@@ -96,6 +107,9 @@ class Frame:
 
     def mask(self, text: str, name: str = "") -> str:
         """`name` is the label or field that holds `text`, which may be all that marks a secret."""
+        if (name, text) in self._secrets:
+            self.masked += 1
+            return MASK
         if masker := self._connection.masker:
             text, found = masker.mask_value(name, text) if name else masker.mask(text)
             self.masked += found
@@ -117,7 +131,11 @@ class Frame:
         for done, place in enumerate(sorted(range(len(lines)), key=lambda at: size(lines[at]))):
             lines[place] = cut(lines[place], max(room // (len(lines) - done) - 1, _SHORTEST_NOTE))
             room -= size(lines[place]) + 1
-        return [*lines, f"# {plural(self.masked, 'secret')} masked."] if self.masked else lines
+        if self.masked:
+            masker = self._connection.masker
+            warning = _SLOW_MASKING if masker and masker.ran_out_of_time else ""
+            lines.append(f"# {plural(self.masked, 'secret')} masked.{warning}")
+        return lines
 
     def fit(
         self, header: Sequence[str], rows: Sequence[str], footer: Callable[[int], Sequence[str]]

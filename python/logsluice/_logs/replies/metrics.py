@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from logsluice._logs.operations.metrics import Metrics
 from logsluice._logs.replies.document import Json, document, labels_json
-from logsluice._logs.replies.figures import clock, fit_masked, number, trend
-from logsluice._logs.replies.frame import Frame, cut, own_lines, plural, quote, word
+from logsluice._logs.replies.figures import clock, finite, fit_masked, number, peaks, trend
+from logsluice._logs.replies.frame import Frame, cut, loss_mark, own_lines, plural, quote, word
 from logsluice._logs.sources.base import Series
 from logsluice._logs.time import MINUTE, SECOND, Window, format_duration, format_time
 
@@ -28,21 +28,10 @@ class Line:
     masked: int
 
 
-def peaks(values: list[float | None], count: int) -> list[float | None]:
-    """At most `count` values, each the largest of its stretch, so that no spike is lost."""
-    count = min(count, len(values))
-    edges = [len(values) * index // count for index in range(count + 1)]
-    return [max(finite(values[edges[at] : edges[at + 1]]), default=None) for at in range(count)]
-
-
-def finite(values: list[float | None]) -> list[float]:
-    return [value for value in values if value is not None and math.isfinite(value)]
-
-
 class MetricTable:
     def __init__(self, result: Metrics) -> None:
         self._result = result
-        self._frame = Frame(result.connection, result.caveats)
+        self._frame = Frame(result.connection, result.caveats, secrets=result.secrets)
         times = result.times
         self._write_time = clock(
             Window(times[0], times[-1] + 1),
@@ -58,7 +47,7 @@ class MetricTable:
 
     def _line(self, series: Series) -> Line:
         own = {name: value for name, value in series.labels.items() if name not in self._shared}
-        frame = Frame(self._result.connection)
+        frame = Frame(self._result.connection, secrets=self._result.secrets)
         name = _name(frame, own)
         numbers = [point for point in series.points if not math.isnan(point[1])] or series.points
         peak_time, peak = max(numbers, key=lambda point: point[1])
@@ -80,6 +69,10 @@ class MetricTable:
             f"step {format_duration(times.step)}. Each looks back over its [range]"
             f"{'; the last reaches past the end' if times[-1] > result.window.end else ''}."
         )
+        if result.is_instant:
+            at = format_time(times[0], result.connection.zone)
+            title = f"{len(result.series)} series at {at}. Each looks back over its [range]."
+        title = title.removesuffix(".") + loss_mark(result.caveats) + "."
         shared = [f"all have {self._shared_name}"] if self._shared else []
         return [*self._frame.scope(result.window, result.query), *own_lines([title, *shared])]
 
@@ -96,6 +89,9 @@ class MetricTable:
         return [*own_lines(self.footer(len(self.lines))), *self._frame.remarks()]
 
     def text(self) -> str:
+        if self._result.is_instant:
+            values = [(f"{it.name} {number(it.values[0] or 0)}", it.masked) for it in self.lines]
+            return fit_masked(self._frame, self.header(), values, self.footer)
         legend = "trend: 0 = min, 9 = max; . = no value, which min and avg leave out"
         header = [*self.header(), *own_lines([legend] if self.lines else [])]
         listed = len(self.lines) * len(self._result.times)
@@ -131,7 +127,7 @@ def metrics_json(result: Metrics) -> Json:
     connection = result.connection
     series = [
         {
-            "labels": labels_json(connection, each.labels),
+            "labels": labels_json(connection, each.labels, result.secrets),
             "points": [
                 # JSON has no such numbers, so they are spelled as Loki spells them.
                 [format_time(at, connection.zone), value if math.isfinite(value) else number(value)]
@@ -140,5 +136,6 @@ def metrics_json(result: Metrics) -> Json:
         }
         for each in sorted(result.series, key=_rank)
     ]
+    step = None if result.is_instant else result.times.step // SECOND
     scope = connection, result.query, result.window, result.caveats
-    return document(*scope, stepSeconds=result.times.step // SECOND, series=series)
+    return document(*scope, stepSeconds=step, series=series)

@@ -3,10 +3,14 @@
 from logsluice._core import LogPattern
 from logsluice._logs.operations.summarize import Row, Summary, is_error
 from logsluice._logs.reading.survey import Coverage
+from logsluice._logs.replies.differences import differing_values, list_values
 from logsluice._logs.replies.document import Json, document, window_json
 from logsluice._logs.replies.figures import clock, fit_masked, trend
-from logsluice._logs.replies.frame import Frame, own_lines, plural, visible, word
+from logsluice._logs.replies.frame import MASK, Frame, own_lines, plural, size, visible, word
 from logsluice._logs.time import format_time, format_window
+
+_BYTES_FOR_VALUES = 2400
+_LONGEST_VALUES = 300
 
 
 def render_summary(summary: Summary) -> str:
@@ -17,7 +21,7 @@ def render_summary(summary: Summary) -> str:
         window = format_window(summary.baseline, summary.connection.zone)
         header.append(f"compared with {window}: {_lines(summary.baseline_coverage)}")
     if summary.rows:
-        change = " change," if summary.baseline else ""
+        change = " change," if summary.is_compared else ""
         header.append(
             f"level, service, count,{change} first-last, trend (tenths of the window, 9 = peak). "
             "Append a filter to the query for its lines."
@@ -25,13 +29,28 @@ def render_summary(summary: Summary) -> str:
 
     def footer(shown: int) -> list[str]:
         if not summary.rows:
+            if summary.coverage.is_cut:
+                return []
             return ["No lines matched. Try a wider window or a looser filter."]
         hidden = [row.pattern for row in (*summary.rows[shown:], *summary.others)]
         return [_hidden(hidden)] if hidden else []
 
-    rows = [(_row(summary, row), row.pattern.masked) for row in summary.rows]
+    rows = [
+        (_row(summary, row, values), row.pattern.masked + values.count(MASK))
+        for row, values in zip(summary.rows, _values(summary.rows, frame.budget), strict=True)
+    ]
     scope = frame.scope(summary.window, summary.query)
     return fit_masked(frame, [*scope, *own_lines(header)], rows, footer)
+
+
+def _values(rows: list[Row], budget: int) -> list[str]:
+    """For each row, what differs among its lines. The rarest patterns have the first claim."""
+    room, listed = min(_BYTES_FOR_VALUES, budget // 8), [""] * len(rows)
+    for index in sorted(range(len(rows)), key=lambda at: rows[at].pattern.current.count):
+        if room > 0 and (values := differing_values(rows[index].variants)):
+            listed[index] = list_values(values, min(_LONGEST_VALUES, budget // 8))
+            room -= size(listed[index])
+    return listed
 
 
 def _lines(coverage: Coverage) -> str:
@@ -70,7 +89,7 @@ def _count(count: float, *, is_estimate: bool) -> str:
     return f"~{round(float(f'{count:.2g}'))}" if is_estimate else str(round(count))
 
 
-def _row(summary: Summary, row: Row) -> str:
+def _row(summary: Summary, row: Row, values: str) -> str:
     pattern, tally = row.pattern, row.pattern.current
     head = [
         word(pattern.level or pattern.severity or "-"),
@@ -84,6 +103,8 @@ def _row(summary: Summary, row: Row) -> str:
         head.append("-".join(dict.fromkeys([write(tally.first), write(tally.last)])))
         head.append(trend(steps, 0, max(pattern.trend)))
     lines = [" ".join(filter(None, head)), f"  e.g. {pattern.message}"]
+    if values:
+        lines.append(f"  values: {values}")
     if trace := _trace(pattern):
         lines.append(f"  {trace}")
     if row.line_filter:
@@ -105,7 +126,7 @@ def _trace(pattern: LogPattern) -> str:
 
 def _change(summary: Summary, row: Row) -> str:
     earlier = summary.baseline_coverage
-    if not earlier:
+    if not (earlier and summary.is_compared):
         return ""
     baseline = row.pattern.baseline
     was = (
@@ -159,12 +180,13 @@ def _row_json(summary: Summary, row: Row) -> Json:
         "service": pattern.service or None,
         "count": round(tally.count),
         "estimated": row.is_estimate,
-        "baselineCount": round(pattern.baseline.count) if summary.baseline else None,
+        "baselineCount": round(pattern.baseline.count) if summary.is_compared else None,
         "change": row.change,
         "first": first,
         "last": last,
         "trend": [*map(round, pattern.trend)],
         "example": pattern.message,
+        "values": [{"text": text, "count": n} for text, n in differing_values(row.variants)],
         "exception": pattern.exception or None,
         "rootCause": pattern.root_cause or None,
         "topFrame": pattern.top_frame or None,

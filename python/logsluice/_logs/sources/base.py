@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from logsluice._core import Batch
+from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Caveats
 from logsluice._logs.time import Window
 
@@ -27,6 +28,13 @@ class Slice:
     batch: Batch
     caveats: Sequence[Caveat] = ()
     """What the source has learned since the slice before."""
+
+
+class TooManySeries(LogsluiceError):
+    """A server refused a metric query for the number of its series."""
+
+    cap: str
+    """The limit, in the server's words."""
 
 
 class Source(Protocol):

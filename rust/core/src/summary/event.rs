@@ -9,6 +9,7 @@ use crate::record::{Record, Severity, names_a_cause};
 #[derive(Default)]
 pub(super) struct Head {
     pub ts: i64,
+    pub message_hash: u64,
     pub level: String,
     pub service: String,
     /// The name of the label that holds `service`, if one does.

@@ -1,6 +1,9 @@
 //! Turns entries into events. A line is held back until it is known whether a trace follows.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use super::Weight;
 use super::event::{Event, Head, cause_field};
@@ -143,6 +146,7 @@ impl Events {
 
 fn read_head(head: &mut Head, entry: Entry<'_>, record: &Record<'_>, formats: &Formats) {
     head.ts = entry.ts;
+    head.message_hash = FixedState::default().hash_one(record.message);
     let level = record.severity().map(Severity::name);
     set(&mut head.level, level.unwrap_or(start_of(record.level, 64)));
     set(&mut head.service, start_of(record.service, 256));

@@ -9,6 +9,7 @@ use foldhash::fast::FixedState;
 use super::event::Event;
 use super::example::{Describer, Example};
 use super::filter::Marks;
+use super::variants::Variants;
 use crate::mask::Masker;
 use crate::patterns::{self, Shape};
 use crate::record::trace::exception_type;
@@ -52,6 +53,7 @@ impl Tally {
 pub struct Pattern {
     pub severity: Option<Severity>,
     pub example: Example,
+    pub(super) variants: Variants,
     pub current: Tally,
     pub baseline: Tally,
     /// `current.count` by equal parts of the window.
@@ -78,6 +80,7 @@ impl Pattern {
             *step += more;
         }
         self.marks.keep_shared(&other.marks);
+        self.variants.absorb(other.variants);
     }
 }
 
@@ -144,6 +147,7 @@ impl Table {
             pattern.example = self.describer.describe(&event).0;
         }
         pattern.current.add(tally);
+        pattern.variants.add(&event);
         pattern.trend[trend_step(&self.window, event.head.ts)] += tally.count;
     }
 
@@ -208,6 +212,7 @@ fn new_pattern(describer: &mut Describer, event: &Event<'_>) -> Pattern {
     Pattern {
         severity: Severity::of(&event.head.level).or(event.failure.map(|_| Severity::Error)),
         example,
+        variants: Variants::default(),
         current: Tally::NONE,
         baseline: Tally::NONE,
         trend: [0.0; TREND_STEPS],

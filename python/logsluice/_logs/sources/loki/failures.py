@@ -7,6 +7,7 @@ from enum import Enum, auto
 import orjson
 
 from logsluice._errors import LogsluiceError
+from logsluice._logs.sources.base import TooManySeries
 
 
 class Remedy(Enum):
@@ -20,6 +21,12 @@ class LokiError(LogsluiceError):
         super().__init__(code, message)
         self.remedy = remedy
         self.retry_after = 0.0
+
+
+class _SeriesCap(LokiError, TooManySeries):
+    def __init__(self, cap: str) -> None:
+        super().__init__("UPSTREAM_BAD_REQUEST", f"Loki reached its {cap}. {_FEWER_SERIES}")
+        self.cap = cap
 
 
 _NARROW = "Use a shorter window or a tighter query."
@@ -83,9 +90,7 @@ def for_status(status: int, body: bytes, scrub: Callable[[str], str]) -> LokiErr
     text = _error_text(body)
     remedy = Remedy.ASK_FOR_LESS if _TOO_HEAVY.search(text) or status == 413 else Remedy.NONE
     if series_cap := _SERIES_CAP.search(text):
-        return LokiError(
-            "UPSTREAM_BAD_REQUEST", f"Loki reached its {series_cap[0]}. {_FEWER_SERIES}"
-        )
+        return _SeriesCap(series_cap[0])
     if status == 400:
         fixes = [fix for cause, fix in _ADVICE_FOR_BAD_REQUESTS.items() if cause in text]
         message = " ".join([f"Loki refused the query: {scrub(text)}", *fixes])

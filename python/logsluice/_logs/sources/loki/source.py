@@ -48,6 +48,8 @@ class LokiSource:
         return await tasks.gather(self._counter.count(query, bucket, by) for bucket in buckets)
 
     async def metrics(self, query: str, window: Window, step: int) -> list[Series]:
+        if not window.length:
+            return await self._api.instant(query, window.start)
         return await self._api.range(query, window, step)
 
     async def page(
