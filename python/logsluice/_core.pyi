@@ -186,6 +186,9 @@ def visible(text: str) -> str:
 def quote(text: str) -> str:
     """A LogQL string in double quotes, on one line and with every character visible."""
 
+def read_line(line: str, formats: Formats) -> dict[str, str | dict[str, str]]:
+    """The level, service, logger, trace id, message, stack and other fields of one line."""
+
 def render_page(
     batch: Batch,
     *,

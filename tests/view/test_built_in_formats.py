@@ -28,7 +28,7 @@ CASES = {
     ),
     "zap console": (
         '2026-12-01T10:00:00.000+0100\tWARN\tpay.go:7\tslow\t{"ms": 3}',
-        'WARN  shop  pay.go:7\tslow\t{"ms": 3}',
+        'WARN  shop  slow\t{"ms": 3} caller=pay.go:7',
     ),
     "pino": (
         '{"level":40,"time":1796119200000,"pid":7,"msg":"slow","req":{"url":"/a"},"tags":["x",1]}',
@@ -102,7 +102,7 @@ CASES = {
     "logcat": ("12-01 10:00:00.141  1702  1820 D Power: dim", "DEBUG shop  Power: dim"),
     "Spark": ("17/06/09 20:10:40 INFO executor.Executor: Done", "INFO  shop  Done"),
     "Tomcat": ("01-Dec-2026 10:00:00.000 SEVERE down", "SEVERE shop  down"),
-    "syslog": ("Dec  1 10:00:00 host su: ok", "-     shop  host su: ok"),
+    "syslog": ("Dec  1 10:00:00 host su: ok", "-     shop  ok host=host program=su"),
     "PostgreSQL": ("2026-12-01 10:00:00.000 UTC [55] FATAL:  no role", "FATAL shop  no role"),
     "a number after the time": ("2026-12-01 10:00:00 -1234 items", "-     shop  -1234 items"),
     "an id that looks like a time": ("1796120430 rows", "-     shop  1796120430 rows"),

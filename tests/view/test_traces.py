@@ -101,7 +101,7 @@ def test_five_frames_then_one_for_a_cause_and_the_applications_own():
 
 def test_a_go_panic_leads_its_own_row():
     shown = rows(["INFO up", "panic: nil map", "", *GO, "exit status 2", "INFO up again"])
-    assert shown[1] == "10:00:00.001 -     shop  panic: nil map [+43 lines]"
+    assert shown[1] == "10:00:00.001 FATAL shop  panic: nil map [+43 lines]"
     assert shown[-1].endswith("up again")
 
 

@@ -55,11 +55,27 @@ impl<'a> Encoded<'a> {
 pub struct Scanner<'a> {
     text: &'a str,
     at: usize,
+    allows_nan: bool,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
+        let allows_nan = false;
+        Self {
+            text,
+            at: 0,
+            allows_nan,
+        }
+    }
+
+    /// Also reads `NaN` and `Infinity` as numbers, which Python and Jackson write.
+    pub fn allowing_nan(text: &'a str) -> Self {
+        let allows_nan = true;
+        Self {
+            text,
+            at: 0,
+            allows_nan,
+        }
     }
 
     pub fn offset(&self) -> usize {
@@ -136,7 +152,8 @@ impl<'a> Scanner<'a> {
             .position(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')))
             .unwrap_or(rest.len());
         let literal = &rest[..length];
-        if !(is_number(literal) || matches!(literal, "true" | "false" | "null")) {
+        let is_nan = || self.allows_nan && matches!(literal, "NaN" | "Infinity" | "-Infinity");
+        if !(is_number(literal) || matches!(literal, "true" | "false" | "null") || is_nan()) {
             return Err(Invalid);
         }
         self.at += length;

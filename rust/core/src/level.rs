@@ -95,7 +95,8 @@ pub(crate) fn of_number(number: usize, scale: Scale) -> Option<Severity> {
 pub(crate) fn of_status(status: &str) -> Severity {
     match status.as_bytes().first() {
         Some(b'5') => Severity::Error,
-        Some(b'4') => Severity::Warn,
+        // Proxies write 0 or -1 for a request that got no answer.
+        Some(b'4' | b'0' | b'-') => Severity::Warn,
         _ => Severity::Info,
     }
 }

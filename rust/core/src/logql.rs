@@ -8,6 +8,7 @@ mod evaluate;
 mod filter;
 mod gather;
 mod json;
+mod known_formats;
 mod labels;
 mod lexer;
 mod logfmt;

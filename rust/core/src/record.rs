@@ -4,18 +4,27 @@
 //! into [`Record`]s that borrow from the entry and from the reader's own buffers.
 
 pub mod ansi;
+mod context;
+mod definitions;
 mod formats;
+mod header;
+mod instance;
 mod java_regex;
 mod json_line;
 mod labelled;
-mod layouts;
-mod logfmt;
+mod layout;
 mod names;
 mod parser;
 mod parts;
 mod pattern;
 mod reader;
+mod request;
+mod text_line;
 pub mod trace;
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 pub use crate::level::Severity;
 pub use formats::{Formats, JsonProfile};
@@ -25,7 +34,10 @@ pub use parts::{FieldUse, Kind};
 pub use pattern::Pattern;
 pub use reader::Reader;
 pub(crate) use reader::unwrap;
+pub use request::push_route;
+pub use text_line::{opens_record, without_prefix};
 
+use crate::Labels;
 use parts::Parts;
 
 /// How a line was understood.
@@ -37,7 +49,7 @@ pub enum Syntax {
     Pattern,
     /// A web server's access line.
     Access,
-    /// Text behind a known header: Spring, Logback, Python, nginx errors and the like.
+    /// Text behind a logger's header.
     Layout,
     Plain,
 }
@@ -55,19 +67,30 @@ pub struct Field<'a> {
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
     pub syntax: Syntax,
-    /// The line without colour codes and without Docker's or CRI's wrapper.
+    /// What kubectl, docker compose, syslog or the like put before the line. Before JSON and
+    /// logfmt, a logger's header counts too.
+    pub prefix: &'a str,
+    /// The line without that prefix, without colour codes and without Docker's or CRI's wrapper.
     pub body: &'a str,
     /// Whether there was such a wrapper.
     pub wrapped: bool,
     /// In upper case.
     pub level: &'a str,
     pub service: &'a str,
+    /// The pod, container or program that the prefix names. One stream may hold several.
+    pub writer: &'a str,
     pub logger: &'a str,
     pub trace_id: &'a str,
     /// The whole `body` when a structured line has no message field.
     pub message: &'a str,
     pub stack: &'a str,
     severity: Option<Severity>,
+    /// The prefix and the body.
+    pub(crate) line: &'a str,
+    /// How many of the first fields are the prefix's, or those of the JSON around a nested line.
+    pub(crate) prefix_fields: usize,
+    /// The index of the JSON field that holds a whole line, and that line's syntax.
+    pub(crate) nested_in: Option<(usize, Syntax)>,
     parts: &'a Parts,
 }
 
@@ -75,18 +98,70 @@ impl<'a> Record<'a> {
     /// All the line's fields in their order, those that gave the values above included.
     #[inline]
     pub fn fields(&self) -> impl ExactSizeIterator<Item = Field<'a>> + Clone + use<'a> {
-        let (parts, body) = (self.parts, self.body);
+        let (parts, line) = (self.parts, self.line);
         parts.fields.iter().map(move |field| Field {
-            name: parts.text(body, field.name),
-            value: parts.text(body, field.value),
+            name: parts.text(line, field.name),
+            value: parts.text(line, field.value),
             kind: field.kind,
             usage: field.usage,
         })
     }
 
     pub fn field(&self, name: &str) -> Option<&'a str> {
-        let index = self.parts.position(self.body, name)?;
-        Some(self.parts.value(self.body, index))
+        let index = self.parts.position(self.line, name)?;
+        Some(self.parts.value(self.line, index))
+    }
+
+    /// The HTTP status that the line reports, in a field or in its message.
+    #[inline]
+    pub fn status(&self) -> Option<&'a str> {
+        let mut stored = self
+            .parts
+            .fields
+            .iter()
+            .filter(|field| field.value.len() == 3);
+        let in_field = stored.find_map(|field| {
+            let [name, value] = [field.name, field.value].map(|it| self.parts.text(self.line, it));
+            (request::is_status(value) && names::names_a_status(name)).then_some(value)
+        });
+        in_field.or_else(|| Some(self.request_in_message()?.status))
+    }
+
+    /// The path or URL of the request that the line reports.
+    pub fn path(&self) -> Option<&'a str> {
+        let in_field = self.fields().find(|field| {
+            (field.value.starts_with('/') || field.value.starts_with("http"))
+                && names::names_a_path(field.name)
+        });
+        let path = in_field.map(|field| field.value);
+        path.or_else(|| Some(self.request_in_message()?.path).filter(|path| !path.is_empty()))
+    }
+
+    /// In text, such a request is among the fields already.
+    #[inline]
+    fn request_in_message(&self) -> Option<request::Request<'a>> {
+        let is_structured = matches!(self.syntax, Syntax::Json | Syntax::Logfmt);
+        (is_structured && !self.lacks_message()).then(|| request::Request::find(self.message))?
+    }
+
+    /// The value of `request_id`, `correlationId`, `X-Request-ID` or a field of a like name.
+    pub fn request_id(&self) -> Option<&'a str> {
+        let is_id = |it: &Field<'_>| names::names_a_request_id(it.name) && it.value.len() > 1;
+        self.fields().find(is_id).map(|field| field.value)
+    }
+
+    /// The number in the line that the field `duration` was made of, by adding its unit.
+    pub(crate) fn written_duration(&self) -> &'a str {
+        &self.line[self.parts.written_duration.clone()]
+    }
+
+    /// The [`stream_key`] of the entry's labels, but different for each writer that a prefix names.
+    #[inline]
+    pub fn stream_key(&self, labels: Labels<'_>) -> u64 {
+        match self.writer {
+            "" => stream_key(labels),
+            writer => FixedState::default().hash_one((stream_key(labels), writer)),
+        }
     }
 
     /// How many fields were left unread because the line has too many.

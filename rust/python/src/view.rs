@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 
-use logsluice_core::record::{Formats, JsonProfile, Pattern};
+use logsluice_core::record::{FieldUse, Formats, JsonProfile, Pattern, Reader};
 use logsluice_core::template::Template;
-use logsluice_core::{logql, view, zone};
+use logsluice_core::{Entry, Labels, logql, view, zone};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{IntoPyDict, PyDict, PyString};
 
 use crate::batch::PyBatch;
 use crate::error::to_python;
@@ -164,7 +164,51 @@ fn visible(text: &Bound<'_, PyString>) -> String {
     logsluice_core::visible(&text.to_string_lossy())
 }
 
+#[pyfunction]
+fn read_line<'py>(
+    py: Python<'py>,
+    line: &str,
+    formats: &PyFormats,
+) -> PyResult<Bound<'py, PyDict>> {
+    let mut reader = Reader::new(&formats.0);
+    let record = reader.read(Entry {
+        ts: 0,
+        labels: Labels::default(),
+        line,
+        metadata: Labels::default(),
+    });
+    let values = [
+        (
+            "level",
+            record.severity().map_or(record.level, |known| known.name()),
+        ),
+        ("service", record.service),
+        ("logger", record.logger),
+        ("trace_id", record.trace_id),
+        (
+            "message",
+            if record.lacks_message() {
+                ""
+            } else {
+                record.message
+            },
+        ),
+        ("stack", record.stack),
+    ];
+    let values = values.into_py_dict(py)?;
+    let data = record
+        .fields()
+        .filter(|field| matches!(field.usage, FieldUse::Extra | FieldUse::InMessage));
+    values.set_item(
+        "fields",
+        data.map(|field| (field.name, field.value))
+            .into_py_dict(py)?,
+    )?;
+    Ok(values)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(read_line, module)?)?;
     module.add_function(wrap_pyfunction!(visible, module)?)?;
     module.add_function(wrap_pyfunction!(quote, module)?)?;
     module.add_class::<PyPattern>()?;

@@ -1,5 +1,6 @@
 //! The LogQL stage that turns a line's field into a label.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -13,16 +14,11 @@ const ACCESS_STAGE: &str =
 /// The common log format ends at the size, where the combined one goes on.
 const SHORT_ACCESS_STAGE: &str =
     r#"| pattern `<client> - <user> [<_>] "<method> <path> <_>" <status> <bytes>`"#;
-const BARE_VALUE: &str = r#"[^\s,;&)"]+"#;
+const BARE_VALUE: &str = r#"[^\s,;&)"\]}]+"#;
 
 static ACCESS: LazyLock<Regex> = LazyLock::new(|| {
     let look = r#"^(?<client>\S+) - (?<user>\S+) \[[^]]*\] "(?<method>\S+) (?<path>\S+) [^"]*" (?<status>\S+) (?<bytes>\S+)"#;
     Regex::new(look).expect("the pattern is valid")
-});
-
-static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-    let look = format!(r#"(?:^|[\s,(\[{{])([A-Za-z][A-Za-z0-9_.]*)=(?:"([^"]*)"|({BARE_VALUE}))"#);
-    Regex::new(&look).expect("the pattern is valid")
 });
 
 /// One value of a line, and the way to it.
@@ -34,24 +30,46 @@ pub(super) struct Route<'a> {
     pub value: &'a str,
 }
 
+impl Route<'_> {
+    fn after(mut self, stages: &str) -> Self {
+        self.stage.insert_str(0, stages);
+        self
+    }
+}
+
 pub(super) fn routes<'a>(entry: Entry<'a>, record: &Record<'a>) -> Vec<Route<'a>> {
-    let mut routes = match record.syntax {
-        Syntax::Json => record
-            .fields()
-            .map(|field| json(field, record.body))
-            .collect(),
-        Syntax::Logfmt => {
-            let pair = |field: Field<'a>| route("| logfmt".into(), field.name, field.value);
-            record.fields().map(pair).collect()
+    let syntax = record.nested_in.map_or(record.syntax, |(_, syntax)| syntax);
+    let outer = record.fields().take(record.prefix_fields);
+    let own = record.fields().skip(record.prefix_fields);
+    let (mut routes, opening): (Vec<_>, _) = match record.nested_in {
+        Some((index, _)) => {
+            let name = record.fields().nth(index).map_or("", |field| field.name);
+            let label = label_name(name);
+            let lead = past_prefix(record);
+            let routes = outer.map(|field| json(field, record.body).after(&lead));
+            (
+                routes.collect(),
+                format!(r#"{lead}| json | line_format "{{{{.{label}}}}}" "#),
+            )
         }
-        Syntax::Access => access(record.body),
-        Syntax::Pattern | Syntax::Layout | Syntax::Plain => {
-            let header = record
-                .fields()
-                .filter_map(|field| by_position(field, record.body));
-            header.chain(pairs(record.message)).collect()
+        None => {
+            let routes = outer.filter_map(|field| in_text(field, record));
+            (routes.collect(), past_prefix(record))
         }
     };
+    match syntax {
+        Syntax::Json => routes.extend(own.map(|field| json(field, record.body).after(&opening))),
+        Syntax::Logfmt => {
+            let pair = |field: Field<'a>| route("| logfmt".into(), field.name, field.value);
+            routes.extend(own.map(|field| pair(field).after(&opening)));
+        }
+        _ => {
+            let common = access(record.line);
+            let others = own.filter(|field| common.iter().all(|it| it.name != field.name));
+            let others: Vec<_> = others.filter_map(|field| in_text(field, record)).collect();
+            routes.extend(common.into_iter().chain(others));
+        }
+    }
     let unwrapping = unwrapping(entry.line, record);
     for route in &mut routes {
         route.stage.insert_str(0, &unwrapping);
@@ -69,6 +87,19 @@ fn route<'a>(stage: String, name: &'a str, value: &'a str) -> Route<'a> {
         name,
         value,
     }
+}
+
+/// The stages that leave only the JSON or logfmt behind a prefix. Files do without them.
+fn past_prefix(record: &Record<'_>) -> String {
+    let start = match record.syntax {
+        _ if record.prefix.is_empty() => return String::new(),
+        Syntax::Json => r#"\{\s*""#.to_owned(),
+        _ => format!(
+            r"\b{}=",
+            regex::escape(record.body.split('=').next().unwrap_or_default())
+        ),
+    };
+    regexp(&format!("(?P<log>{start}.*)")) + r#" | line_format "{{.log}}" "#
 }
 
 /// The stages that take off a container runtime's wrapper and colour codes.
@@ -129,54 +160,79 @@ fn access(body: &str) -> Vec<Route<'_>> {
         .collect()
 }
 
-/// `key=value` inside a sentence. `| logfmt` fails on such lines in older versions of Loki.
-fn pairs(message: &str) -> impl Iterator<Item = Route<'_>> {
-    PAIR.captures_iter(message).take(100).filter_map(|found| {
-        let name = found.get(1)?.as_str();
-        let (key, label) = (regex::escape(name), label_name(name));
-        let pattern = match found.get(2) {
-            Some(_) => format!(r#"\b{key}="(?P<{label}>[^"]*)"#),
-            None => format!(r"\b{key}=(?P<{label}>{BARE_VALUE})"),
-        };
-        Some(route(
-            regexp(&pattern),
-            name,
-            found.get(2).or(found.get(3))?.as_str(),
-        ))
-    })
+fn in_text<'a>(field: Field<'a>, record: &Record<'a>) -> Option<Route<'a>> {
+    let line = record.line;
+    let written = record.written_duration();
+    if field.name == "duration" && place_in(line, field.value).is_none() && !written.is_empty() {
+        let mut stage = by_position(field.name, written, line)?;
+        if let Some(unit) = field
+            .value
+            .strip_prefix(written)
+            .filter(|it| !it.is_empty())
+        {
+            stage += &format!(r#" | label_format duration="{{{{.duration}}}}{unit}""#);
+        }
+        return Some(route(stage, field.name, field.value));
+    }
+    let stage = match place_in(line, field.name) {
+        Some(key) => by_key(
+            field.name,
+            line.get(key.end..place_in(line, field.value)?.start)?,
+        ),
+        None if field.name == "time" || field.name.contains('.') => return None,
+        None => by_position(field.name, field.value, line)?,
+    };
+    Some(route(stage, field.name, field.value))
 }
 
-/// A field of a text header, found by counting the words and bracketed groups before it.
-fn by_position<'a>(field: Field<'a>, body: &str) -> Option<Route<'a>> {
-    let start = field
-        .value
-        .as_ptr()
-        .addr()
-        .checked_sub(body.as_ptr().addr())?;
-    let (before, after) = (body.get(..start)?, body.get(start + field.value.len()..)?);
-    if field.name == "time" {
-        return None;
-    }
-    let label = label_name(field.name);
+/// Where `part` is, if it is a slice of `line`.
+fn place_in(line: &str, part: &str) -> Option<Range<usize>> {
+    let start = part.as_ptr().addr().checked_sub(line.as_ptr().addr())?;
+    Some(start..start + part.len()).filter(|place| place.end <= line.len())
+}
+
+/// `key=value` inside a sentence. `| logfmt` fails on such lines in older versions of Loki.
+fn by_key(key: &str, between: &str) -> String {
+    let value = if between.ends_with('"') {
+        r#"[^"]*"#
+    } else {
+        BARE_VALUE
+    };
+    let (label, key) = (label_name(key), regex::escape(&[key, between].concat()));
+    regexp(&format!(r"\b{key}(?P<{label}>{value})"))
+}
+
+/// A value with no key, found by counting the quotes, marks and words before it.
+fn by_position(name: &str, text: &str, line: &str) -> Option<String> {
+    let place = place_in(line, text)?;
+    let (before, after) = (&line[..place.start], &line[place.end..]);
+    let label = label_name(name);
     let class = |c: char| regex::escape(c.encode_utf8(&mut [0; 4]));
     let value = match after.chars().next().filter(char::is_ascii_punctuation) {
-        Some(end) if field.value.contains(end) => r"\S*\w".to_owned(),
-        Some(end) if field.value.contains(' ') || end == ']' => format!("[^{}]+", class(end)),
+        Some(end) if text.contains(end) => r"\S*\w".to_owned(),
+        Some(end) if text.contains(' ') || end == ']' => format!("[^{}]+", class(end)),
         Some(end) => format!(r"[^\s{}]+", class(end)),
-        None if field.value.contains(' ') => return None,
+        None if text.contains(' ') => return None,
         None => r"\S+".to_owned(),
     };
-    let lead = match before.trim_end().chars().next_back() {
+    let count = |mark: char, within: &str| match (within.matches(mark).count(), class(mark)) {
+        (0, _) => String::new(),
+        (count, mark) => format!(r"(?:[^{mark}]*{mark}){{{count}}}\s*"),
+    };
+    // What stands in quotes, such as a user agent, holds any number of words and marks.
+    let (quoted, near) = before.split_at(before.rfind('"').map_or(0, |at| at + 1));
+    let lead = match near.trim_end().chars().next_back() {
         None => String::new(),
-        Some(mark) if mark.is_ascii_punctuation() => {
-            let (count, mark) = (before.matches(mark).count(), class(mark));
-            format!(r"(?:[^{mark}]*{mark}){{{count}}}\s*")
+        Some(mark)
+            if mark.is_ascii_punctuation() && (quoted.is_empty() || !near.ends_with(' ')) =>
+        {
+            count(mark, near)
         }
-        Some(_) if before.ends_with([' ', '\t']) => {
-            format!(r"(?:\S+\s+){{{}}}", before.split_whitespace().count())
+        Some(_) if near.ends_with([' ', '\t']) => {
+            format!(r"(?:\S+\s+){{{}}}", near.split_whitespace().count())
         }
         Some(_) => return None,
     };
-    let stage = regexp(&format!("^{lead}(?P<{label}>{value})"));
-    Some(route(stage, field.name, field.value))
+    let quotes = count('"', quoted);
+    Some(regexp(&format!("^{quotes}{lead}(?P<{label}>{value})")))
 }

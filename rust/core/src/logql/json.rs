@@ -16,14 +16,25 @@ pub fn report(outcome: Scan, labels: &mut LabelSet<'_>) {
 }
 
 /// Makes a label of each string, number and boolean outside arrays. `name` is scratch space.
-pub fn extract_all(line: &str, wanted: &Wanted, name: &mut String, labels: &mut LabelSet<'_>) {
+pub fn extract_all(
+    line: &str,
+    allows_nan: bool,
+    wanted: &Wanted,
+    name: &mut String,
+    labels: &mut LabelSet<'_>,
+) {
     name.clear();
     let mut flattener = Flattener {
         wanted,
         name,
         labels,
     };
-    let outcome = flattener.object(&mut Scanner::new(line), 0);
+    let mut scanner = if allows_nan {
+        Scanner::allowing_nan(line)
+    } else {
+        Scanner::new(line)
+    };
+    let outcome = flattener.object(&mut scanner, 0);
     report(outcome, labels);
 }
 

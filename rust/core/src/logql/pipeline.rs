@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::json;
+use super::known_formats::KnownFormats;
 use super::labels::{Buffers, ERROR, ERROR_DETAILS, LabelSet, Wanted};
 use super::query::{Assignment, Choice, LogQuery, Parser, Stage};
 use super::shortcut::Shortcut;
@@ -25,6 +26,7 @@ pub struct Runner {
     wanted: Wanted,
     shortcut: Option<Shortcut>,
     level: Option<Box<LevelReader>>,
+    formats: Option<Box<KnownFormats>>,
     buffers: Buffers,
     line: String,
     spare: String,
@@ -43,6 +45,7 @@ impl Runner {
         Self {
             shortcut: Shortcut::find(&stages, query.formats.is_some()),
             level: LevelReader::new(query, &stages, &asked).map(Box::new),
+            formats: KnownFormats::new(query, &stages, &asked).map(Box::new),
             stages,
             wanted,
             buffers: Buffers::default(),
@@ -68,9 +71,25 @@ impl Runner {
             if let Some(level) = self.level.as_mut().filter(|level| level.before == index) {
                 level.read(entry, rewritten.then_some(line), &mut labels);
             }
+            if let Some(formats) = self
+                .formats
+                .as_mut()
+                .filter(|it| it.request_before == index)
+            {
+                formats.add_request(entry, &mut labels, &mut self.spare);
+            }
             let Some(stage) = self.stages.get_mut(index) else {
                 break;
             };
+            if let (Stage::Parse(parser), Some(formats)) = (&mut *stage, &mut self.formats) {
+                let (text, nested) = formats.payloads(parser, line);
+                parser.extract(text, true, &self.wanted, &mut self.spare, &mut labels);
+                // Paths would be emptied again where the nested line lacks them.
+                if let Some(text) = nested.filter(|_| matches!(parser, Parser::Json)) {
+                    json::extract_all(text, true, &self.wanted, &mut self.spare, &mut labels);
+                }
+                continue;
+            }
             match stage.apply(line, &mut labels, &self.wanted, &mut self.spare) {
                 Outcome::Dropped => return None,
                 Outcome::Passed => {}
@@ -152,7 +171,7 @@ impl Stage {
             Self::Unpack if unpack(line, wanted, spare, labels) => return Outcome::Rewritten,
             Self::Line(_) | Self::Label(_) => {}
             Self::LineFormat(_) | Self::Decolorize | Self::Unpack => {}
-            Self::Parse(parser) => parser.extract(line, wanted, spare, labels),
+            Self::Parse(parser) => parser.extract(line, false, wanted, spare, labels),
             Self::LabelFormat(assignments) => assign(assignments, line, labels, spare),
             Self::Drop(choices) => labels.retain(|name, value| !chosen(choices, name, value)),
             Self::Keep(choices) => labels.retain(|name, value| {
@@ -200,13 +219,14 @@ impl Parser {
     fn extract(
         &mut self,
         line: &str,
+        allows_nan: bool,
         wanted: &Wanted,
         spare: &mut String,
         labels: &mut LabelSet<'_>,
     ) {
         labels.start_parser(matches!(self, Self::JsonPaths(_)));
         match self {
-            Self::Json => json::extract_all(line, wanted, spare, labels),
+            Self::Json => json::extract_all(line, allows_nan, wanted, spare, labels),
             Self::JsonPaths(paths) => json::extract_paths(line, paths, labels),
             Self::Logfmt(logfmt) => logfmt.extract(line, wanted, spare, labels),
             Self::Pattern(pattern) => pattern.extract(line, wanted, labels),

@@ -1,5 +1,6 @@
 //! A connection's format file and service labels.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -12,8 +13,14 @@ use super::pattern::Pattern;
 #[serde(default, rename_all = "camelCase")]
 pub struct JsonProfile {
     pub(super) required_fields: Vec<String>,
-    pub(super) field_equals: std::collections::BTreeMap<String, String>,
+    pub(super) field_equals: BTreeMap<String, String>,
     fields: Paths,
+    /// The rest is for built-in profiles: their own words and numbers for levels,
+    pub(super) levels: BTreeMap<String, String>,
+    /// the level of a line that has none,
+    pub(super) default_level: String,
+    /// and fields that are not worth showing.
+    pub(super) boilerplate: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

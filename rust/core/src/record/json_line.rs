@@ -15,8 +15,7 @@ const VIEW_PARENT_BYTES: usize = 256;
 
 type Scan = Result<(), Invalid>;
 
-fn whole(line: &str, read: impl FnOnce(&mut Scanner<'_>) -> Scan) -> bool {
-    let mut scanner = Scanner::new(line);
+fn whole(mut scanner: Scanner<'_>, read: impl FnOnce(&mut Scanner<'_>) -> Scan) -> bool {
     read(&mut scanner).is_ok() && scanner.peek().is_none()
 }
 
@@ -36,9 +35,10 @@ fn push_literal(parts: &mut Parts, line: &str, name: Piece, literal: &str) {
     parts.push(name, Piece::of(line, literal), kind);
 }
 
-/// Reads all that loggers write: repeated keys, arrays and raw control characters too.
-pub(super) fn read(line: &str, parts: &mut Parts) -> bool {
-    whole(line, |scanner| {
+/// Reads `json`, a slice of `line`, as loggers write it: with repeated keys, arrays, `NaN` and
+/// raw control characters.
+pub(super) fn read(line: &str, json: &str, parts: &mut Parts) -> bool {
+    whole(Scanner::allowing_nan(json), |scanner| {
         Lenient { line, parts }.object(scanner, None, 1)
     })
 }
@@ -115,7 +115,9 @@ pub(super) fn read_strictly(line: &str, parts: &mut Parts, keys: &mut Vec<u64>) 
         members: 0,
     };
     first_chars(line, MAX_LINE_CHARS).len() == line.len()
-        && whole(line, |scanner| strict.object(scanner, Some(None), 1))
+        && whole(Scanner::new(line), |scanner| {
+            strict.object(scanner, Some(None), 1)
+        })
 }
 
 struct Strict<'a> {

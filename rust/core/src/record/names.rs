@@ -40,7 +40,7 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"@l" => (Level, 4),
         b"severity_text" | b"severityText" | b"SeverityText" | b"levelname" | b"level_name"
         | b"Level" | b"LogLevel" | b"loglevel" | b"log_level" | b"@level" => (Level, 10),
-        b"severity_number" | b"severityNumber" | b"SeverityNumber" | b"PRIORITY" => (Level, 11),
+        b"severity_number" | b"severityNumber" | b"SeverityNumber" => (Level, 11),
 
         b"service.name" => (Service, 0),
         b"service" => (Service, 1),
@@ -62,6 +62,7 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"logger" => (Logger, 2),
         b"log.logger_name" => (Logger, 3),
         b"loggerName"
+        | b"@module"
         | b"SourceContext"
         | b"Category"
         | b"_logger"
@@ -85,7 +86,8 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"traceID" => (TraceId, 3),
         b"trace" => (TraceId, 4),
         b"traceid" | b"TraceId" | b"@tr" | b"_trace_id" | b"_traceId" | b"dd.trace_id"
-        | b"otelTraceID" | b"mdc.traceId" => (TraceId, 10),
+        | b"otelTraceID" | b"mdc.traceId" | b"mdc.trace_id" | b"TraceID" | b"trace-id"
+        | b"X-B3-TraceId" => (TraceId, 10),
 
         b"error.stack_trace" => (Stack, 0),
         b"stack_trace" => (Stack, 1),
@@ -140,6 +142,8 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         | b"spanId"
         | b"spanid"
         | b"SpanId"
+        | b"SpanID"
+        | b"spanID"
         | b"span.id"
         | b"trace_flags"
         | b"traceFlags"
@@ -148,6 +152,32 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         _ => return Meaning::Unknown,
     };
     Meaning::Candidate(role, rank)
+}
+
+/// Whether `name` ends in one of `endings`, whatever its case and punctuation.
+fn ends_like(name: &str, endings: &[&str]) -> bool {
+    let letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
+    let letters = letters.map(|byte| byte.to_ascii_lowercase());
+    let fits = |ending: &&str| letters.clone().take(ending.len()).eq(ending.bytes().rev());
+    endings.iter().any(fits)
+}
+
+pub(super) fn names_a_request_id(name: &str) -> bool {
+    matches!(name.as_bytes(), [.., b'i' | b'I', b'd' | b'D'])
+        && ends_like(name, &["requestid", "reqid", "correlationid"])
+}
+
+/// The id of a trace, a span or a request.
+pub(super) fn names_an_id(name: &str) -> bool {
+    names_a_request_id(name) || ends_like(name, &["traceid", "spanid"])
+}
+
+pub(super) fn names_a_status(name: &str) -> bool {
+    name == "status" || ends_like(name, &["status", "statuscode", "responsecode"])
+}
+
+pub(super) fn names_a_path(name: &str) -> bool {
+    ends_like(name, &["path", "uri", "url", "route"])
 }
 
 /// Whether a field of this name commonly says what went wrong.

@@ -1,77 +1,87 @@
 //! Finds the syntax of one line, and the fields that supply a record's values.
 
+use super::definitions::JSON_PROFILES;
 use super::formats::{JsonProfile, Rules};
 use super::names::{self, Meaning, Role, VIEW_RANK};
-use super::parts::{FieldUse, Kind, Parts, Piece, is_blank};
+use super::parts::{FieldUse, Kind, Parts, Piece, StoredField, is_blank};
 use super::pattern::{Effort, MAX_LINE_CHARS};
-use super::{Syntax, json_line, layouts, logfmt, trace};
+use super::text_line::{Text, TextLine};
+use super::{Syntax, json_line, trace};
+use crate::level::Severity;
 use crate::text::first_chars;
 
-/// For each role, the index of the field that supplies it.
-pub(super) type Chosen = [Option<usize>; Role::COUNT];
+/// Added to a candidate's rank: a level's name beats its number, the line's own field beats its
+/// prefix's, and both beat a pair inside the message.
+const NUMBER_RANK: u8 = 20;
+const PREFIX_RANK: u8 = 40;
+const IN_MESSAGE_RANK: u8 = 80;
 
-/// The message of a line that is not structured: what a header or pattern left of it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Text {
-    pub message: Piece,
-    pub stack: Piece,
+pub(super) struct Chosen {
+    /// For each role, the index of the field that supplies it.
+    pub fields: [Option<usize>; Role::COUNT],
+    /// What a built-in profile makes of the level's field, or of its absence.
+    pub level: Option<&'static str>,
 }
 
-pub(super) struct Parser<'a> {
+impl Chosen {
+    /// Keeps what a shipper's JSON says, but for its message, where the line inside says nothing.
+    pub fn fall_back_on(&mut self, mut outer: Self, outer_fields: usize) {
+        outer.fields[Role::Message as usize] = None;
+        if self.fields[Role::Level as usize].is_none_or(|index| index < outer_fields) {
+            self.level = outer.level;
+        }
+        for (own, other) in self.fields.iter_mut().zip(outer.fields) {
+            *own = own.or(other);
+        }
+    }
+}
+
+pub(super) struct Parser<'a, 'p> {
     pub line: &'a str,
-    pub parts: &'a mut Parts,
+    pub parts: &'p mut Parts,
     pub for_views: bool,
 }
 
-impl Parser<'_> {
-    pub fn parse(
-        &mut self,
-        rules: &Rules,
-        efforts: &mut [Effort],
-        keys: &mut Vec<u64>,
-    ) -> (Syntax, Text) {
+impl<'a> Parser<'a, '_> {
+    #[inline]
+    pub fn parse(&mut self, rules: &Rules, efforts: &mut [Effort], keys: &mut Vec<u64>) -> Text {
         let line = self.line;
-        let whole = Text {
-            message: Piece::of(line, line),
-            ..Text::default()
-        };
         self.parts.clear();
-        if line.starts_with('{') {
-            let is_json = match self.for_views {
-                true => json_line::read(line, self.parts),
-                false => json_line::read_strictly(line, self.parts, keys),
-            };
-            if is_json {
-                return (Syntax::Json, whole);
+        if !line.starts_with('{') {
+            if let Some(text) = self.user_pattern(rules, efforts) {
+                return text;
             }
-            self.parts.clear();
-        } else if let Some(text) = self.user_pattern(rules, efforts) {
-            return (Syntax::Pattern, text);
-        } else if self.for_views {
-            if let Some(header) = layouts::header(line) {
-                header.store(line, self.parts);
-                return (Syntax::Layout, self.split(header.message));
-            }
-            if let Some(message) = layouts::access(line, self.parts) {
-                return (Syntax::Access, Text { message, ..whole });
-            }
-            if logfmt::read(line, self.parts) {
-                return (Syntax::Logfmt, whole);
+        } else if !self.for_views {
+            if json_line::read_strictly(line, self.parts, keys) {
+                return Text::whole(Syntax::Json, line);
             }
             self.parts.clear();
         }
-        (Syntax::Plain, self.split(line))
+        match self.for_views {
+            true => self.built_in().read(),
+            false => self.split(Syntax::Plain),
+        }
     }
 
-    fn split(&self, text: &str) -> Text {
+    fn built_in(&mut self) -> TextLine<'a, '_> {
+        TextLine {
+            line: self.line,
+            parts: self.parts,
+        }
+    }
+
+    fn split(&self, syntax: Syntax) -> Text {
+        let line = self.line;
         let parted = match self.for_views {
-            true => trace::split(text),
-            false => trace::split_java(text),
+            true => trace::split(line),
+            false => trace::split_java(line),
         };
-        let (message, stack) = parted.unwrap_or((text, &text[..0]));
+        let (message, stack) = parted.unwrap_or((line, &line[..0]));
         Text {
-            message: Piece::of(self.line, message),
-            stack: Piece::of(self.line, stack),
+            message: Piece::of(line, message),
+            stack: Piece::of(line, stack),
+            ..Text::whole(syntax, line)
         }
     }
 
@@ -94,7 +104,7 @@ impl Parser<'_> {
                 }
             })
         })?;
-        let mut text = self.split(line);
+        let mut text = self.split(Syntax::Pattern);
         let has_stack = text.stack.len() > 0;
         text.message = match (is_blank(captured), has_stack) {
             (true, true) => text.message,
@@ -104,39 +114,145 @@ impl Parser<'_> {
                 .build(|text| text.extend([captured, "\n", following])),
             (false, _) => Piece::of(line, captured),
         };
+        if self.for_views && !is_blank(captured) {
+            self.built_in().store_values_in(captured);
+        }
         Some(text)
     }
 
     /// Picks each role's best field, and marks boilerplate.
     #[inline]
-    pub fn choose(&mut self, syntax: Syntax, rules: &Rules) -> Chosen {
-        let mut chosen = [None; Role::COUNT];
+    pub fn choose(&mut self, text: &Text, rules: &Rules) -> Chosen {
+        let mut chosen = Chosen::default();
         let mut ranks = [if self.for_views { u8::MAX } else { VIEW_RANK }; Role::COUNT];
-        let is_structured = matches!(syntax, Syntax::Json | Syntax::Logfmt);
+        let is_structured = matches!(text.syntax, Syntax::Json | Syntax::Logfmt);
         for index in 0..self.parts.fields.len() {
             let field = self.parts.fields[index];
-            match names::field_meaning(self.parts.text(self.line, field.name)) {
-                Meaning::Candidate(Role::Message | Role::Stack, _) if !is_structured => {}
-                Meaning::Candidate(role, rank) => {
-                    if role == Role::Level && field.kind != Kind::Nested {
-                        self.parts.fields[index].usage = FieldUse::Taken;
-                    }
-                    if rank < ranks[role as usize] && self.has_value(index) {
-                        (chosen[role as usize], ranks[role as usize]) = (Some(index), rank);
+            let meaning = names::field_meaning(self.parts.text(self.line, field.name));
+            let (role, mut rank) = match (meaning, field.usage) {
+                (Meaning::Candidate(Role::Message | Role::Stack, _), _) if !is_structured => {
+                    continue;
+                }
+                (Meaning::Candidate(role, rank), FieldUse::InMessage) => {
+                    match self.is_sure(role, index) {
+                        true => (role, rank + IN_MESSAGE_RANK),
+                        false => continue,
                     }
                 }
-                Meaning::Boilerplate => self.parts.fields[index].usage = FieldUse::Boilerplate,
-                Meaning::Unknown => {}
+                (Meaning::Candidate(role, rank), _) => (role, rank),
+                (Meaning::Boilerplate, FieldUse::Extra) => {
+                    self.parts.fields[index].usage = FieldUse::Boilerplate;
+                    continue;
+                }
+                _ => continue,
+            };
+            if role == Role::Level && field.kind != Kind::Nested {
+                self.take(index);
+                rank += NUMBER_RANK * u8::from(self.for_views && field.kind == Kind::Number);
+            }
+            rank += PREFIX_RANK * u8::from(index < text.prefix_fields);
+            if rank < ranks[role as usize] && self.has_value(index) {
+                (chosen.fields[role as usize], ranks[role as usize]) = (Some(index), rank);
             }
         }
-        let profiles = rules.profiles.iter().filter(|_| syntax == Syntax::Json);
+        let [level, message] = [Role::Level, Role::Message].map(|role| ranks[role as usize]);
+        // The usual names, and Pino's numbers, need no profile.
+        let is_usual =
+            level % NUMBER_RANK < VIEW_RANK && level < PREFIX_RANK && message < VIEW_RANK;
+        if self.for_views && is_structured && !is_usual {
+            self.use_built_in_profile(&mut chosen, &ranks);
+        }
+        let profiles = rules
+            .profiles
+            .iter()
+            .filter(|_| text.syntax == Syntax::Json);
         if let Some(profile) = { profiles }.find(|profile| self.fits(profile)) {
             for (role, paths) in profile.paths() {
-                let own = paths.iter().find_map(|path| self.filled(path));
-                chosen[role as usize] = own.or(chosen[role as usize]);
+                if let Some(own) = paths.iter().find_map(|path| self.filled(path)) {
+                    chosen.fields[role as usize] = Some(own);
+                    chosen.level.take_if(|_| role == Role::Level);
+                }
             }
         }
         chosen
+    }
+
+    /// Whether a pair inside a message may stand for the record's own value.
+    fn is_sure(&self, role: Role, index: usize) -> bool {
+        let value = self.parts.value(self.line, index);
+        match role {
+            Role::Level => Severity::spelled(value.as_bytes()).is_some(),
+            Role::TraceId => value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit()),
+            _ => false,
+        }
+    }
+
+    /// Fills the roles for which the line has no field of a usual name.
+    fn use_built_in_profile(&mut self, chosen: &mut Chosen, ranks: &[u8; Role::COUNT]) {
+        let Some(profile) = JSON_PROFILES.iter().find(|profile| self.fits(profile)) else {
+            return;
+        };
+        for (role, paths) in profile.paths() {
+            let mut own = paths.iter().filter_map(|path| self.filled(path));
+            let value = |index| self.parts.value(self.line, index);
+            let is_fit = |&index: &usize| {
+                role != Role::Level
+                    || profile.levels.contains_key(value(index))
+                    || Severity::spelled(value(index).as_bytes()).is_some()
+            };
+            let Some(index) = own.find(is_fit) else {
+                continue;
+            };
+            if ranks[role as usize] >= VIEW_RANK + 2 {
+                chosen.fields[role as usize] = Some(index);
+            }
+            if role == Role::Level {
+                self.take(index);
+            }
+        }
+        chosen.level = match chosen.fields[Role::Level as usize] {
+            Some(index) => profile.levels.get(self.parts.value(self.line, index)),
+            None => Some(&profile.default_level).filter(|level| !level.is_empty()),
+        }
+        .map(String::as_str);
+        for name in &profile.boilerplate {
+            if let Some(index) = self.parts.position(self.line, name) {
+                self.parts.fields[index].usage = FieldUse::Boilerplate;
+            }
+        }
+    }
+
+    /// Reads the message of a shipper's JSON, such as journald's, as a line of its own. Its
+    /// fields follow the shipper's, which become a prefix.
+    pub fn nested(&mut self, outer: &Text, index: usize, inner: &mut Parts) -> Option<Text> {
+        inner.clear();
+        let line = self.parts.value(self.line, index);
+        let text = TextLine { line, parts: inner }.read();
+        if text.syntax == Syntax::Plain {
+            return None;
+        }
+        let (line, prefix_fields) = (line.to_owned(), self.parts.fields.len());
+        self.take(index);
+        self.parts.decoded = true;
+        self.parts.unread += inner.unread;
+        let mut copy = |piece| self.parts.copy(inner, &line, piece);
+        let (message, stack) = (copy(text.message), copy(text.stack));
+        for field in &inner.fields {
+            let [name, value] =
+                [field.name, field.value].map(|it| self.parts.copy(inner, &line, it));
+            self.parts.fields.push(StoredField {
+                name,
+                value,
+                ..*field
+            });
+        }
+        Some(Text {
+            syntax: text.syntax,
+            prefix_fields,
+            message,
+            stack,
+            ..*outer
+        })
     }
 
     #[inline]
@@ -163,13 +279,28 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub fn mark_taken(&mut self, mut chosen: Chosen, service_label: Option<&str>) {
+    pub fn mark_taken(&mut self, mut chosen: Chosen, service: Option<&str>, prefix_fields: usize) {
+        let is_service = |parts: &Parts, index| service == Some(parts.value(self.line, index));
         // A service that the line names differently from its labels is worth showing.
-        chosen[Role::Service as usize].take_if(|index| {
-            service_label.is_some_and(|label| label != self.parts.value(self.line, *index))
-        });
-        for index in chosen.into_iter().flatten() {
-            self.parts.fields[index].usage = FieldUse::Taken;
+        chosen.fields[Role::Service as usize]
+            .take_if(|index| service.is_some() && !is_service(self.parts, *index));
+        for index in 0..prefix_fields {
+            if is_service(self.parts, index) {
+                self.parts.fields[index].usage = FieldUse::Taken;
+            }
+        }
+        chosen
+            .fields
+            .into_iter()
+            .flatten()
+            .for_each(|index| self.take(index));
+    }
+
+    #[inline]
+    fn take(&mut self, index: usize) {
+        let usage = &mut self.parts.fields[index].usage;
+        if *usage != FieldUse::InMessage {
+            *usage = FieldUse::Taken;
         }
     }
 

@@ -1,5 +1,7 @@
 //! The fields of one line, kept in buffers that the next line reuses.
 
+use std::ops::Range;
+
 use super::ansi;
 use crate::json::Encoded;
 use crate::text::offset_in;
@@ -19,6 +21,8 @@ pub enum Kind {
 pub enum FieldUse {
     /// Something new, worth showing.
     Extra,
+    /// Something new that the message shows already, such as a `key=value` in its text.
+    InMessage,
     /// Nothing: the level, message or another value of the record has it.
     Taken,
     /// Times, process ids, schema versions and the like.
@@ -48,6 +52,14 @@ impl Piece {
     }
 
     #[inline]
+    pub fn in_line(self, line: &str) -> Option<&str> {
+        match self {
+            Self::Line(start, end) => Some(&line[start..end]),
+            _ => None,
+        }
+    }
+
+    #[inline]
     pub fn len(self) -> usize {
         match self {
             Self::Line(start, end) | Self::Built(start, end) => end - start,
@@ -74,6 +86,8 @@ pub(super) struct Parts {
     pub fields: Vec<StoredField>,
     pub unread: usize,
     pub decoded: bool,
+    /// Where the line has the number that its `duration` was made of.
+    pub written_duration: Range<usize>,
     built: String,
 }
 
@@ -84,6 +98,7 @@ impl Parts {
         self.built.clear();
         self.unread = 0;
         self.decoded = false;
+        self.written_duration = 0..0;
     }
 
     #[inline]
@@ -102,26 +117,48 @@ impl Parts {
 
     #[inline]
     pub fn position(&self, line: &str, name: &str) -> Option<usize> {
+        self.position_from(line, 0, name)
+    }
+
+    #[inline]
+    pub fn position_from(&self, line: &str, first: usize, name: &str) -> Option<usize> {
         let is_named = |field: &StoredField| {
             field.name.len() == name.len() && self.text(line, field.name) == name
         };
-        self.fields.iter().position(is_named)
+        Some(first + self.fields[first..].iter().position(is_named)?)
     }
 
     #[inline]
     pub fn push(&mut self, name: Piece, value: Piece, kind: Kind) {
+        self.push_used(name, value, kind, FieldUse::Extra);
+    }
+
+    #[inline]
+    pub fn push_used(&mut self, name: Piece, value: Piece, kind: Kind, usage: FieldUse) {
         self.fields.push(StoredField {
             name,
             value,
             kind,
-            usage: FieldUse::Extra,
+            usage,
         });
     }
 
-    /// Adds a text field whose name is not in the line.
+    /// Adds a slice of the line under a built-in name, unless it is empty.
     #[inline]
-    pub fn push_named(&mut self, name: &'static str, value: Piece) {
-        self.push(Piece::Fixed(name), value, Kind::Text);
+    pub fn push_slice(&mut self, line: &str, name: &'static str, value: &str) {
+        if !value.is_empty() {
+            self.push(Piece::Fixed(name), Piece::of(line, value), Kind::Text);
+        }
+    }
+
+    #[inline]
+    pub fn push_fixed(&mut self, name: &'static str, value: &'static str) {
+        self.push(Piece::Fixed(name), Piece::Fixed(value), Kind::Text);
+    }
+
+    /// Takes over a piece of another line's parts.
+    pub fn copy(&mut self, other: &Self, line: &str, piece: Piece) -> Piece {
+        self.build(|text| text.push_str(other.text(line, piece)))
     }
 
     #[inline]

@@ -3,10 +3,10 @@
 use super::formats::Formats;
 use super::labelled::Labelled;
 use super::names::Role;
-use super::parser::Parser;
+use super::parser::{Chosen, Parser};
 use super::parts::Parts;
 use super::pattern::Effort;
-use super::{Record, Syntax, ansi, trace};
+use super::{Record, Syntax, ansi, text_line, trace};
 use crate::level::{self, Scale, Severity};
 use crate::{Entry, Labels, container};
 
@@ -17,7 +17,9 @@ pub struct Reader {
     /// Export templates keep to the names and rules that their users' files were made with.
     for_templates: bool,
     parts: Parts,
+    nested_parts: Parts,
     body: String,
+    without_prefixes: String,
     level: String,
     keys: Vec<u64>,
     efforts: Vec<Effort>,
@@ -31,7 +33,9 @@ impl Reader {
             formats: formats.clone(),
             for_templates: false,
             parts: Parts::default(),
+            nested_parts: Parts::default(),
             body: String::new(),
+            without_prefixes: String::new(),
             level: String::new(),
             keys: Vec::new(),
             efforts: formats
@@ -96,58 +100,100 @@ impl Reader {
         let metadata = Labelled::new(entry.metadata, &[], false);
         let rules = &*self.formats.0;
         let for_views = !self.for_templates;
-        let (body, wrapped) = match for_views {
+        let (line, wrapped) = match for_views {
             true => unwrap(entry.line, &mut self.body),
             false => (entry.line, false),
         };
         let mut parser = Parser {
-            line: body,
+            line,
             parts: &mut self.parts,
             for_views,
         };
-        let (syntax, mut text) = parser.parse(rules, &mut self.efforts, &mut self.keys);
-        let chosen = parser.choose(syntax, rules);
-        if let Some(index) = chosen[Role::Message as usize] {
+        let mut text = parser.parse(rules, &mut self.efforts, &mut self.keys);
+        if text.writer.len() > 0 && line.contains('\n') {
+            let writer = parser.parts.text(line, text.writer);
+            text_line::strip_later_prefixes(line, writer, &mut self.without_prefixes);
+            parser.line = &self.without_prefixes;
+            text = parser.parse(rules, &mut self.efforts, &mut self.keys);
+        }
+        let (line, syntax) = (parser.line, text.syntax);
+        let mut chosen = parser.choose(&text, rules);
+        let mut nested_in = None;
+        if let Some(index) = shipped_message(&parser, &chosen).filter(|_| syntax == Syntax::Json)
+            && let Some(inner) = parser.nested(&text, index, &mut self.nested_parts)
+        {
+            let outer = std::mem::replace(&mut chosen, parser.choose(&inner, rules));
+            chosen.fall_back_on(outer, inner.prefix_fields);
+            (text, nested_in) = (inner, Some((index, inner.syntax)));
+        }
+        if let Some(index) = chosen.fields[Role::Message as usize] {
             text.message = parser.message(index);
         }
-        parser.parts.decoded |= !std::ptr::eq(body, entry.line);
-        parser.mark_taken(chosen, labels.service);
+        parser.parts.decoded |= !std::ptr::eq(line, entry.line);
+        let by_prefix = text.service.in_line(line).filter(|name| !name.is_empty());
+        let service = labels.service.or(by_prefix);
+        parser.mark_taken(chosen, service, text.prefix_fields);
 
         let parts = &self.parts;
-        let field = |role: Role| chosen[role as usize].map(|index| parts.value(body, index));
+        let field = |role: Role| chosen.fields[role as usize].map(|index| parts.value(line, index));
+        let (prefix, body) = line.split_at(text.body);
+        // OpenTelemetry writes zeros outside a trace.
+        let is_id = |id: &&str| !for_views || id.bytes().any(|byte| byte != b'0');
         let mut record = Record {
             syntax,
+            prefix,
             body,
             wrapped,
             level: "",
             severity: None,
-            service: labels.service.or(field(Role::Service)).unwrap_or_default(),
+            service: service.or(field(Role::Service)).unwrap_or_default(),
+            writer: parts.text(line, text.writer),
             logger: field(Role::Logger).unwrap_or_default(),
-            trace_id: metadata
-                .trace_id
-                .or(field(Role::TraceId))
+            trace_id: (metadata.trace_id)
+                .or(field(Role::TraceId).filter(is_id))
                 .or(labels.trace_id)
                 .unwrap_or_default(),
-            message: parts.text(body, text.message),
-            stack: field(Role::Stack).unwrap_or(parts.text(body, text.stack)),
+            message: parts.text(line, text.message),
+            stack: field(Role::Stack).unwrap_or(parts.text(line, text.stack)),
+            line,
+            prefix_fields: text.prefix_fields,
+            nested_in,
             parts,
         };
         let level = (labels.level.or(metadata.level))
             .filter(|level| !level.eq_ignore_ascii_case("unknown"))
+            .or(chosen.level)
             .or(field(Role::Level));
         if for_views {
             find_stack(&mut record, metadata.stack.or(labels.stack));
             let level = level.or(metadata.severity_text).or(labels.severity_text);
-            let named_by = chosen[Role::Level as usize];
-            let name = named_by.map(|index| parts.text(body, parts.fields[index].name));
-            record.level = upper(view_level(&record, level, name), &mut self.level);
+            let named_by = chosen.fields[Role::Level as usize];
+            let name = named_by.map(|index| parts.text(line, parts.fields[index].name));
+            let level = level.map_or_else(|| implied_level(&record), |it| level_name(it, name));
+            record.level = upper(level, &mut self.level);
         } else {
-            let word = || level::word_in(body).filter(|_| syntax != Syntax::Json);
+            let word = || level::word_in(line).filter(|_| syntax != Syntax::Json);
             record.level = upper(level.or_else(word).unwrap_or_default(), &mut self.level);
         }
         record.severity = Severity::of(record.level);
         record
     }
+}
+
+/// The field that may hold a whole line, because the JSON around it gives no level of the
+/// program's own. Journald gives all that a service prints the same priority.
+#[inline]
+fn shipped_message(parser: &Parser<'_, '_>, chosen: &Chosen) -> Option<usize> {
+    let name = |index: usize| {
+        parser
+            .parts
+            .text(parser.line, parser.parts.fields[index].name)
+    };
+    let is_shipped = match chosen.fields[Role::Level as usize] {
+        Some(index) => chosen.level.is_some() && name(index) == "PRIORITY",
+        None => chosen.level.is_none(),
+    };
+    chosen.fields[Role::Message as usize].filter(|_| is_shipped && parser.for_views)
 }
 
 /// The line without a container runtime's wrapper and colour codes.
@@ -167,20 +213,34 @@ pub(crate) fn unwrap<'a>(line: &'a str, buffer: &'a mut String) -> (&'a str, boo
     (body, payload.is_some())
 }
 
-/// `given` comes from a label, or else from the field called `field_name`.
-fn view_level<'a>(
-    record: &Record<'a>,
-    given: Option<&'a str>,
-    field_name: Option<&str>,
-) -> &'a str {
-    let Some(level) = given else {
-        return match record.syntax {
-            // Serilog leaves out its default level.
-            Syntax::Json => record.field("@t").map_or("", |_| "INFO"),
-            Syntax::Access => level::of_status(record.field("status").unwrap_or_default()).name(),
-            _ => level::word_in(record.body).unwrap_or_default(),
-        };
+/// The level of a line that states none.
+fn implied_level<'a>(record: &Record<'a>) -> &'a str {
+    let by_status = || {
+        record
+            .status()
+            .map(|status| level::of_status(status).name())
     };
+    let level = match record.syntax {
+        Syntax::Access => record
+            .field("status")
+            .map(|status| level::of_status(status).name()),
+        Syntax::Json => record.path().and_then(|_| by_status()),
+        Syntax::Logfmt => {
+            level::word_in(record.body).or_else(|| record.path().and_then(|_| by_status()))
+        }
+        _ => level::word_in(record.body).or_else(by_status),
+    };
+    let by_trace = || match trace::exception_type(record.message) {
+        Some("panic" | "fatal error") => "FATAL",
+        _ if !record.stack.is_empty() => "ERROR",
+        _ => "",
+    };
+    level.unwrap_or_else(by_trace)
+}
+
+/// `level` comes from a label, or else from the field called `field_name`.
+#[inline]
+fn level_name<'a>(level: &'a str, field_name: Option<&str>) -> &'a str {
     let Ok(number) = level.parse() else {
         return match level {
             "I" | "Information" | "information" => "INFO",
@@ -194,8 +254,6 @@ fn view_level<'a>(
     };
     let scale = match field_name {
         Some("severity_number" | "severityNumber" | "SeverityNumber") => Scale::OpenTelemetry,
-        Some("PRIORITY") => Scale::Syslog,
-        _ if record.field("short_message").is_some() => Scale::Syslog,
         _ => Scale::Pino,
     };
     level::of_number(number, scale).map_or(level, |known| known.name())

@@ -14,7 +14,8 @@ pub(super) struct Head {
     pub service: String,
     /// The name of the label that holds `service`, if one does.
     pub service_label: String,
-    /// An access line's status code, which is a number and still tells events apart.
+    /// An access line's HTTP status, or another line's class of it. It is a number that tells
+    /// events apart.
     pub status: String,
     pub shape: Shape,
 }

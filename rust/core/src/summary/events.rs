@@ -10,7 +10,7 @@ use super::event::{Event, Head, cause_field};
 use super::table::Table;
 use crate::Entry;
 use crate::record::trace::{self, Follower, Step};
-use crate::record::{Formats, Reader, Record, Severity, Syntax, stream_key};
+use crate::record::{Formats, Reader, Record, Severity, Syntax};
 use crate::text::start_of;
 
 /// These three bound what is held back.
@@ -86,7 +86,7 @@ impl Events {
         }
         let is_frame = self.reader.is_frame(entry.line);
         let record = self.reader.read(entry);
-        let key = stream_key(entry.labels);
+        let key = record.stream_key(entry.labels);
         // A sample may begin in the middle of a trace.
         if weight.sampled > Some(1.0)
             && record.body.starts_with([' ', '\t'])
@@ -121,7 +121,8 @@ impl Events {
 
     /// A sample may end in the middle of a trace, and half a trace would be a pattern of its own.
     pub(super) fn drop_if_unfinished(&mut self, last: Entry<'_>, table: &Table) {
-        if let Some(stream) = self.streams.get_mut(&stream_key(last.labels)) {
+        let key = self.reader.read(last).stream_key(last.labels);
+        if let Some(stream) = self.streams.get_mut(&key) {
             let is_alarming = Severity::of(&stream.head.level) >= Some(Severity::Warn);
             if !stream.trace.is_empty() || is_alarming && table.has_traces_of(&stream.head.service)
             {
@@ -153,8 +154,16 @@ fn read_head(head: &mut Head, entry: Entry<'_>, record: &Record<'_>, formats: &F
     let mut labels = formats.service_labels().iter();
     let label = labels.find(|name| entry.labels.get(name) == Some(&head.service));
     set(&mut head.service_label, label.map_or("", String::as_str));
-    let status = (record.syntax == Syntax::Access).then(|| record.field("status"));
-    set(&mut head.status, status.flatten().unwrap_or_default());
+    let status = record.status().unwrap_or_default();
+    let is_access = record.syntax == Syntax::Access;
+    set(
+        &mut head.status,
+        if is_access {
+            status
+        } else {
+            start_of(status, 1)
+        },
+    );
     head.shape.read(record.message);
     if let Some(cause) = cause_field(record) {
         head.shape.extend(cause);

@@ -65,7 +65,7 @@ pub(super) fn find(id: &str, entry: Entry<'_>, record: &Record<'_>) -> Option<Na
     let found = pieces(entry, record).filter_map(|piece| names_in(piece.name, piece.text));
     // A header's thread and process numbers must not pass for a short id.
     let elsewhere = || match is_distinct(id) || !is_number(id) {
-        true => names_in("", record.body).or_else(|| names_in("", entry.line)),
+        true => names_in("", record.line).or_else(|| names_in("", entry.line)),
         false => names_in("", record.stack.lines().next()?),
     };
     found.min_by_key(|name| name.sort).or_else(elsewhere)
@@ -83,7 +83,7 @@ pub(super) fn fit_to_show(
         text.contains(word) && !mask(masker, field, text).0.contains(word)
     };
     let is_secret = !word.is_empty()
-        && (is_masked_in("", record.body)
+        && (is_masked_in("", record.line)
             || pieces(entry, record).any(|piece| is_masked_in(piece.name, piece.text)));
     match is_secret {
         true => Name {
@@ -97,7 +97,7 @@ pub(super) fn fit_to_show(
 
 /// The ids on a line, each once. A secret is none: it would be shown, and sent in a query.
 pub(super) fn all(entry: Entry<'_>, record: &Record<'_>, masker: Option<&Masker>) -> Vec<Mention> {
-    let masked_line = mask_line(masker, record.body);
+    let masked_line = mask_line(masker, record.line);
     let mut mentions: Vec<Mention> = Vec::new();
     for piece in pieces(entry, record) {
         let text = mask(masker, piece.name, piece.text).0;
@@ -110,7 +110,7 @@ pub(super) fn all(entry: Entry<'_>, record: &Record<'_>, masker: Option<&Masker>
             };
             previous = Some((place.end, name.clone()));
             let value = trace_within(&text[place]);
-            let is_secret = || record.body.contains(value) && !masked_line.contains(value);
+            let is_secret = || record.line.contains(value) && !masked_line.contains(value);
             if !is_id(value, name.sort) || is_secret() {
                 continue;
             }

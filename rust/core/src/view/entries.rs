@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use foldhash::HashMap;
+
 use super::Options;
 use super::clock::Moment;
 use super::stacks::{Stack, Stacks, hash};
@@ -76,6 +78,8 @@ struct Builder<'a> {
     stacks: Stacks,
     /// For each origin, its follower and the index of its latest entry.
     followers: Vec<(Follower, usize)>,
+    /// The same for each writer that a prefix names within an origin.
+    writers: HashMap<u64, (Follower, usize)>,
 }
 
 impl Entries {
@@ -87,6 +91,7 @@ impl Entries {
             censor: Censor::new(options.masker),
             stacks: Stacks::default(),
             followers: Vec::new(),
+            writers: HashMap::default(),
         };
         builder.entries.lines.reserve(batch.len());
         builder.entries.pairs.reserve(batch.len() * 2);
@@ -152,6 +157,8 @@ impl Builder<'_> {
             true => "".into(),
             false => self.censor.text(record.message),
         };
+        let shows_trace_id = is_slice_of(record.message, record.trace_id)
+            && (1..=MESSAGE_CHARS).contains(&message.len());
         let level = match record.severity() {
             Some(_) => self.push(|out| out.push_str(record.level)),
             None => self.word(record.level, LEVEL_CHARS),
@@ -162,7 +169,10 @@ impl Builder<'_> {
             level,
             message: self.push(|out| push_message(message.trim_ascii(), out)),
             message_hash: hash(&message),
-            trace_id: self.word(record.trace_id, VALUE_CHARS),
+            trace_id: self.word(
+                if shows_trace_id { "" } else { record.trace_id },
+                VALUE_CHARS,
+            ),
             pairs,
             unread_fields,
             masked: self.censor.take_count() + stack.as_ref().map_or(0, |stack| stack.masked),
@@ -212,7 +222,7 @@ impl Builder<'_> {
             };
             match field.usage {
                 FieldUse::Boilerplate => self.omit(name),
-                FieldUse::Taken => {}
+                FieldUse::Taken | FieldUse::InMessage => {}
                 _ if value.is_empty() || labels.of_stream.iter().any(is_label) => {}
                 _ if !record.stack.is_empty() && is_in_stack() => {}
                 FieldUse::Extra => add(self, name, value, field.kind),
@@ -298,7 +308,13 @@ impl Builder<'_> {
         if self.followers.len() <= origin {
             self.followers.resize(origin + 1, Default::default());
         }
-        let (follower, latest) = &mut self.followers[origin];
+        let (follower, latest) = match record.writer {
+            "" => &mut self.followers[origin],
+            writer => self
+                .writers
+                .entry(hash(writer) ^ origin as u64)
+                .or_default(),
+        };
         let previous = std::mem::replace(latest, lines.len());
         if line.is_frame {
             *follower = Follower::default();

@@ -1,0 +1,48 @@
+//! The built-in formats, which are data: the files of `rust/core/formats`.
+//!
+//! A file is parsed when the first line needs it. Its samples are for the tests.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::formats::JsonProfile;
+
+/// One way in which programs write text lines.
+#[derive(Debug, Deserialize, PartialEq)]
+pub(super) struct TextFormat {
+    pub id: String,
+    pub layouts: Vec<String>,
+    /// The format's own words for levels. Without any, the usual spellings are read.
+    #[serde(default)]
+    pub levels: BTreeMap<String, String>,
+    /// Fields of a prefix, of which the first that has a value names the service.
+    #[serde(default)]
+    pub service: Vec<String>,
+}
+
+/// In the order in which they are tried.
+pub(super) static TEXT_FORMATS: LazyLock<Vec<TextFormat>> = LazyLock::new(|| {
+    let files = [
+        include_str!("../../formats/access.toml"),
+        include_str!("../../formats/prefixes.toml"),
+        include_str!("../../formats/loggers.toml"),
+        include_str!("../../formats/servers.toml"),
+        include_str!("../../formats/general.toml"),
+    ];
+    files.into_iter().flat_map(parse).collect()
+});
+
+pub(super) static JSON_PROFILES: LazyLock<Vec<JsonProfile>> =
+    LazyLock::new(|| parse(include_str!("../../formats/structured.toml")));
+
+fn parse<T: DeserializeOwned>(file: &str) -> Vec<T> {
+    #[derive(Deserialize)]
+    struct File<T> {
+        format: Vec<T>,
+    }
+    let file: File<T> = toml::from_str(file).expect("the built-in formats are valid");
+    file.format
+}

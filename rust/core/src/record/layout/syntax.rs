@@ -1,0 +1,160 @@
+//! The language of layouts. `rust/core/formats/README.md` describes it.
+
+use super::holes::{Hole, Kind};
+use crate::record::definitions::TextFormat;
+
+/// What follows the last step of a layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::record) enum Ending {
+    /// The end of the line.
+    Nothing,
+    /// `{message}`
+    Message,
+    /// `{line}`: a line of any format, to which the layout is a prefix.
+    Line,
+    /// `{record}`: the same, if it has a level and is structured or timed.
+    Record,
+    /// `{header}`: a level, a logger and the like in any order, and then the message.
+    Header,
+    /// `{rest}`: pairs, and whatever else was added to the format.
+    Rest,
+    /// `{unread}`
+    Unread,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    Byte(u8),
+    /// One or more spaces and tabs.
+    Blanks,
+    Hole(Hole),
+    End {
+        format: &'static TextFormat,
+        ending: Ending,
+        /// A blank or the line's end must come first.
+        has_gap: bool,
+    },
+}
+
+impl PartialEq for Step {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Byte(left), Self::Byte(right)) => left == right,
+            (Self::Blanks, Self::Blanks) => true,
+            (Self::Hole(left), Self::Hole(right)) => left == right,
+            _ => false,
+        }
+    }
+}
+
+impl Step {
+    pub fn may_start_with(&self, byte: u8) -> bool {
+        match self {
+            Self::Byte(b'\n') => matches!(byte, b'\r' | b'\n'),
+            Self::Byte(own) => byte == *own,
+            Self::Blanks => matches!(byte, b' ' | b'\t'),
+            Self::Hole(hole) => hole.may_start_with(byte),
+            Self::End { has_gap: true, .. } => matches!(byte, b' ' | b'\t' | b'\r' | b'\n'),
+            Self::End { ending, .. } => *ending != Ending::Nothing || matches!(byte, b'\r' | b'\n'),
+        }
+    }
+}
+
+type Variants = Vec<Vec<Step>>;
+
+/// The steps of each variant that the layout's `(a|b)` choices give, the first choices first.
+pub(super) fn parse(
+    mut layout: &'static str,
+    format: &'static TextFormat,
+) -> Result<Variants, String> {
+    let mut variants = sequence(&mut layout, format, false)?;
+    for steps in &mut variants {
+        if !matches!(steps.last(), Some(Step::End { .. })) {
+            steps.push(end(format, Ending::Nothing));
+        }
+        if let [.., Step::Blanks, Step::End { has_gap, .. }] = &mut steps[..] {
+            *has_gap = true;
+            steps.remove(steps.len() - 2);
+        }
+        for at in 1..steps.len() {
+            match &mut steps[at - 1..=at] {
+                [Step::Hole(hole), Step::Byte(byte)] => hole.end_at(*byte),
+                [Step::Hole(hole), Step::Blanks] if hole.kind.is_text() => hole.end_at(b' '),
+                [Step::End { .. }, _] => return Err("goes on after its ending".into()),
+                _ => {}
+            }
+        }
+    }
+    Ok(variants)
+}
+
+fn end(format: &'static TextFormat, ending: Ending) -> Step {
+    Step::End {
+        format,
+        ending,
+        has_gap: false,
+    }
+}
+
+fn sequence(
+    rest: &mut &'static str,
+    format: &'static TextFormat,
+    is_choice: bool,
+) -> Result<Variants, String> {
+    let mut variants = vec![Vec::new()];
+    loop {
+        let (step, length) = match *rest.as_bytes() {
+            [] if is_choice => return Err("has a ( that is never closed".into()),
+            [] => return Ok(variants),
+            [b'|' | b')', ..] if is_choice => return Ok(variants),
+            [b'(', ..] => {
+                let mut choices = Vec::new();
+                while !rest.starts_with(')') {
+                    *rest = &rest[1..];
+                    choices.extend(sequence(rest, format, true)?);
+                }
+                *rest = &rest[1..];
+                let join = |before: &Vec<Step>| -> Variants {
+                    choices
+                        .iter()
+                        .map(|it| [&before[..], it].concat())
+                        .collect()
+                };
+                variants = variants.iter().flat_map(join).collect();
+                continue;
+            }
+            [b'{', ..] => {
+                let close = rest.find('}').ok_or("has a { that is never closed")?;
+                (hole(&rest[1..close], format)?, close + 1)
+            }
+            [b' ', ..] => (Step::Blanks, 1),
+            [b'\\', b'n', ..] => (Step::Byte(b'\n'), 2),
+            [b'\\', byte @ ..0x80, ..] => (Step::Byte(byte), 2),
+            [byte @ ..0x80, ..] => (Step::Byte(byte), 1),
+            _ => return Err("has text outside ASCII".into()),
+        };
+        variants.iter_mut().for_each(|it| it.push(step.clone()));
+        *rest = &rest[length..];
+    }
+}
+
+fn hole(inside: &'static str, format: &'static TextFormat) -> Result<Step, String> {
+    let ending = match inside {
+        "message" => Ending::Message,
+        "line" => Ending::Line,
+        "record" => Ending::Record,
+        "header" => Ending::Header,
+        "rest" => Ending::Rest,
+        "unread" => Ending::Unread,
+        _ => {
+            let (name, kind) = match (inside.split_once('='), inside.split_once(':')) {
+                (Some((name, words)), _) => (name, Some(Kind::OneOf(words))),
+                (_, Some((name, kind))) => (name, Kind::named(kind, format)),
+                _ => (inside, Kind::implied_by(inside, format)),
+            };
+            let kind = kind.ok_or(format!("has an unknown kind in {{{inside}}}"))?;
+            return Ok(Step::Hole(Hole::new(name, kind)));
+        }
+    };
+    Ok(end(format, ending))
+}

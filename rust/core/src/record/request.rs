@@ -1,0 +1,200 @@
+//! HTTP requests in a line: their method, route, status and duration.
+
+use super::parts::{FieldUse, Kind, Parts, Piece};
+use crate::text::offset_in;
+
+/// A request is looked for this far into a message.
+const MAX_BYTES: usize = 1024;
+/// Its status and duration are among this many words after its path.
+const MAX_WORDS: usize = 12;
+
+/// A part that the line lacks is empty.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Request<'a> {
+    pub method: &'a str,
+    pub path: &'a str,
+    pub status: &'a str,
+    pub duration: &'a str,
+    /// Empty if `duration` has its own.
+    pub unit: &'static str,
+}
+
+#[inline]
+pub(super) fn is_method(word: &str) -> bool {
+    matches!(
+        word,
+        "GET" | "POST" | "PUT" | "DELETE" | "PATCH" | "HEAD" | "OPTIONS" | "CONNECT" | "PROPFIND"
+    )
+}
+
+#[inline]
+pub(super) fn is_status(word: &str) -> bool {
+    matches!(word.as_bytes(), [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'])
+}
+
+fn time_unit(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "ns" => "ns",
+        "us" | "µs" | "μs" => "us",
+        "ms" | "msec" | "msecs" | "millis" | "milliseconds" => "ms",
+        "s" | "sec" | "secs" | "seconds" => "s",
+        _ => return None,
+    })
+}
+
+fn after_number(word: &str) -> Option<&str> {
+    let rest = word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    word.starts_with(|c: char| c.is_ascii_digit())
+        .then_some(rest)
+}
+
+/// `12ms`, `1.5s`, or Go's `1m3s`.
+pub(super) fn has_time_unit(word: &str) -> bool {
+    after_number(word).is_some_and(|unit| {
+        let seconds = unit.strip_prefix('m').and_then(after_number);
+        time_unit(seconds.unwrap_or(unit)).is_some()
+    })
+}
+
+fn bare(word: &str) -> &str {
+    word.trim_matches(['"', '\'', '[', ']', '(', ')', ',', ':', ';', '|'])
+}
+
+impl<'a> Request<'a> {
+    /// Takes the method and path of `GET /a HTTP/1.1`. Scanners send anything in its place.
+    pub fn read_line(&mut self, text: &'a str) {
+        let mut words = text.split(' ');
+        if let (Some(method), Some(path)) = (words.next(), words.next())
+            && method.bytes().all(|byte| byte.is_ascii_uppercase())
+        {
+            (self.method, self.path) = (method, path);
+        }
+    }
+
+    /// Finds a method, a path and a status, however the framework words the rest.
+    #[inline]
+    pub fn find(message: &'a str) -> Option<Self> {
+        let head = &message.as_bytes()[..message.len().min(MAX_BYTES)];
+        let marks = memchr::memchr2_iter(b'/', b'\n', head).take_while(|&at| head[at] == b'/');
+        let mut starts = marks.filter_map(|at| {
+            let before = &message[..at];
+            let scheme = || {
+                before
+                    .strip_suffix("http:")
+                    .or(before.strip_suffix("https:"))
+            };
+            let before = scheme().unwrap_or(before);
+            let unquoted = before.strip_suffix('"').unwrap_or(before);
+            unquoted.ends_with(' ').then_some(before.len())
+        });
+        let found = starts.find_map(|start| Self::around(message.split_at(start)));
+        found.or_else(|| Self::completion(message))
+    }
+
+    fn around((before, from_path): (&'a str, &'a str)) -> Option<Self> {
+        let mut earlier = before
+            .trim_end_matches('"')
+            .split_ascii_whitespace()
+            .map(bare);
+        let method = earlier.next_back().filter(|word| is_method(word))?;
+        let mut words = from_path.lines().next()?.split_ascii_whitespace();
+        let mut request = Self {
+            method,
+            path: words.next()?.trim_end_matches(['"', ',', ':']),
+            // Tornado and PHP put the status first.
+            status: (earlier.next_back().filter(|word| is_status(word))).unwrap_or_default(),
+            ..Self::default()
+        };
+        request.read_outcome(words);
+        (!request.status.is_empty()).then_some(request)
+    }
+
+    /// Rails, Spring and Phoenix log the answer on a line of its own: `Completed 200 OK in 5ms`.
+    fn completion(message: &'a str) -> Option<Self> {
+        let rest = (message.strip_prefix("Completed ")).or(message.strip_prefix("Sent "))?;
+        let (status, after) = rest.split_once(' ')?;
+        let is_answer = after.starts_with("in ") || after.starts_with(char::is_uppercase);
+        let mut request = Self::default();
+        request.read_outcome(rest.lines().next()?.split_ascii_whitespace());
+        (is_answer && is_status(status)).then_some(request)
+    }
+
+    fn read_outcome(&mut self, words: impl Iterator<Item = &'a str>) {
+        let mut words = words.take(MAX_WORDS).map(bare).peekable();
+        let mut may_be_status = true;
+        while let Some(word) = words.next() {
+            let next = words.peek().copied().unwrap_or_default();
+            let unit = time_unit(next).filter(|_| after_number(word) == Some(""));
+            if unit.is_some() || has_time_unit(word) {
+                if self.duration.is_empty() {
+                    (self.duration, self.unit) = (word, unit.unwrap_or_default());
+                }
+                may_be_status = true;
+                continue;
+            }
+            let is_amount = matches!(next, "bytes" | "rows" | "items" | "results" | "records");
+            if self.status.is_empty() && may_be_status && is_status(word) && !is_amount {
+                self.status = word;
+            }
+            may_be_status = word.starts_with("HTTP")
+                || !word.contains(char::is_alphanumeric)
+                || time_unit(word).is_some()
+                || matches!(
+                    word,
+                    "status" | "Status" | "code" | "responded" | "returned" | "with"
+                );
+        }
+    }
+
+    /// `duration_usage` tells whether the message shows the duration, as it does the rest.
+    pub fn store(&self, line: &str, duration_usage: FieldUse, parts: &mut Parts) {
+        let shown = [
+            ("method", self.method),
+            ("path", self.path),
+            ("status", self.status),
+        ];
+        for (name, value) in shown.into_iter().filter(|(_, value)| !value.is_empty()) {
+            let value = Piece::of(line, value);
+            parts.push_used(Piece::Fixed(name), value, Kind::Text, FieldUse::InMessage);
+        }
+        if !self.path.is_empty() {
+            let route = parts.build(|text| push_route(self.path, text));
+            parts.push_used(
+                Piece::Fixed("route"),
+                route,
+                Kind::Text,
+                FieldUse::InMessage,
+            );
+        }
+        if !self.duration.is_empty() {
+            let duration = parts.build(|text| text.extend([self.duration, self.unit]));
+            parts.push_used(
+                Piece::Fixed("duration"),
+                duration,
+                Kind::Text,
+                duration_usage,
+            );
+            let start = offset_in(line, self.duration);
+            parts.written_duration = start..start + self.duration.len();
+        }
+    }
+}
+
+/// Appends the path without its origin and query, and with `:id` for each segment that is one.
+pub fn push_route(path: &str, out: &mut String) {
+    let mut path = path.split(['?', '#', ';']).next().unwrap_or(path);
+    if !path.starts_with('/')
+        && let Some((_, after_scheme)) = path.split_once("://")
+    {
+        path = after_scheme.find('/').map_or("/", |at| &after_scheme[at..]);
+    }
+    for (index, segment) in path.split('/').enumerate() {
+        let digits = segment.bytes().filter(u8::is_ascii_digit).count();
+        // `v1`, `oauth2` and `i18n` are names.
+        let is_id = digits > 2 || digits > 0 && digits == segment.len() || segment.contains('@');
+        if index > 0 {
+            out.push('/');
+        }
+        out.push_str(if is_id && index > 0 { ":id" } else { segment });
+    }
+}

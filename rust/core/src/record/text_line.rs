@@ -1,0 +1,337 @@
+//! Reads a line by the built-in formats: its prefixes first, then what they hold.
+
+use super::layout::{self, Ending, Kind as HoleKind, Match};
+use super::parts::{FieldUse, Kind, Parts, Piece};
+use super::request::Request;
+use super::{Syntax, context, header, instance, json_line, trace};
+use crate::level::{self, Scale};
+use crate::logfmt::Pairs;
+use crate::text::offset_in;
+
+/// As in `[pod/a/b] 2026-03-04T10:00:00Z <14>Mar  4 10:00:00 host app: text`.
+const MAX_PREFIXES: usize = 4;
+
+/// What a line holds besides its fields.
+#[derive(Clone, Copy)]
+pub(super) struct Text {
+    pub syntax: Syntax,
+    /// Where the line's own text starts, after any prefix.
+    pub body: usize,
+    /// How many of the fields come from the prefix.
+    pub prefix_fields: usize,
+    pub message: Piece,
+    pub stack: Piece,
+    /// The pod, container or program that a prefix names, and its service.
+    pub writer: Piece,
+    pub service: Piece,
+}
+
+impl Text {
+    /// A line with no prefix, whose message is all of it.
+    pub fn whole(syntax: Syntax, line: &str) -> Self {
+        Self {
+            syntax,
+            body: 0,
+            prefix_fields: 0,
+            message: Piece::of(line, line),
+            stack: Piece::default(),
+            writer: Piece::default(),
+            service: Piece::default(),
+        }
+    }
+}
+
+pub(super) struct TextLine<'a, 'p> {
+    pub line: &'a str,
+    pub parts: &'p mut Parts,
+}
+
+impl<'a> TextLine<'a, '_> {
+    pub fn read(&mut self) -> Text {
+        self.body(self.line, 0)
+    }
+
+    fn body(&mut self, body: &'a str, depth: usize) -> Text {
+        let first = self.parts.fields.len();
+        if let Some(text) = self.structured(body, false) {
+            return text;
+        }
+        let mut accept = |found: Match<'_, 'a>| {
+            let text = self.matched(&found, body, depth);
+            if text.is_none() {
+                self.parts.fields.truncate(first);
+            }
+            text
+        };
+        if let Some(text) = layout::find(body, &mut accept) {
+            return text;
+        }
+        let (mut text, has_request) = self.prose(self.start(Syntax::Plain, body, first), body);
+        let is_trace = || body.starts_with([' ', '\t']) || trace::exception_type(body).is_some();
+        if has_request && !is_trace() {
+            text.syntax = Syntax::Access;
+        }
+        text
+    }
+
+    fn start(&self, syntax: Syntax, body: &str, prefix_fields: usize) -> Text {
+        Text {
+            body: offset_in(self.line, body),
+            prefix_fields,
+            message: Piece::of(self.line, body),
+            ..Text::whole(syntax, self.line)
+        }
+    }
+
+    /// Reads text that is all JSON or all logfmt.
+    #[inline]
+    fn structured(&mut self, text: &'a str, needs_message: bool) -> Option<Text> {
+        let first = self.parts.fields.len();
+        let trimmed = text.trim_ascii_start();
+        let (syntax, text, fits) = match trimmed.starts_with('{') && (first > 0 || text == trimmed)
+        {
+            true => (
+                Syntax::Json,
+                trimmed,
+                json_line::read(self.line, trimmed, self.parts),
+            ),
+            false => (Syntax::Logfmt, text, self.logfmt(text, needs_message)),
+        };
+        if !fits {
+            self.parts.fields.truncate(first);
+        }
+        fits.then(|| self.start(syntax, text, first))
+    }
+
+    #[inline]
+    fn logfmt(&mut self, text: &'a str, mut needs_message: bool) -> bool {
+        let (mut pairs, mut count) = (Pairs::new(text.trim_ascii_end()), 0);
+        while let Some(pair) = pairs.next() {
+            let Some(value) = pair.field() else {
+                return false;
+            };
+            if !matches!(pairs.rest().bytes().next(), None | Some(b' ' | b'\t')) {
+                return false;
+            }
+            needs_message = needs_message && !matches!(pair.key, "msg" | "message");
+            let value = self.parts.decode(self.line, value, false);
+            self.parts
+                .push(Piece::of(self.line, pair.key), value, Kind::Text);
+            count += 1;
+        }
+        count >= 2 && !needs_message && !text.starts_with([' ', '\t'])
+    }
+
+    fn matched(&mut self, found: &Match<'_, 'a>, body: &'a str, depth: usize) -> Option<Text> {
+        let first = self.parts.fields.len();
+        let stored = self.store(found);
+        let start = self.start(Syntax::Layout, body, first);
+        let message = match found.ending {
+            Ending::Line | Ending::Record => return self.behind_prefix(found, first, depth),
+            _ if !stored.request.status.is_empty() => {
+                return Some(self.access(start, found, stored));
+            }
+            Ending::Header => header::read(self.line, found.rest, stored.time, self.parts)?,
+            // .NET puts the message on the next line.
+            Ending::Message => {
+                header::after_ids(self.line, found.rest.trim_ascii_start(), self.parts)
+            }
+            _ => stored.message.unwrap_or(found.rest.trim_ascii_start()),
+        };
+        stored.request.store(self.line, FieldUse::Extra, self.parts);
+        Some((self.structured(message, true)).unwrap_or_else(|| self.prose(start, message).0))
+    }
+
+    fn behind_prefix(&mut self, found: &Match<'_, 'a>, first: usize, depth: usize) -> Option<Text> {
+        let own = self.parts.fields.len();
+        let rest = found.rest.strip_prefix('\u{feff}').unwrap_or(found.rest);
+        let mut text = (depth < MAX_PREFIXES).then(|| self.body(rest, depth + 1))?;
+        if found.ending == Ending::Record {
+            let has = |name: &str| self.parts.position_from(self.line, own, name).is_some();
+            let is_record = match text.syntax {
+                Syntax::Json | Syntax::Logfmt => ["level", "msg", "message"].into_iter().any(has),
+                Syntax::Access => has("time"),
+                _ => has("time") && has("level"),
+            };
+            is_record.then_some(())?;
+        }
+        let named = |name: &String| self.parts.position_from(self.line, first, name);
+        let mut naming = found.format.service.iter().filter_map(named);
+        if let Some(index) = naming.find(|index| *index < own)
+            && let Some(writer) = self.parts.fields[index].value.in_line(self.line)
+        {
+            text.writer = Piece::of(self.line, writer);
+            text.service = Piece::of(self.line, instance::workload(writer));
+        }
+        Some(text)
+    }
+
+    /// Stores the values of a layout's holes.
+    #[inline]
+    fn store(&mut self, found: &Match<'_, 'a>) -> Stored<'a> {
+        let (line, parts) = (self.line, &mut *self.parts);
+        let mut stored = Stored::default();
+        for &(hole, value) in found.values {
+            match (hole.kind, hole.name) {
+                (_, "_") => {}
+                (HoleKind::Time, name) => {
+                    stored.time = value;
+                    parts.push_slice(line, name, value);
+                }
+                (HoleKind::OwnLevel(levels), _) => parts.push_fixed("level", &levels[value]),
+                (HoleKind::Priority, _) => {
+                    let severity = value.parse().map_or(0, |priority: usize| priority % 8);
+                    let level = level::of_number(severity, Scale::Syslog);
+                    parts.push_fixed("level", level.map_or("", |level| level.name()));
+                }
+                (HoleKind::Context | HoleKind::Ids | HoleKind::Labels, _) => {
+                    context::store(line, value, parts);
+                }
+                (HoleKind::Request, _) => {
+                    stored.request.read_line(value);
+                    stored.message = Some(value.strip_suffix(" HTTP/1.1").unwrap_or(value));
+                }
+                (HoleKind::Duration(_), _) if value.starts_with('-') => {}
+                (HoleKind::Duration(unit), "duration") => {
+                    (stored.request.duration, stored.request.unit) = (value, unit);
+                }
+                (_, "method") => stored.request.method = value,
+                (_, "path") => stored.request.path = value,
+                (_, "status") => stored.request.status = value,
+                (kind, name) => {
+                    let unquoted = value.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+                    let value = unquoted.filter(|_| kind == HoleKind::Cell).unwrap_or(value);
+                    match (name, value.trim_ascii()) {
+                        ("message", value) => stored.message = Some(value),
+                        (_, "-") => {}
+                        (_, value) => parts.push_slice(line, name, value),
+                    }
+                }
+            }
+        }
+        stored
+    }
+
+    fn access(&mut self, mut text: Text, found: &Match<'_, 'a>, mut stored: Stored<'a>) -> Text {
+        let (line, request) = (self.line, &mut stored.request);
+        let (rest, below) = found.rest.split_once('\n').unwrap_or((found.rest, ""));
+        let mut duration_usage = FieldUse::Extra;
+        if found.ending == Ending::Rest && !rest.is_empty() {
+            let other = context::store_pairs(line, rest, FieldUse::Extra, self.parts);
+            self.parts.push_slice(line, "rest", other);
+            let mut pairs = context::pairs(rest).filter(|_| request.duration.is_empty());
+            if let Some((_, seconds)) = pairs.find(|(key, _)| matches!(*key, "rt" | "request_time"))
+            {
+                (request.duration, request.unit) = (seconds.raw, "s");
+                duration_usage = FieldUse::InMessage;
+            }
+        }
+        request.store(line, duration_usage, self.parts);
+        let stack = trace::split(found.rest).map(|(_, stack)| stack);
+        text.stack = stack.map_or(text.stack, |stack| Piece::of(line, stack));
+        text.message = self.parts.build(|message| {
+            match stored.message {
+                Some(request) => message.push_str(request),
+                None => message.extend([request.method, " ", request.path]),
+            }
+            message.extend([" ", request.status]);
+            if stack.is_none() && !below.is_empty() {
+                message.extend(["\n", below]);
+            }
+        });
+        text.syntax = Syntax::Access;
+        text
+    }
+
+    /// Parts a message from its trace, and stores the values that it holds. Tells if a request is one.
+    fn prose(&mut self, mut text: Text, whole: &'a str) -> (Text, bool) {
+        let (message, stack) = trace::split(whole).unwrap_or((whole, &whole[..0]));
+        text.message = Piece::of(self.line, message);
+        text.stack = Piece::of(self.line, stack);
+        (text, self.store_values_in(message))
+    }
+
+    /// Stores the request, the pairs and the closing JSON of a message. Tells if it had a request.
+    pub fn store_values_in(&mut self, message: &'a str) -> bool {
+        let request = Request::find(message);
+        if let Some(request) = request {
+            request.store(self.line, FieldUse::InMessage, self.parts);
+        }
+        let json = self.store_closing_json(message).unwrap_or(message.len());
+        context::store_pairs(self.line, &message[..json], FieldUse::InMessage, self.parts);
+        request.is_some()
+    }
+
+    /// Zap, Winston and Monolog write their fields as an object after the message. Returns its start.
+    #[inline]
+    fn store_closing_json(&mut self, message: &'a str) -> Option<usize> {
+        let message = message.strip_suffix(" []").unwrap_or(message);
+        let start = message.ends_with('}').then(|| message.find("{\""))??;
+        let first = self.parts.fields.len();
+        if !json_line::read(self.line, &message[start..], self.parts) {
+            self.parts.fields.truncate(first);
+            return None;
+        }
+        for field in &mut self.parts.fields[first..] {
+            field.usage = FieldUse::InMessage;
+        }
+        Some(start)
+    }
+}
+
+/// The values of a layout that are not simply fields.
+#[derive(Default)]
+struct Stored<'a> {
+    time: &'a str,
+    message: Option<&'a str>,
+    request: Request<'a>,
+}
+
+/// The line without the prefix of kubectl, docker compose, syslog and the like.
+pub fn without_prefix(line: &str) -> &str {
+    let parts = &mut Parts::default();
+    &line[TextLine { line, parts }.read().body..]
+}
+
+/// Whether a line with no time starts an entry of its own: it is structured, an access line, or
+/// has a header with a level. `above` is the line before, with which it may share a header.
+pub fn opens_record(above: &str, line: &str) -> bool {
+    if line.starts_with("  ") || line.starts_with('\t') {
+        return false;
+    }
+    let parts = &mut Parts::default();
+    let text = TextLine { line, parts }.read();
+    let has = |name: &str| parts.position(line, name);
+    match text.syntax {
+        Syntax::Json | Syntax::Logfmt => ["level", "msg", "message"]
+            .into_iter()
+            .any(|n| has(n).is_some()),
+        Syntax::Access => true,
+        Syntax::Layout => {
+            // A dump of settings has lines such as `debug: true`.
+            let is_key = |index: usize| match parts.fields[index].value {
+                Piece::Line(start, end) => {
+                    start == text.body && !line[start..end].contains(char::is_uppercase)
+                }
+                _ => false,
+            };
+            let is_setting = has("level").is_some_and(is_key) && line.matches(' ').count() < 2;
+            let both = format!("{}\n{line}", above.trim_ascii_end());
+            let mut spans_both = |found: Match<'_, '_>| Some(found.rest.len() < line.len());
+            !is_setting && layout::find(&both, &mut spans_both) != Some(true)
+        }
+        Syntax::Pattern | Syntax::Plain => false,
+    }
+}
+
+/// Copies an entry of several lines, without the prefix that its writer's later lines repeat.
+pub(super) fn strip_later_prefixes(entry: &str, writer: &str, out: &mut String) {
+    let parts = &mut Parts::default();
+    out.clear();
+    for (index, line) in entry.split_inclusive('\n').enumerate() {
+        parts.clear();
+        let text = TextLine { line, parts }.read();
+        let repeats = index > 0 && parts.text(line, text.writer) == writer;
+        out.push_str(if repeats { &line[text.body..] } else { line });
+    }
+}
