@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 VERSION: str
+MASK: str
+"""What stands in a secret's place."""
 
 _Entry = tuple[int, dict[str, str], str, dict[str, str]]
 
@@ -280,6 +282,25 @@ class ErrorsApart:
 
     stages: list[str]
     """For each set, the LogQL stages that select it."""
+
+class Explainer:
+    """Takes the lines of a window and its baseline, in bounded memory, and explains them once."""
+
+    def __init__(
+        self,
+        formats: Formats,
+        masker: Masker | None,
+        focus: str | None = None,
+        most_lines: int | None = None,
+    ) -> None:
+        """`focus` is a LogQL pipeline. Past `most_lines`, a sample of the requests is kept."""
+
+    def add(self, batch: Batch, is_baseline: bool) -> None: ...
+    def end_run(self) -> None:
+        """Tells that the next batch does not continue the last one."""
+
+    def explain(self, window: list[tuple[int, int]], baseline: list[tuple[int, int]]) -> bytes:
+        """Takes the stretches that were read whole, and returns `findings.Report` as JSON."""
 
 class PatternCounter:
     """Counts the patterns of a window, and of a baseline to compare with, in bounded memory."""

@@ -19,6 +19,7 @@ _MODULES = {
     "discover": "logs",
     "count": "logs",
     "query": "logs",
+    "explain": "investigate",
     "summarize": "investigate",
     "trace": "investigate",
     "context": "investigate",

@@ -1,4 +1,4 @@
-"""`logsluice summarize`, `trace`, `context` and `metrics`."""
+"""`logsluice explain`, `summarize`, `trace`, `context` and `metrics`."""
 
 import sys
 from functools import partial
@@ -14,6 +14,22 @@ COMPARE_TO = option(
     "--compare-to",
     help="The baseline: previous, how far to look back, such as 1d, or the time of its start.",
 )
+
+
+@logs_command(
+    COMPARE_TO,
+    option("--focus", help="A pipeline that picks lines to explain: '| json | duration > 2s'."),
+    flag("--exact", help="Read the whole window, however long it takes."),
+)
+def explain(call: Call, compare_to: str | None, focus: str | None, exact: bool) -> None:
+    """Find what changed, for whom, since when and after what."""
+    from logsluice._logs.operations.explain import explain
+    from logsluice._logs.replies.explanation import explanation_json, render_explanation
+
+    operation = partial(
+        explain, start=call.start, end=call.end, compare_to=compare_to, focus=focus, exact=exact
+    )
+    call.show(call.run(operation), render_explanation, explanation_json)
 
 
 @logs_command(COMPARE_TO, flag("--exact", help="Never sample, however long it takes."))

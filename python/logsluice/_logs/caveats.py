@@ -86,6 +86,8 @@ class Kind(StrEnum):
     NO_LATER_LINES = "no_later_lines"
     CROWDED_MOMENT = "crowded_moment"
     CROWDED_TIMESTAMP = "crowded_timestamp"
+    SAMPLED_REQUESTS = "sampled_requests"
+    TOO_MANY_PATTERNS = "too_many_patterns"
     SLOW_PATTERN = "slow_pattern"
     EARLIER_NOTE = "earlier_note"
 

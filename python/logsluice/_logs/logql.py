@@ -147,6 +147,11 @@ def with_stage(query: str, stage: str) -> str:
     return f"{query}\n{stage}"
 
 
+def joined(query: str, stages: str) -> str:
+    """As `with_stage`, but on one line where no comment can be in the way."""
+    return (with_stage(query, stages) if "#" in query else f"{query} {stages}").strip()
+
+
 def literal(text: str) -> str:
     return _core.quote(text)
 

@@ -1,16 +1,19 @@
 """The tools of the `logs` toolset that look at many lines at once, or around one."""
 
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import Field
 
 from logsluice._logs.catalog import Catalog
 from logsluice._logs.operations.context import line_context
+from logsluice._logs.operations.explain import explain
 from logsluice._logs.operations.metrics import query_metrics
 from logsluice._logs.operations.summarize import summarize
 from logsluice._logs.operations.trace import trace
 from logsluice._logs.replies.context import render_context
+from logsluice._logs.replies.explanation import render_explanation
 from logsluice._logs.replies.metrics import MetricTable
 from logsluice._logs.replies.summary import render_summary
 from logsluice._logs.replies.trace import render_trace
@@ -26,6 +29,10 @@ class _SummaryArguments(QueryArguments):
         alias="compareTo",
         description="previous, or an offset such as 1d. Default: no comparison.",
     )
+
+
+class _ExplainArguments(_SummaryArguments):
+    focus: str | None = Field(None, description="Lines to explain: | json | duration > 2s")
 
 
 class _TraceArguments(QueryArguments):
@@ -45,18 +52,29 @@ class _MetricArguments(WindowArguments):
     step: str | None = Field(None, description="Time between points, as 1m. Default: automatic.")
 
 
+def _lines_read(progress: Progress) -> Callable[[int], Awaitable[None]]:
+    due = 0.0
+
+    async def report(lines: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+            await progress(lines, None, f"{lines} lines read")
+
+    return report
+
+
 def tools(catalog: Catalog) -> list[Tool[Any]]:
-    async def summarize_logs(given: _SummaryArguments, progress: Progress) -> Reply:
-        due = 0.0
-
-        async def report(lines: int) -> None:
-            nonlocal due
-            if time.monotonic() >= due:
-                due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
-                await progress(lines, None, f"{lines} lines read")
-
+    async def explain_logs(given: _ExplainArguments, progress: Progress) -> Reply:
         options = given.model_dump(exclude={"connection"})
-        summary = await summarize(catalog.get(given.connection), **options, progress=report)
+        connection = catalog.get(given.connection)
+        result = await explain(connection, **options, progress=_lines_read(progress))
+        return Reply(render_explanation(result))
+
+    async def summarize_logs(given: _SummaryArguments, progress: Progress) -> Reply:
+        options = given.model_dump(exclude={"connection"})
+        connection = catalog.get(given.connection)
+        summary = await summarize(connection, **options, progress=_lines_read(progress))
         return Reply(render_summary(summary))
 
     async def trace_logs(given: _TraceArguments, _: Progress) -> Reply:
@@ -73,6 +91,14 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         return Reply(MetricTable(result).text())
 
     return [
+        Tool(
+            "explainLogs",
+            "Start here for an incident. Returns what changed, likeliest cause first: errors, "
+            "stops, slowdowns, broken flows, each with since when, who, what came just before and "
+            "a query to check. Select all services, with no filter, from before it began.",
+            _ExplainArguments,
+            explain_logs,
+        ),
         Tool(
             "traceLogs",
             "Returns one id's timeline across services, following other rare ids on its lines, "

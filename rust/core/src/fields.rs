@@ -11,6 +11,8 @@ use crate::Entry;
 use crate::mask::{Masker, Shown, mask, mask_line};
 use crate::record::{Formats, LabelUse, Reader, label_use};
 
+pub(crate) use stages::routes;
+
 /// More fields than this are only counted: some loggers use ids as keys.
 const MAX_FIELDS: usize = 2000;
 const MAX_NAME_BYTES: usize = 200;
@@ -98,7 +100,7 @@ pub fn discover<'a>(
             }
         }
         collector.found.skipped += record.unread_fields();
-        for route in stages::routes(entry, &record) {
+        for route in routes(entry, &record) {
             collector.add(
                 (route.stage, false, route.label),
                 (route.name, route.value),

@@ -8,6 +8,7 @@ pub mod caveat;
 mod container;
 pub mod divide;
 mod error;
+pub mod explain;
 pub mod export;
 pub mod fields;
 pub mod files;

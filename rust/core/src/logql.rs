@@ -22,6 +22,7 @@ mod query;
 mod range;
 mod re2;
 mod search;
+mod selection;
 mod shortcut;
 mod shown_level;
 mod steps;
@@ -35,7 +36,9 @@ pub use engine::{Counts, Engine, Page, bucket_edges};
 pub use evaluate::Series;
 pub use needle::Needle;
 pub use search::{Backend, Call, Position, Search, Sink};
+pub(crate) use selection::Selection;
 pub use steps::Steps;
+pub(crate) use units::Unit;
 pub use write::{double_quote, label_name, quote};
 pub(crate) use write::{is_label_for, push_escaped};
 

@@ -8,19 +8,22 @@ mod event;
 mod events;
 mod example;
 mod filter;
+mod journal;
 mod table;
 mod variants;
 
 use std::ops::Range;
 
-use crate::Batch;
 use crate::mask::Masker;
-use crate::record::Formats;
+use crate::record::{Formats, Record};
+use crate::{Batch, Entry};
 
 pub use apart::Apart;
 use events::Events;
 pub use example::Example;
+pub(crate) use example::shown_message;
 pub use filter::LineFilter;
+use journal::Journal;
 use table::Table;
 pub use table::{Pattern, TREND_STEPS, Tally};
 pub use variants::Variants;
@@ -66,7 +69,7 @@ impl Summary {
             sampled: None,
         };
         for entry in batch.iter() {
-            self.events.add(entry, weight, &mut self.table);
+            self.events.add(entry, weight, &mut self.table, |_, _| {});
         }
     }
 
@@ -80,7 +83,7 @@ impl Summary {
                 is_baseline: sample.is_baseline,
                 sampled: Some(if is_apart { 0.0 } else { sample.weight }),
             };
-            self.events.add(entry, weight, &mut self.table);
+            self.events.add(entry, weight, &mut self.table, |_, _| {});
         }
         if let Some(last) = batch.iter().next_back().filter(|_| sample.weight > 1.0) {
             self.events.drop_if_unfinished(last, &self.table);
@@ -102,11 +105,19 @@ impl Summary {
 
     /// A filter for the pattern at `index` in the last result of [`Summary::patterns`].
     pub fn line_filter(&self, index: usize) -> Option<LineFilter> {
+        (index < self.table.patterns().len()).then(|| self.shared_filter(&[index]))
+    }
+
+    /// A filter for all of these patterns, of which there must be one at least.
+    pub(crate) fn shared_filter(&self, indices: &[usize]) -> LineFilter {
         let patterns = self.table.patterns();
+        let mut marks = patterns[indices[0]].marks.clone();
+        indices[1..]
+            .iter()
+            .for_each(|&index| marks.keep_shared(&patterns[index].marks));
         let rivals = patterns.iter().enumerate();
-        let rivals = rivals.filter(|&(at, rival)| at != index && rival.current.seen > 0);
-        let rivals: Vec<_> = rivals.map(|(_, rival)| &rival.marks).collect();
-        Some(patterns.get(index)?.marks.filter(&rivals))
+        let rivals = rivals.filter(|(at, rival)| !indices.contains(at) && rival.current.seen > 0);
+        marks.filter(&rivals.map(|(_, rival)| &rival.marks).collect::<Vec<_>>())
     }
 
     /// The different lines of the pattern at `index`, if they are few.
@@ -122,5 +133,70 @@ impl Summary {
     /// A sentence for the user, if a pattern of the format file had to be given up.
     pub fn notice(&self) -> Option<String> {
         self.events.notice()
+    }
+}
+
+/// For a caller that keeps the events themselves, and needs to know the pattern of each.
+impl Summary {
+    pub(crate) fn with_journal(formats: &Formats, masker: Option<Masker>) -> Self {
+        let mut summary = Self::new(formats, masker, 0..1);
+        summary.table.journal = Some(Journal::default());
+        summary
+    }
+
+    /// Adds one entry. If it begins an event, that gets the `tag`, and `begin` may give it a status,
+    /// which keeps it apart from the events that have another.
+    #[inline]
+    pub(crate) fn follow(
+        &mut self,
+        entry: Entry<'_>,
+        is_baseline: bool,
+        tag: u64,
+        begin: impl FnOnce(&Record<'_>, &mut String),
+    ) {
+        let weight = Weight {
+            is_baseline,
+            sampled: None,
+        };
+        self.events
+            .add(entry, weight, &mut self.table, |record, head| {
+                head.tag = tag;
+                begin(record, &mut head.status);
+            });
+    }
+
+    /// The tag and the pattern's id of each event that was counted since the last call.
+    pub(crate) fn drain_journal(&mut self) -> impl Iterator<Item = (u64, u32)> {
+        self.table
+            .journal
+            .iter_mut()
+            .flat_map(|journal| journal.events.drain(..))
+    }
+
+    /// Where the pattern with this id now is in [`Summary::merged`], unless it was dropped.
+    #[inline]
+    pub(crate) fn index_of(&self, id: u32) -> Option<usize> {
+        self.table.journal.as_ref()?.index_of(id)
+    }
+
+    /// Merges the patterns so far, and leaves the events that are held back alone.
+    pub(crate) fn merge(&mut self) {
+        self.table.merge();
+    }
+
+    /// Joins the patterns that have the same key. `keys` is in step with [`Summary::merged`].
+    pub(crate) fn unite(&mut self, keys: &[Option<u64>]) {
+        self.table.unite(keys);
+    }
+
+    /// The patterns as the last merge left them, and any that came since.
+    #[inline]
+    pub(crate) fn merged(&self) -> &[Pattern] {
+        self.table.patterns()
+    }
+
+    /// Equal for patterns that open with the same words, whatever their service and level.
+    pub(crate) fn opening_key(&self, index: usize) -> u64 {
+        self.table.opening_key(index)
     }
 }

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod batch;
 mod error;
+mod explain;
 mod export;
 mod files;
 mod investigate;
@@ -15,7 +16,9 @@ mod view;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("MASK", logsluice_core::mask::MASK)?;
     batch::register(module)?;
+    explain::register(module)?;
     export::register(module)?;
     files::register(module)?;
     investigate::register(module)?;

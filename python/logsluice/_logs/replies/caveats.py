@@ -121,6 +121,13 @@ WORDS = {
     Kind.CROWDED_TIMESTAMP: (
         "Over {lines} lines share one timestamp; those shown may not be adjacent."
     ),
+    Kind.SAMPLED_REQUESTS: (
+        "All lines were read, and 1 request in {every} was analysed, each one whole, beside all "
+        "rare lines. ~ marks estimates."
+    ),
+    Kind.TOO_MANY_PATTERNS: (
+        "Too many kinds of line: {lines} rare ones were not analysed. Narrow the query."
+    ),
     Kind.SLOW_PATTERN: "{detail}",
     Kind.EARLIER_NOTE: "{detail}",
 }

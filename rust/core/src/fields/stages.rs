@@ -22,7 +22,7 @@ static ACCESS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// One value of a line, and the way to it.
-pub(super) struct Route<'a> {
+pub(crate) struct Route<'a> {
     pub stage: String,
     pub label: String,
     /// The field's own name, which may mark it as a secret.
@@ -37,7 +37,7 @@ impl Route<'_> {
     }
 }
 
-pub(super) fn routes<'a>(entry: Entry<'a>, record: &Record<'a>) -> Vec<Route<'a>> {
+pub(crate) fn routes<'a>(entry: Entry<'a>, record: &Record<'a>) -> Vec<Route<'a>> {
     let syntax = record.nested_in.map_or(record.syntax, |(_, syntax)| syntax);
     let outer = record.fields().take(record.prefix_fields);
     let own = record.fields().skip(record.prefix_fields);

@@ -121,6 +121,11 @@ impl Shape {
         }
     }
 
+    /// Equal for shapes of any kind whose first words are equal.
+    pub(crate) fn opening_key(&self) -> u64 {
+        self.tokens.iter().take(12).fold(0, |key, t| mix(key, t.id))
+    }
+
     /// Equal for equal shapes.
     pub fn key(&self) -> u64 {
         self.tokens.iter().fold(self.kind, |key, t| mix(key, t.id))

@@ -18,6 +18,8 @@ pub(super) struct Head {
     /// events apart.
     pub status: String,
     pub shape: Shape,
+    /// What the journal calls the event.
+    pub tag: u64,
 }
 
 pub(super) struct Event<'a> {

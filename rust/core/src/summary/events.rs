@@ -77,7 +77,15 @@ impl Events {
         }
     }
 
-    pub(super) fn add(&mut self, entry: Entry<'_>, mut weight: Weight, table: &mut Table) {
+    /// `begin` is called if the entry begins an event, and may add to its head.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        entry: Entry<'_>,
+        mut weight: Weight,
+        table: &mut Table,
+        begin: impl FnOnce(&Record<'_>, &mut Head),
+    ) {
         if self.streams.len() >= MAX_STREAMS {
             self.flush(table, entry.ts.saturating_sub(QUIET_NS));
             if self.streams.len() > MAX_STREAMS / 2 {
@@ -102,6 +110,7 @@ impl Events {
         }
         stream.commit(table);
         read_head(&mut stream.head, entry, &record, &self.formats);
+        begin(&record, &mut stream.head);
         let failure = record.failure();
         if failure.is_some() || entry.line.len() > MAX_HELD_LINE {
             return table.count(Event {

@@ -55,12 +55,11 @@ impl Describer {
         });
         let shown = |text: &str, bytes| Shown::new(mask(masker, "", text), bytes);
         let failure = record.failure().or(event.failure).unwrap_or_default();
-        // As a whole message, the last line of a private key is known for what it is.
         let message = mask_line(masker, record.message);
         let example = Example {
             level: shown(&event.head.level, NAME_BYTES),
             service: shown(&event.head.service, NAME_BYTES),
-            message: with_fields(shown(&message, MESSAGE_BYTES), &record, masker),
+            message: shown_message(&record, masker),
             exception: shown(failure.exception, MESSAGE_BYTES),
             root_cause: shown(failure.root_cause, MESSAGE_BYTES),
             top_frame: shown(failure.top_frame, MESSAGE_BYTES),
@@ -78,7 +77,11 @@ impl Describer {
     }
 }
 
-fn with_fields(mut message: Shown, record: &Record<'_>, masker: Option<&Masker>) -> Shown {
+/// The message of a masked line, and as many of its other fields as fit.
+pub(crate) fn shown_message(record: &Record<'_>, masker: Option<&Masker>) -> Shown {
+    // As a whole message, the last line of a private key is known for what it is.
+    let message = mask_line(masker, record.message);
+    let mut message = Shown::new(mask(masker, "", &message), MESSAGE_BYTES);
     if record.lacks_message() {
         return message;
     }

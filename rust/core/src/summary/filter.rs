@@ -42,7 +42,7 @@ pub(super) struct Sources<'a> {
 }
 
 /// Texts that are in every line seen so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pieces {
     texts: Vec<String>,
     /// Where each text was last found, which is mostly where it is in the next line too.
@@ -130,6 +130,7 @@ fn split_where(text: &str, fits: impl Fn(&str) -> bool, pieces: &mut Vec<String>
 }
 
 /// What all events of a pattern have in common.
+#[derive(Clone)]
 pub(super) struct Marks {
     /// From the message and the trace, in the event's first entry.
     telling: Pieces,

@@ -9,6 +9,7 @@ use foldhash::fast::FixedState;
 use super::event::Event;
 use super::example::{Describer, Example};
 use super::filter::Marks;
+use super::journal::Journal;
 use super::variants::Variants;
 use crate::mask::Masker;
 use crate::patterns::{self, Shape};
@@ -59,11 +60,18 @@ pub struct Pattern {
     /// `current.count` by equal parts of the window.
     pub trend: [f64; TREND_STEPS],
     pub(super) marks: Marks,
+    /// Its id in the journal.
+    id: u32,
 }
 
 impl Pattern {
     pub(super) fn is_error(&self) -> bool {
         self.severity >= Some(Severity::Error)
+    }
+
+    /// Events that were read, in both windows.
+    pub fn seen(&self) -> u64 {
+        self.current.seen + self.baseline.seen
     }
 
     fn total(&self) -> f64 {
@@ -73,6 +81,7 @@ impl Pattern {
     fn absorb(&mut self, mut other: Self) {
         if other.current.first < self.current.first {
             std::mem::swap(self, &mut other);
+            self.id = other.id;
         }
         self.current.add(other.current);
         self.baseline.add(other.baseline);
@@ -92,6 +101,7 @@ pub(super) struct Table {
     patterns: Vec<Pattern>,
     index: HashMap<u64, usize>,
     pub(super) ungrouped: Option<(f64, f64)>,
+    pub(super) journal: Option<Journal>,
 }
 
 impl Table {
@@ -103,6 +113,7 @@ impl Table {
             patterns: Vec::new(),
             index: HashMap::default(),
             ungrouped: None,
+            journal: None,
         }
     }
 
@@ -129,10 +140,15 @@ impl Table {
         let index = *self.index.entry(key).or_insert(self.patterns.len());
         if index == self.patterns.len() {
             self.shapes.push(event.head.shape.clone());
-            self.patterns.push(new_pattern(&mut self.describer, &event));
+            let id = self.journal.as_mut().map_or(0, |it| it.add(index));
+            self.patterns
+                .push(new_pattern(&mut self.describer, &event, id));
         }
         let pattern = &mut self.patterns[index];
         pattern.marks.keep_in(&event);
+        if let Some(journal) = &mut self.journal {
+            journal.events.push((event.head.tag, pattern.id));
+        }
         let tally = Tally {
             seen: 1,
             count: event.weight.sampled.unwrap_or(1.0),
@@ -153,11 +169,41 @@ impl Table {
 
     pub(super) fn merge(&mut self) {
         let (shapes, pattern_of) = patterns::merge(std::mem::take(&mut self.shapes));
+        self.regroup(shapes, pattern_of);
+    }
+
+    /// Joins the patterns that have the same key.
+    pub(super) fn unite(&mut self, keys: &[Option<u64>]) {
+        let (mut shapes, mut known) = (Vec::new(), HashMap::default());
+        let place = |(shape, key): (Shape, &Option<u64>)| {
+            let index = key.map_or(shapes.len(), |key| {
+                *known.entry(key).or_insert(shapes.len())
+            });
+            if index == shapes.len() {
+                shapes.push(shape);
+            }
+            index
+        };
+        let pattern_of = self.shapes.drain(..).zip(keys).map(place).collect();
+        self.regroup(shapes, pattern_of);
+    }
+
+    pub(super) fn opening_key(&self, index: usize) -> u64 {
+        self.shapes[index].opening_key()
+    }
+
+    /// `pattern_of` gives each pattern's index among `shapes`, in order of first appearance.
+    fn regroup(&mut self, shapes: Vec<Shape>, pattern_of: Vec<usize>) {
         self.shapes = shapes;
         let before = std::mem::take(&mut self.patterns);
         for (pattern, index) in before.into_iter().zip(pattern_of) {
             match self.patterns.get_mut(index) {
-                Some(first) => first.absorb(pattern),
+                Some(first) => {
+                    if let Some(journal) = &mut self.journal {
+                        journal.merged(pattern.id, first.id);
+                    }
+                    first.absorb(pattern);
+                }
                 None => self.patterns.push(pattern),
             }
         }
@@ -174,6 +220,9 @@ impl Table {
         rows[MAX_PATTERNS / 4..].sort_by_key(|(_, pattern)| !pattern.is_error());
         let (events, errors) = self.ungrouped.get_or_insert_default();
         for (_, dropped) in rows.drain(MAX_PATTERNS / 2..) {
+            if let Some(journal) = &mut self.journal {
+                journal.dropped(dropped.id);
+            }
             *events += dropped.current.count;
             if dropped.is_error() {
                 *errors += dropped.current.count;
@@ -185,6 +234,10 @@ impl Table {
 
     fn rebuild_index(&mut self) {
         self.index = self.shapes.iter().map(Shape::key).zip(0..).collect();
+        if let Some(journal) = &mut self.journal {
+            let patterns = self.patterns.iter().enumerate();
+            patterns.for_each(|(index, pattern)| journal.moved(pattern.id, index));
+        }
     }
 }
 
@@ -207,7 +260,7 @@ fn complete_shape(event: &mut Event<'_>) {
     head.shape.set_kind(kind.finish());
 }
 
-fn new_pattern(describer: &mut Describer, event: &Event<'_>) -> Pattern {
+fn new_pattern(describer: &mut Describer, event: &Event<'_>, id: u32) -> Pattern {
     let (example, marks) = describer.describe(event);
     Pattern {
         severity: Severity::of(&event.head.level).or(event.failure.map(|_| Severity::Error)),
@@ -217,6 +270,7 @@ fn new_pattern(describer: &mut Describer, event: &Event<'_>) -> Pattern {
         baseline: Tally::NONE,
         trend: [0.0; TREND_STEPS],
         marks,
+        id,
     }
 }
 

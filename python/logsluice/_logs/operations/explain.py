@@ -1,0 +1,115 @@
+"""What changed in a window, for whom, since when, and after what."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from logsluice._core import Explainer
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.findings import Report
+from logsluice._logs.reading.baseline import judge_baseline, read_baseline
+from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.stretches import Reading, StretchReader
+from logsluice._logs.reading.survey import share_of
+from logsluice._logs.time import SECOND, Window, now
+
+# Lines this recent may still be on their way, so their absence is no silence.
+_LATENESS = 30 * SECOND
+
+
+@dataclass(frozen=True)
+class Explanation:
+    connection: LogConnection
+    query: str
+    focus: str | None
+    reading: Reading
+    baseline: Reading | None
+    report: Report
+    caveats: list[Caveat]
+
+
+async def explain(
+    connection: LogConnection,
+    query: str,
+    *,
+    start: str | None = None,
+    end: str | None = None,
+    compare_to: str | None = None,
+    focus: str | None = None,
+    exact: bool = False,
+    progress: Callable[[int], Awaitable[None]] | None = None,
+) -> Explanation:
+    """`exact` lifts the time limit. `progress` is told how many lines have been read."""
+    query = logql.check_log_query(query)
+    focus = (focus or "").strip() or None
+    explainer = _explainer(connection, focus)
+    window = await connection.window(start, end, "max_interval_seconds")
+    compared = read_baseline(compare_to, window, connection.zone)
+    await connection.prepare(window, compared)
+    limit = connection.limits.max_export_duration_ms / 1000
+    deadline = None if exact else asyncio.get_running_loop().time() + limit
+    source = connection.source()
+    lines_read = 0
+
+    async def on_lines(count: int) -> None:
+        nonlocal lines_read
+        lines_read += count
+        if progress and count:
+            await progress(lines_read)
+
+    reader = StretchReader(source, query, explainer, on_lines)
+    reading = await reader.read(
+        window, share_of(deadline, 0.65 if compared else 1), is_baseline=False
+    )
+    caveats = [*reading.caveats]
+    baseline = None
+    if compared:
+        baseline = await reader.read(compared, deadline, is_baseline=True)
+        caveats += baseline.caveats
+        if not baseline.unread:
+            caveats += await judge_baseline(source, window, compared, is_empty=not baseline.lines)
+    if not reading.lines and not reading.unread:
+        caveats += await explain_empty(source, query, window)
+    extent = await source.extent()
+    usable = baseline if baseline and baseline.lines else None
+    stretches = (_observed(each, extent) if each else [] for each in (reading, usable))
+    report: Report = json.loads(await asyncio.to_thread(explainer.explain, *stretches))
+    caveats += [*_caveats_of(report), *source.caveats]
+    return Explanation(connection, query, focus, reading, baseline, report, caveats)
+
+
+def _explainer(connection: LogConnection, focus: str | None) -> Explainer:
+    if focus and not logql.is_pipeline(focus):
+        raise invalid_argument(
+            'focus is a pipeline with no selector, such as |= "timeout" or | json | duration > 2s.'
+        )
+    try:
+        return Explainer(connection.formats, connection.masker, focus)
+    except LogsluiceError as error:
+        raise LogsluiceError(error.code, f"focus: {error.message}") from None
+
+
+def _observed(reading: Reading, extent: Window | None) -> list[tuple[int, int]]:
+    """Where the logs have not begun, have ended or may not have arrived, nothing has stopped."""
+    settled = now() - _LATENESS
+    end = settled if reading.last_time is None else max(settled, reading.last_time + 1)
+    start = reading.window.start
+    if extent:
+        start, end = max(start, extent.start), min(end, extent.end)
+    parts = ((max(each.start, start), min(each.end, end)) for each in reading.stretches)
+    return [(first, last) for first, last in parts if first < last]
+
+
+def _caveats_of(report: Report) -> list[Caveat]:
+    caveats = []
+    if report["sampled"] > 1:
+        caveats.append(Caveat(Kind.SAMPLED_REQUESTS, facts={"every": round(report["sampled"])}))
+    if report["ungrouped"] is not None:
+        caveats.append(Caveat(Kind.TOO_MANY_PATTERNS, lines=round(report["ungrouped"])))
+    if notice := report["notice"]:
+        caveats.append(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
+    return caveats

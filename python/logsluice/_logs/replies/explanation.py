@@ -1,0 +1,201 @@
+"""The reply of explainLogs, and its JSON form."""
+
+from functools import partial
+
+from logsluice._core import MASK
+from logsluice._logs import logql
+from logsluice._logs.caveats import lacks_lines
+from logsluice._logs.findings import Finding, Quoted, Sign, Who
+from logsluice._logs.operations.explain import Explanation
+from logsluice._logs.reading.stretches import Reading
+from logsluice._logs.replies.document import Json, document, window_json
+from logsluice._logs.replies.figures import clock
+from logsluice._logs.replies.findings import KINDS, Wording, count, who_text
+from logsluice._logs.replies.frame import Frame, cut, own_lines, plural, size, visible
+from logsluice._logs.time import Window, format_time, format_window
+
+_MOST_BYTES = 5900
+# Lines of the logs are cut ever shorter before any finding is left out.
+_WIDTHS = (240, 160, 110)
+# A longer query is not repeated in each finding.
+_LONGEST_REPEATED = 120
+
+
+def render_explanation(result: Explanation) -> str:
+    frame = Frame(result.connection, result.caveats)
+    frame.budget = min(frame.budget, _MOST_BYTES)
+    findings = result.report["findings"]
+    header = [*frame.scope(result.reading.window, result.query), *own_lines(_opening(result))]
+    room = frame.budget - sum(size(line) + 1 for line in (*header, *frame.remarks()))
+    for width in _WIDTHS:
+        wording = _wording(result, width)
+        rows = [_finding(result, wording, rank, each) for rank, each in enumerate(findings, 1)]
+        rows += _background(result, wording)
+        if sum(size(row) + 1 for row in rows) < room - 100:
+            break
+
+    def footer(shown: int) -> list[str]:
+        frame.masked = sum(row.count(MASK) for row in rows[:shown])
+        hidden = len(findings[shown:]) + result.report["more_findings"]
+        return [f"{plural(hidden, 'weaker finding')} not shown."] if hidden else []
+
+    return frame.fit(header, rows, footer)
+
+
+def _wording(result: Explanation, width: int) -> Wording:
+    windows = [each.window for each in (result.reading, result.baseline) if each]
+    quoted = [it for each in result.report["findings"] for it in (each["example"], *each["before"])]
+    times = [windows[0].start, windows[0].end - 1, *(line["time"] for line in quoted)]
+    return Wording(clock(Window(min(times), max(times) + 1), result.connection.zone), width)
+
+
+def _lines(reading: Reading) -> str:
+    whole = "read, incomplete" if lacks_lines(reading.caveats) else "read"
+    return f"{plural(reading.lines, 'line')} {whole}"
+
+
+def _opening(result: Explanation) -> list[str]:
+    report, reading, baseline = result.report, result.reading, result.baseline
+    requests = count(report["requests"], report["sampled"] > 1)
+    parts = [plural(report["services"], "service"), plural(report["patterns"], "pattern")]
+    parts.append(f"{requests} requests" if report["requests"] else "no request ids")
+    lines = [f"{_lines(reading)}: {', '.join(parts)}"]
+    if baseline:
+        window = format_window(baseline.window, result.connection.zone)
+        lines.append(f"compared with {window}: {_lines(baseline)}")
+    if result.focus:
+        lines.append(f"focus: {cut(_masked(result, result.focus), 300)}")
+    if report["findings"]:
+        lines.append("Likeliest cause first. These are counts of what came together, not proof.")
+    else:
+        lines.append(_nothing_found(result))
+    return lines
+
+
+def _nothing_found(result: Explanation) -> str:
+    if not result.reading.lines:
+        if result.reading.unread:
+            return "Nothing could be read in time. Use a shorter window or a tighter selector."
+        return "No lines matched. Try a wider window or a looser filter."
+    if result.focus:
+        return "No line of the window passes the focus."
+    looked = "errors that rose, lines that stopped, numbers that grew"
+    if result.report["requests"]:
+        looked += ", steps that slowed, broken flows"
+    where = " in what was read" if lacks_lines(result.caveats) else ""
+    text = f"No findings{where}. Looked for: {looked}."
+    if not (result.baseline and result.baseline.lines):
+        text += " What lasted the whole window shows only with compareTo."
+    return text
+
+
+def _background(result: Explanation, wording: Wording) -> list[str]:
+    report = result.report
+    if not report["background"] or result.focus:
+        return []
+    errors = plural(round(report["background_lines"]), "other error")
+    rows = [f"# {errors} did not clearly rise. The most frequent:"]
+    for each in report["background"]:
+        line = each["example"]
+        rows.append(
+            visible(
+                f"  {round(each['count'])} in {line['service'] or '-'}: {wording.text(line, 0.5)}"
+            )
+        )
+    return ["\n".join(rows)]
+
+
+def _masked(result: Explanation, text: str) -> str:
+    masker = result.connection.masker
+    return masker.mask(text)[0] if masker else text
+
+
+def _stages(result: Explanation, finding: Finding) -> str:
+    focus = result.focus if finding["detail"]["type"] == "focus" else None
+    return logql.joined(_masked(result, focus or ""), finding["stages"])
+
+
+def _query(result: Explanation, finding: Finding) -> str:
+    return logql.joined(_masked(result, result.query), _stages(result, finding))
+
+
+def _finding(result: Explanation, wording: Wording, rank: int, finding: Finding) -> str:
+    first, *rest = wording.rows(finding)
+    query, stages = _query(result, finding), _stages(result, finding)
+    if size(result.query) <= _LONGEST_REPEATED and "\n" not in query:
+        rest.append(f"check: {query}")
+    elif stages:
+        rest.append(f"check, after the query: {stages}")
+    return "\n".join(map(visible, [f"{rank}. {first}", *(f"   {row}" for row in rest)]))
+
+
+def explanation_json(result: Explanation) -> Json:
+    connection, report, baseline = result.connection, result.report, result.baseline
+    background = [
+        {"count": round(each["count"]), "example": _line_json(result, each["example"])}
+        for each in report["background"]
+    ]
+    return document(
+        connection,
+        result.query,
+        result.reading.window,
+        result.caveats,
+        findings=[_finding_json(result, each) for each in report["findings"]],
+        moreFindings=report["more_findings"],
+        background=background,
+        lines=result.reading.lines,
+        services=report["services"],
+        patterns=report["patterns"],
+        requests=round(report["requests"]),
+        baseline=baseline and {**window_json(connection, baseline.window), "lines": baseline.lines},
+    )
+
+
+def _line_json(result: Explanation, line: Quoted) -> Json:
+    return {
+        "time": format_time(line["time"], result.connection.zone),
+        "level": line["level"] or None,
+        "service": line["service"] or "-",
+        "text": line["text"],
+        "request": line["request"],
+    }
+
+
+def _sign_json(result: Explanation, sign: Sign) -> Json:
+    return {
+        "kind": KINDS[sign["detail"]["type"]],
+        "service": sign["service"] or "-",
+        "since": format_time(sign["since"], result.connection.zone),
+        "summary": _wording(result, 2 * _WIDTHS[0]).summary(sign),
+        "count": round(sign["count"]),
+        "expected": round(sign["expected"], 1),
+        "of": None if sign["of"] is None else round(sign["of"]),
+        "estimate": sign["is_estimate"],
+        "example": _line_json(result, sign["example"]),
+    }
+
+
+def _finding_json(result: Explanation, finding: Finding) -> Json:
+    until, who = finding["until"], finding["who"]
+    return {
+        **_sign_json(result, finding),
+        "until": None if until is None else format_time(until, result.connection.zone),
+        "fromStart": finding["is_from_start"],
+        "query": _query(result, finding),
+        "who": who and _who_json(who, finding),
+        "before": [*map(partial(_line_json, result), finding["before"])],
+        "rootCause": finding["root_cause"] or None,
+        "effects": [*map(partial(_sign_json, result), finding["effects"])],
+    }
+
+
+def _who_json(who: Who, finding: Finding) -> Json:
+    terms = {term[0]["name"]: [each["value"] for each in term] for term in who["terms"] if term}
+    return {
+        "values": {name: texts if texts[1:] else texts[0] for name, texts in terms.items()},
+        "alike": {each["name"]: each["value"] for each in who["alike"]},
+        "unit": "requests" if who["is_of_requests"] else "lines",
+        "matching": dict(zip(("count", "of"), map(round, who["matching"]), strict=True)),
+        "others": dict(zip(("count", "of"), map(round, who["others"]), strict=True)),
+        "summary": who_text(who, finding),
+    }

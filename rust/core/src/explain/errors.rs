@@ -1,0 +1,221 @@
+//! Errors that began or rose, and other lines that did.
+//!
+//! A rise must show against both the clock and the traffic. Errors that only follow the traffic
+//! are steady, and so are those of a timer while the traffic falls.
+
+use foldhash::HashMap;
+
+use super::scene::{Sample, Scene, ServiceId, Step, StepId};
+use super::shift::{Series, Shift, needed};
+use super::signal::{Signal, What, once_per_request, steps_of, strength};
+use super::trouble::{Trouble, is_passed_on};
+
+const LEAST_TRAFFIC: f64 = 50.0;
+const LEAST_ERRORS: f64 = 3.0;
+/// Ordinary lines come and go, so a change in them must be large and must last.
+const LEAST_ORDINARY_LINES: f64 = 30.0;
+const LEAST_ORDINARY_SHARE: f64 = 0.15;
+
+struct Finder<'a> {
+    scene: &'a Scene<'a>,
+    durations: Vec<f64>,
+    /// Lines without trouble in each bin: of each service, and of all.
+    traffic: Vec<Vec<f64>>,
+    all_traffic: Vec<f64>,
+    tests: usize,
+}
+
+pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {
+    let finder = Finder::new(scene);
+    let mut signals = Vec::new();
+    let mut left: HashMap<ServiceId, Vec<&Step>> = HashMap::default();
+    for (id, step) in scene.each_step() {
+        match finder
+            .rise(&step.sample, step)
+            .or_else(|| finder.crash(step))
+        {
+            Some(mut signal) => {
+                signal.is_familiar =
+                    step.trouble > Trouble::None && finder.is_familiar(id, &signal);
+                signals.push(signal);
+            }
+            None if step.trouble >= Trouble::Error => {
+                left.entry(step.service).or_default().push(step)
+            }
+            None => {}
+        }
+    }
+    // Errors whose words vary are each too rare to tell, but not together.
+    for steps in left.into_values().filter(|steps| steps.len() > 1) {
+        signals.extend(finder.rise(&scene.sample_of(steps.iter().copied()), steps[0]));
+    }
+    signals
+}
+
+impl<'a> Finder<'a> {
+    fn new(scene: &'a Scene<'a>) -> Self {
+        let mut all_traffic = vec![0.0; scene.axis.bins()];
+        let mut traffic = vec![all_traffic.clone(); scene.services.len()];
+        for line in scene
+            .lines
+            .iter()
+            .filter(|line| line.depth >= scene.depth())
+        {
+            let step = scene.step(line.step);
+            if step.trouble == Trouble::None {
+                traffic[step.service as usize][usize::from(line.bin)] += 1.0;
+                all_traffic[usize::from(line.bin)] += 1.0;
+            }
+        }
+        let may_rise = |step: &&Step| step.trouble > Trouble::None && step.sample.lines.len() >= 3;
+        Self {
+            scene,
+            durations: scene.axis.durations(),
+            traffic,
+            all_traffic,
+            tests: scene.steps.iter().filter(may_rise).count(),
+        }
+    }
+
+    /// The service's other lines, or failing that all others, or failing that the clock.
+    fn exposure(&self, step: &Step, own: &[f64]) -> Vec<f64> {
+        let is_traffic = step.trouble == Trouble::None;
+        let scale = (f64::from(step.sample.depth) - f64::from(self.scene.depth())).exp2();
+        let others = |traffic: &Vec<f64>| -> Vec<f64> {
+            let without_own =
+                |(all, own): (&f64, &f64)| (all - own * scale * f64::from(is_traffic)).max(0.0);
+            traffic.iter().zip(own).map(without_own).collect()
+        };
+        let choices = [&self.traffic[step.service as usize], &self.all_traffic].map(others);
+        let Some(traffic) = choices
+            .into_iter()
+            .find(|it| it.iter().sum::<f64>() >= LEAST_TRAFFIC)
+        else {
+            return self.durations.clone();
+        };
+        // A service that logs nothing but errors for a while has still been asked.
+        let floor = 0.02 * traffic.iter().sum::<f64>() / traffic.len() as f64;
+        traffic
+            .iter()
+            .zip(&self.durations)
+            .map(|(lines, time)| lines + floor * time)
+            .collect()
+    }
+
+    /// The rise against the clock, with the weaker of the two evidences.
+    fn shift(&self, hits: &[f64], step: &Step) -> Option<Shift> {
+        let axis = &self.scene.axis;
+        let mut shift = Series::of_counts(axis, hits, &self.durations).rise()?;
+        let by_traffic = Series::of_counts(axis, hits, &self.exposure(step, hits));
+        let other = by_traffic.judge(shift.bins.clone())?;
+        let least_ratio = match step.trouble {
+            Trouble::None => 8.0,
+            Trouble::Warning => 3.0,
+            Trouble::Error | Trouble::Crash => 2.0,
+        };
+        shift.evidence = shift.evidence.min(other.evidence);
+        (shift.ratio().min(other.ratio()) >= least_ratio).then_some(shift)
+    }
+
+    /// `step` is the sample's, or one like it.
+    fn rise(&self, sample: &Sample, step: &Step) -> Option<Signal> {
+        let scene = self.scene;
+        let is_ordinary = step.trouble == Trouble::None;
+        let least = if is_ordinary {
+            LEAST_ORDINARY_LINES
+        } else {
+            LEAST_ERRORS
+        };
+        if (sample.lines.len() as f64) < least {
+            return None;
+        }
+        let events = if is_ordinary {
+            sample.lines.clone()
+        } else {
+            once_per_request(scene, &sample.lines)
+        };
+        let shift = self.shift(&scene.count_by_bin(events.iter().copied()), step)?;
+        let places = scene.axis.places(&shift.bins);
+        let lasts = places.end == scene.axis.end
+            && places.start <= scene.axis.share(1.0 - LEAST_ORDINARY_SHARE);
+        let bar = match step.trouble {
+            Trouble::None if !lasts => return None,
+            Trouble::None => needed(scene.steps.len()) + 10.0,
+            Trouble::Warning => needed(self.tests) + 2.0,
+            Trouble::Error | Trouble::Crash if shift.outside.hits == 0.0 => {
+                needed(self.tests) - 1.5
+            }
+            Trouble::Error | Trouble::Crash => needed(self.tests),
+        };
+        if shift.evidence < bar || shift.inside.hits < least {
+            return None;
+        }
+        let mut signal = self.signal(sample, step, places, shift.evidence)?;
+        let usual_lines = sample.lines.len() as f64 - signal.count;
+        signal.expected = usual_lines * shift.inside.trials / shift.outside.trials;
+        Some(signal)
+    }
+
+    /// One crash is news, unless the baseline has it too.
+    fn crash(&self, step: &Step) -> Option<Signal> {
+        let (scene, lines) = (self.scene, &step.sample.lines);
+        let [first, last] = [lines.first()?, lines.last()?].map(|&id| scene.line(id).at);
+        let is_news = step.trouble == Trouble::Crash && first >= 0 && lines.len() < 8;
+        let evidence = 3.0 + lines.len() as f64;
+        is_news.then(|| self.signal(&step.sample, step, first..last + 1, evidence))?
+    }
+
+    fn signal(
+        &self,
+        sample: &Sample,
+        step: &Step,
+        places: std::ops::Range<i64>,
+        evidence: f64,
+    ) -> Option<Signal> {
+        let scene = self.scene;
+        let affected = scene.within(&sample.lines, &places).to_vec();
+        let [first, last] = [affected.first()?, affected.last()?].map(|&id| scene.line(id).at);
+        let steps = steps_of(scene, &affected);
+        let is_echo = is_passed_on(&scene.pattern(steps[0]).example.message.text);
+        let gravity = match step.trouble {
+            Trouble::None => 0.35,
+            Trouble::Warning => 0.65,
+            Trouble::Error => 1.0,
+            Trouble::Crash => 1.2,
+        };
+        Some(Signal {
+            what: What::Rose(step.trouble),
+            service: step.service,
+            steps,
+            places: first..if places.end == scene.axis.end {
+                places.end
+            } else {
+                last + 1
+            },
+            count: affected.len() as f64,
+            affected,
+            among: None,
+            weight: sample.weight(),
+            expected: 0.0,
+            is_familiar: false,
+            rank: strength(evidence) * gravity * if is_echo { 0.8 } else { 1.0 },
+        })
+    }
+
+    /// Whether other services logged the same error at other times, and not far less of it.
+    fn is_familiar(&self, id: StepId, signal: &Signal) -> bool {
+        let scene = self.scene;
+        let words = scene.summary.opening_key(id as usize);
+        let others = scene
+            .each_step()
+            .filter(|(_, step)| step.service != signal.service && step.trouble > Trouble::None);
+        let same = others.filter(|(other, _)| scene.summary.opening_key(*other as usize) == words);
+        let outside = |step: &Step| {
+            step.sample.lines.len() - scene.within(&step.sample.lines, &signal.places).len()
+        };
+        let usual: f64 = same
+            .map(|(_, step)| outside(step) as f64 * step.sample.weight())
+            .sum();
+        usual * 25.0 >= signal.count * signal.weight
+    }
+}

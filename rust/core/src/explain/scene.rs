@@ -1,0 +1,345 @@
+//! The kept events, laid out by time, by step and by request.
+//!
+//! A step is what one statement of a program logs: a pattern, or several with one call site.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use regex::Regex;
+
+use super::axis::Axis;
+use super::extraction::{Extracted, Name, Pair, Value};
+use super::ledger::{Kept, MOST_REQUEST_LINES, Row};
+use super::trouble::Trouble;
+use super::values::hash;
+use crate::Entry;
+use crate::mask::Masker;
+use crate::record::{Formats, Reader, Record};
+use crate::summary::{Pattern, Summary};
+use crate::text::start_of;
+
+/// Indices into [`Scene::lines`], which are in order of time.
+pub(super) type LineId = u32;
+pub(super) type StepId = u32;
+pub(super) type ServiceId = u32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Line {
+    /// Its place on the axis.
+    pub at: i64,
+    entry: u32,
+    pub step: StepId,
+    pub request: Option<u32>,
+    pub bin: u16,
+    pub depth: u8,
+    pub is_focus: bool,
+}
+
+pub(super) struct Step {
+    pub service: ServiceId,
+    pub trouble: Trouble,
+    /// An even sample of its lines, which is all of them unless the ledger overflowed.
+    pub sample: Sample,
+}
+
+/// Lines that were all kept with the same chance.
+#[derive(Clone, Default)]
+pub(super) struct Sample {
+    pub lines: Vec<LineId>,
+    pub depth: u8,
+}
+
+impl Sample {
+    /// How many lines each one stands for.
+    pub fn weight(&self) -> f64 {
+        f64::from(self.depth).exp2()
+    }
+}
+
+pub(super) struct Scene<'a> {
+    pub axis: Axis,
+    pub lines: Vec<Line>,
+    /// In step with the summary's patterns.
+    pub steps: Vec<Step>,
+    /// Masked names.
+    pub services: Vec<String>,
+    /// The lines of each request.
+    pub requests: Vec<Vec<LineId>>,
+    /// The finest difference between timestamps, and no finer than a millisecond.
+    pub tick: i64,
+    pub kept: &'a Kept,
+    pub summary: &'a Summary,
+    pub formats: &'a Formats,
+    pub masker: Option<&'a Masker>,
+    pub reader: RefCell<Reader>,
+    extracted: Extracted,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(
+        kept: &'a Kept,
+        summary: &'a mut Summary,
+        formats: &'a Formats,
+        masker: Option<&'a Masker>,
+        axis: Axis,
+    ) -> Self {
+        let depths = unite_call_sites(kept, summary, formats);
+        let summary = &*summary;
+        let line = |(index, (row, entry)): (usize, (&Row, Entry<'_>))| {
+            let at = axis.place(entry.ts, row.is_baseline)?;
+            Some(Line {
+                at,
+                entry: index as u32,
+                step: summary.index_of(row.pattern)? as StepId,
+                request: None,
+                bin: axis.bin(at) as u16,
+                depth: row.depth,
+                is_focus: row.is_focus,
+            })
+        };
+        let rows = kept.rows.iter().zip(kept.entries.iter());
+        let mut lines: Vec<Line> = rows.enumerate().filter_map(line).collect();
+        lines.sort_by_key(|line| line.at);
+        let is_whole_seconds = kept
+            .entries
+            .iter()
+            .all(|entry| entry.ts % 1_000_000_000 == 0);
+        let mut scene = Self {
+            axis,
+            lines,
+            steps: Vec::new(),
+            services: Vec::new(),
+            requests: Vec::new(),
+            tick: if is_whole_seconds {
+                1_000_000_000
+            } else {
+                1_000_000
+            },
+            kept,
+            summary,
+            formats,
+            masker,
+            reader: RefCell::new(Reader::new(formats)),
+            extracted: Extracted::of(kept, formats),
+        };
+        scene.lay_out_steps(&depths);
+        scene.lay_out_requests();
+        scene
+    }
+
+    fn lay_out_steps(&mut self, depths: &[u8]) {
+        let sample = |&depth: &u8| Sample {
+            lines: Vec::new(),
+            depth,
+        };
+        let mut samples: Vec<Sample> = depths.iter().map(sample).collect();
+        for (id, line) in (0..).zip(&self.lines) {
+            let sample = &mut samples[line.step as usize];
+            if line.depth >= sample.depth {
+                sample.lines.push(id);
+            }
+        }
+        let (mut reader, mut known) = (Reader::new(self.formats), HashMap::default());
+        for (pattern, sample) in self.summary.merged().iter().zip(samples) {
+            let name = &pattern.example.service.text;
+            let service = *known.entry(name).or_insert_with(|| {
+                self.services.push(name.clone());
+                self.services.len() as ServiceId - 1
+            });
+            let first = sample.lines.first().map(|&id| self.entry(id));
+            let trouble = first.map_or(Trouble::None, |it| Trouble::of(pattern, &reader.read(it)));
+            self.steps.push(Step {
+                service,
+                trouble,
+                sample,
+            });
+        }
+    }
+
+    /// A line with only an order's id joins the request on whose lines that id stood too.
+    fn lay_out_requests(&mut self) {
+        let ids = &self.extracted.ids;
+        let mut surer: HashMap<u64, u64> = HashMap::default();
+        // A sample goes by each line's own id, so it would hold only parts of what is joined.
+        for [first, second] in ids.iter().filter(|it| it[1] != 0 && self.depth() == 0) {
+            surer.entry(*second).or_insert(*first);
+        }
+        let mut known: HashMap<(u64, bool), u32> = HashMap::default();
+        for (line_id, line) in (0..).zip(&self.lines) {
+            let own = ids[line.entry as usize][0];
+            if own != 0 {
+                let id = (0..2).fold(own, |id, _| surer.get(&id).copied().unwrap_or(id));
+                let next = self.requests.len() as u32;
+                let request = *known.entry((id, line.at < 0)).or_insert(next);
+                if request == next {
+                    self.requests.push(Vec::new());
+                }
+                self.requests[request as usize].push(line_id);
+            }
+        }
+        self.requests
+            .retain(|lines| lines.len() <= MOST_REQUEST_LINES);
+        for (request, lines) in (0..).zip(&self.requests) {
+            for &id in lines {
+                self.lines[id as usize].request = Some(request);
+            }
+        }
+    }
+
+    /// The depth from which every line was kept.
+    pub fn depth(&self) -> u8 {
+        self.kept.thinning.depth
+    }
+
+    #[inline]
+    pub fn line(&self, id: LineId) -> &Line {
+        &self.lines[id as usize]
+    }
+
+    #[inline]
+    pub fn step(&self, id: StepId) -> &Step {
+        &self.steps[id as usize]
+    }
+
+    pub fn each_step(&self) -> impl Iterator<Item = (StepId, &Step)> + Clone {
+        (0..)
+            .zip(&self.steps)
+            .filter(|(_, step)| !step.sample.lines.is_empty())
+    }
+
+    pub fn pattern(&self, id: StepId) -> &'a Pattern {
+        &self.summary.merged()[id as usize]
+    }
+
+    #[inline]
+    pub fn service_of(&self, id: LineId) -> ServiceId {
+        self.step(self.line(id).step).service
+    }
+
+    #[inline]
+    pub fn is_calm(&self, id: LineId) -> bool {
+        self.step(self.line(id).step).trouble == Trouble::None
+    }
+
+    pub fn entry(&self, id: LineId) -> Entry<'a> {
+        self.kept.entries.entry(self.line(id).entry as usize)
+    }
+
+    #[inline]
+    pub fn values(&self, id: LineId) -> &[Value] {
+        let (entry, ends) = (self.line(id).entry as usize, &self.extracted.ends);
+        let start = entry.checked_sub(1).map_or(0, |before| ends[before]);
+        &self.extracted.values[start as usize..ends[entry] as usize]
+    }
+
+    #[inline]
+    pub fn name(&self, index: u16) -> &Name {
+        &self.extracted.names[usize::from(index)]
+    }
+
+    /// The values that can say who a line is about.
+    #[inline]
+    pub fn pairs(&self, id: LineId) -> impl Iterator<Item = Pair> {
+        let describes = |it: &&Value| self.name(it.name).describes(it);
+        self.values(id).iter().filter(describes).map(Value::pair)
+    }
+
+    /// The lines of the line's request, or else the line alone.
+    pub fn request_of<'s>(&'s self, id: &'s LineId) -> &'s [LineId] {
+        let request = self.line(*id).request;
+        request.map_or(std::slice::from_ref(id), |it| &self.requests[it as usize])
+    }
+
+    /// The requests that are an even sample of all.
+    pub fn sampled_requests(&self) -> impl Iterator<Item = &[LineId]> {
+        let is_sampled = |lines: &&Vec<LineId>| self.line(lines[0]).depth >= self.depth();
+        self.requests.iter().filter(is_sampled).map(Vec::as_slice)
+    }
+
+    /// One even sample of the lines of several steps.
+    pub fn sample_of<'s>(&self, steps: impl Iterator<Item = &'s Step> + Clone) -> Sample {
+        let depth = steps
+            .clone()
+            .map(|step| step.sample.depth)
+            .max()
+            .unwrap_or(0);
+        let all = steps.flat_map(|step| &step.sample.lines).copied();
+        let mut lines: Vec<LineId> = all.filter(|&id| self.line(id).depth >= depth).collect();
+        lines.sort();
+        Sample { lines, depth }
+    }
+
+    /// The part of `lines` that lies in `places`.
+    pub fn within<'s>(&self, lines: &'s [LineId], places: &Range<i64>) -> &'s [LineId] {
+        let before = |place| lines.partition_point(|&id| self.line(id).at < place);
+        &lines[before(places.start)..before(places.end.max(places.start))]
+    }
+
+    pub fn count_by_bin(&self, lines: impl IntoIterator<Item = LineId>) -> Vec<f64> {
+        let mut counts = vec![0.0; self.axis.bins()];
+        for id in lines {
+            counts[usize::from(self.line(id).bin)] += 1.0;
+        }
+        counts
+    }
+}
+
+/// A call site such as `server.go:41` or `Checkout#97`, and the two words after it.
+static CALL_SITE: LazyLock<Regex> = LazyLock::new(|| {
+    let site =
+        r"(?-u)(?:\.(?:go|py|rs|rb|js|ts|java|kt|cs|cc|cpp|php|ex):|[A-Z]\w+ ?[#:] ?)\d{1,4}\b";
+    Regex::new(site).expect("the pattern is valid")
+});
+
+/// Equal for lines that one statement wrote, if they name their call site.
+fn statement(record: &Record<'_>) -> Option<u64> {
+    let header = record
+        .body
+        .strip_suffix(record.message)
+        .filter(|it| !it.is_empty());
+    let places = [
+        record.field("caller"),
+        header,
+        Some(start_of(record.message, 80)),
+    ];
+    let site = places
+        .into_iter()
+        .flatten()
+        .find_map(|text| CALL_SITE.find(text))?;
+    let words = record.message.split(|c: char| !c.is_alphanumeric());
+    let words: Vec<_> = words
+        .filter(|it| it.len() > 1 && it.chars().all(char::is_alphabetic))
+        .take(2)
+        .collect();
+    Some(hash(
+        &[
+            record.service,
+            record.level,
+            site.as_str(),
+            &words.join(" "),
+        ]
+        .join("\n"),
+    ))
+}
+
+/// Joins the patterns of one statement, which a long payload can split into many. Returns the
+/// depth from which each joined pattern has all its lines.
+fn unite_call_sites(kept: &Kept, summary: &mut Summary, formats: &Formats) -> Vec<u8> {
+    summary.merge();
+    let mut keys = vec![None; summary.merged().len()];
+    let mut reader = Reader::new(formats);
+    for (row, entry) in kept.rows.iter().zip(kept.entries.iter()) {
+        if let Some(index) = summary.index_of(row.pattern) {
+            keys[index].get_or_insert_with(|| {
+                let record = reader.read(entry);
+                let is_calm = Trouble::of(&summary.merged()[index], &record) == Trouble::None;
+                statement(&record).filter(|_| is_calm)
+            });
+        }
+    }
+    summary.unite(&keys.into_iter().map(Option::flatten).collect::<Vec<_>>());
+    let depth = |pattern: &Pattern| kept.thinning.depth_for(pattern.seen());
+    summary.merged().iter().map(depth).collect()
+}

@@ -1,0 +1,127 @@
+//! Turns lines and values into text that is fit to show. All text of a report passes through here.
+//!
+//! A value is taken from its line after that is masked, since a rule may need the text around it.
+
+use serde::Serialize;
+
+use super::extraction::Pair;
+use super::scene::{LineId, Scene};
+use super::values::{Named, Origin, each_value, hash};
+use crate::Entry;
+use crate::mask::{MASK, Shown, mask, mask_line};
+use crate::record::Record;
+use crate::summary::shown_message;
+
+const NAME_BYTES: usize = 80;
+
+/// One line.
+#[derive(Debug, Serialize)]
+pub(super) struct Quoted {
+    pub time: i64,
+    pub level: String,
+    pub service: String,
+    pub text: String,
+    /// The id of its request.
+    pub request: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct NamedText {
+    pub name: String,
+    pub value: String,
+}
+
+impl Scene<'_> {
+    /// Calls `read` with the masked line.
+    pub fn masked<T>(&self, id: LineId, read: impl FnOnce(Entry<'_>, &Record<'_>) -> T) -> T {
+        let entry = self.entry(id);
+        let line = mask_line(self.masker, entry.line);
+        let entry = Entry {
+            line: &line,
+            ..entry
+        };
+        read(entry, &self.reader.borrow_mut().read(entry))
+    }
+
+    pub fn show(&self, name: &str, text: &str) -> String {
+        Shown::new(mask(self.masker, name, text), NAME_BYTES).text
+    }
+
+    /// Whether a value can be shown, and so put in a query, as it is.
+    pub fn is_harmless(&self, value: &Named<'_>, record: &Record<'_>, id: LineId) -> bool {
+        let is_unmasked =
+            |name, text: &str| mask(self.masker, name, text).0 == text && !text.contains(MASK);
+        // A query's parser makes labels of a line's parts, which a rule may have hidden in the line.
+        let is_hidden_in_line = value.origin == Origin::Label
+            && self.entry(id).line.contains(value.text)
+            && record.line.contains(MASK)
+            && !record.line.contains(value.text);
+        is_unmasked("", value.name) && is_unmasked(value.name, value.text) && !is_hidden_in_line
+    }
+
+    /// Calls `read` with a line's value of this name, unless masking hides it.
+    pub fn with_value<T>(
+        &self,
+        id: LineId,
+        name: u16,
+        read: impl FnOnce(Entry<'_>, &Record<'_>, Named<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let wanted = self
+            .values(id)
+            .iter()
+            .find(|value| value.name == name)?
+            .text;
+        self.masked(id, |entry, record| {
+            let mut found = None;
+            each_value(entry, record, |value| {
+                if value.name == self.name(name).text && hash(&value.category()) == wanted {
+                    found.get_or_insert(value);
+                }
+            });
+            read(
+                entry,
+                record,
+                found.filter(|value| self.is_harmless(value, record, id))?,
+            )
+        })
+    }
+
+    /// `id` is a line that has the pair.
+    pub fn show_pair(&self, id: LineId, pair: Pair) -> NamedText {
+        let text = self.with_value(id, pair.name, |_, _, value| {
+            Some(self.show("", &value.category()))
+        });
+        NamedText {
+            name: self.show("", &self.name(pair.name).text),
+            value: text.unwrap_or(MASK.to_owned()),
+        }
+    }
+
+    /// The id of the line's request, and whether the line's own text has it.
+    pub fn request_id(&self, id: LineId) -> Option<(String, bool)> {
+        self.line(id).request?;
+        self.masked(id, |entry, record| {
+            let named = || {
+                self.kept
+                    .request_names
+                    .best(entry, record)
+                    .map(|it| (it.name, it.text))
+            };
+            let trace = super::requests::trace_of(record).map(|_| ("", record.trace_id));
+            let (name, text) = trace.or_else(named)?;
+            let is_whole = self.show(name, text) == text && !text.contains(MASK);
+            is_whole.then(|| (text.to_owned(), entry.line.contains(text)))
+        })
+    }
+
+    pub fn quote(&self, id: LineId) -> Quoted {
+        let example = &self.pattern(self.line(id).step).example;
+        Quoted {
+            time: self.entry(id).ts,
+            level: example.level.text.clone(),
+            service: example.service.text.clone(),
+            text: self.masked(id, |_, record| shown_message(record, self.masker).text),
+            request: self.request_id(id).map(|(text, _)| text),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The named values of a line: its labels, its fields, and the values in its sentence.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::names::{introduces_a_name, milliseconds_in};
+use crate::Entry;
+use crate::logql::Unit;
+use crate::record::{FieldUse, Kind, LabelUse, Record, label_use, push_route};
+use crate::text::start_of;
+
+/// The name of a value that no word introduces.
+pub(super) const UNNAMED: &str = "value";
+const MOST_VALUES: usize = 64;
+const MOST_SENTENCE_BYTES: usize = 400;
+const MOST_VALUE_BYTES: usize = 160;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Label,
+    Field,
+    Sentence,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Named<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+    /// The word after a number in a sentence, which may be its unit.
+    pub next_word: &'a str,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Number {
+    Plain(f32),
+    Milliseconds(f32),
+    Bytes(f32),
+}
+
+#[inline]
+pub(super) fn hash(text: &str) -> u64 {
+    FixedState::default().hash_one(text.as_bytes())
+}
+
+impl<'a> Named<'a> {
+    pub fn name_id(&self) -> u32 {
+        hash(self.name) as u32
+    }
+
+    /// The text, or for a path its route: without the query, and with `:id` for each id.
+    pub fn category(&self) -> Cow<'a, str> {
+        let is_varied = |b: u8| b.is_ascii_digit() || b == b'?';
+        if !self.text.starts_with('/') || !self.text.bytes().any(is_varied) {
+            return Cow::Borrowed(self.text);
+        }
+        let mut route = String::new();
+        push_route(self.text, &mut route);
+        Cow::Owned(route)
+    }
+
+    pub fn number(&self) -> Option<Number> {
+        let digits = self
+            .text
+            .bytes()
+            .take_while(|b| b.is_ascii_digit() || *b == b'.');
+        let (digits, suffix) = self.text.split_at(digits.count());
+        if suffix.len() > 12 || digits.len() > 18 {
+            return None;
+        }
+        let amount: f32 = digits.parse().ok()?;
+        let unit = if suffix.is_empty() {
+            self.next_word
+        } else {
+            suffix.trim_start()
+        };
+        if let Some(scale) = milliseconds_in(unit) {
+            return Some(Number::Milliseconds(amount * scale));
+        }
+        let size = match unit {
+            "bytes" => Some(1.0),
+            _ if unit.len() <= 3 && unit.ends_with('B') => Unit::Bytes.read(&format!("1{unit}")),
+            _ => None,
+        };
+        match size {
+            Some(size) => Some(Number::Bytes(amount * size as f32)),
+            None if suffix.is_empty() || suffix == "%" => Some(Number::Plain(amount)),
+            None => Some(Number::Milliseconds(
+                Unit::Duration.read(self.text)? as f32 * 1e3,
+            )),
+        }
+    }
+}
+
+/// Calls `visit` with each value, labels first.
+pub(super) fn each_value<'a>(
+    entry: Entry<'a>,
+    record: &Record<'a>,
+    mut visit: impl FnMut(Named<'a>),
+) {
+    let mut room = MOST_VALUES;
+    let mut offer = |name: &'a str, text: &'a str, next_word: &'a str, origin| {
+        if room > 0 && !text.is_empty() && text != "-" && text.len() <= MOST_VALUE_BYTES {
+            room -= 1;
+            visit(Named {
+                name,
+                text,
+                next_word,
+                origin,
+            });
+        }
+    };
+    for (name, text) in entry.labels.iter().chain(entry.metadata.iter()) {
+        if matches!(label_use(name), LabelUse::Origin | LabelUse::Unknown) {
+            offer(name, text, "", Origin::Label);
+        }
+    }
+    for field in record.fields() {
+        if !matches!(field.usage, FieldUse::Taken | FieldUse::Boilerplate)
+            && field.kind != Kind::Nested
+        {
+            offer(field.name, field.value, "", Origin::Field);
+        }
+    }
+    if !record.lacks_message() {
+        let first_line = start_of(record.message, MOST_SENTENCE_BYTES).lines().next();
+        in_sentence(first_line.unwrap_or_default(), |name, text, next_word| {
+            offer(name, text, next_word, Origin::Sentence);
+        });
+    }
+}
+
+/// A value is what follows `=`, has a digit or is a path. Its name is the word before it.
+fn in_sentence<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str, &'a str)) {
+    let mut words = Words { text, at: 0 }.peekable();
+    let (mut name, mut is_assigned) = ("", false);
+    while let Some((word, assigns)) = words.next() {
+        let looks_like_value = word.starts_with('/') || word.bytes().any(|b| b.is_ascii_digit());
+        if assigns || !(is_assigned || looks_like_value || introduces_a_name(name)) {
+            (name, is_assigned) = (word, assigns);
+            continue;
+        }
+        let next_word = words
+            .peek()
+            .filter(|next| !next.1)
+            .map_or("", |next| next.0);
+        let is_plain_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphabetic());
+        let named = match name {
+            _ if word.starts_with('/') && !is_assigned => "path",
+            // As in "12 rows".
+            "" if !next_word.is_empty() && is_plain_word(next_word) => next_word,
+            "" => UNNAMED,
+            _ => name,
+        };
+        visit(named, word, next_word);
+        // "user sent 12": what was taken for a name may be an ordinary word.
+        name = if is_assigned || looks_like_value {
+            ""
+        } else {
+            word
+        };
+        is_assigned = false;
+    }
+}
+
+/// Yields each word, and whether `=` or the `":` of quoted JSON follows it.
+struct Words<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = (&'a str, bool);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let parts = |b: &u8| {
+            matches!(
+                b,
+                0..=b' ' | b'=' | b',' | b';' | b'"' | b'\'' | b'(' | b')' | b'[' | b']'
+            ) || matches!(b, b'{' | b'}' | b'<' | b'>' | b'|')
+        };
+        let bytes = self.text.as_bytes();
+        loop {
+            let start = self.at + bytes[self.at..].iter().position(|b| !parts(b))?;
+            let length = bytes[start..].iter().position(parts);
+            self.at = length.map_or(bytes.len(), |length| start + length);
+            let word = self.text[start..self.at].trim_matches([':', '.', '!', '#', '-']);
+            if !word.is_empty() {
+                let assigns = matches!(bytes[self.at..], [b'=', ..] | [b'"', b':', ..]);
+                return Some((word, assigns && !word.starts_with('/')));
+            }
+        }
+    }
+}

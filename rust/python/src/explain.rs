@@ -1,0 +1,68 @@
+use std::sync::Mutex;
+
+use logsluice_core::explain;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::batch::PyBatch;
+use crate::error::to_python;
+use crate::mask::PyMasker;
+use crate::view::PyFormats;
+
+/// Empty once it has explained.
+#[pyclass(module = "logsluice._core", frozen)]
+struct Explainer(Mutex<Option<explain::Explainer>>);
+
+impl Explainer {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl Send + FnOnce(&mut Option<explain::Explainer>) -> Option<T>,
+    ) -> PyResult<T> {
+        let done = py.detach(|| work(&mut self.0.lock().expect("no earlier call panicked")));
+        done.ok_or_else(|| PyRuntimeError::new_err("an Explainer explains only once"))
+    }
+}
+
+#[pymethods]
+impl Explainer {
+    #[new]
+    #[pyo3(signature = (formats, masker, focus = None, most_lines = None))]
+    fn new(
+        formats: &PyFormats,
+        masker: Option<&PyMasker>,
+        focus: Option<&str>,
+        most_lines: Option<usize>,
+    ) -> PyResult<Self> {
+        let masker = masker.map(|masker| masker.0.clone());
+        let explainer = explain::Explainer::new(&formats.0, masker, focus, most_lines);
+        Ok(Self(Mutex::new(Some(explainer.map_err(to_python)?))))
+    }
+
+    fn add(&self, py: Python<'_>, batch: &PyBatch, is_baseline: bool) -> PyResult<()> {
+        self.with(py, |it| it.as_mut().map(|it| it.add(&batch.0, is_baseline)))
+    }
+
+    fn end_run(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, |it| it.as_mut().map(explain::Explainer::end_run))
+    }
+
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        window: Vec<(i64, i64)>,
+        baseline: Vec<(i64, i64)>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let [window, baseline]: [Vec<_>; 2] =
+            [window, baseline].map(|parts| parts.into_iter().map(|it| it.0..it.1).collect());
+        let json = self.with(py, |it| {
+            Some(it.take()?.explain(&window, &baseline).to_json())
+        })?;
+        Ok(PyBytes::new(py, &json))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Explainer>()
+}
