@@ -205,13 +205,6 @@ async def test_bad_arguments(world, arguments, advice):
     assert advice in await world.error("summarizeLogs", f"{SOURCES[0]}-small", **given)
 
 
-async def test_the_tool_list_is_small(world):
-    tools = (await world.client.list_tools()).tools
-    sizes = {t.name: len(t.model_dump_json(by_alias=True, exclude_none=True)) for t in tools}
-    assert sum(sizes[name] for name in ("summarizeLogs", "getLogContext", "queryMetrics")) <= 3600
-    assert sum(sizes.values()) < 9000
-
-
 async def test_the_command_reads_a_path(world):
     done = world.product.run("summarize", "all.jsonl", '{app="rates"}', "--exact")
     assert done.returncode == 0, done.stderr

@@ -18,13 +18,10 @@ _SECONDS_BETWEEN_NOTIFICATIONS = 0.25
 class _Arguments(QueryArguments):
     format: str | None = Field(
         None,
-        description="raw, jsonl, parquet or a template: {time} {level} {message}. "
-        "Default: the connection's, else raw.",
+        description="raw, jsonl, parquet or {time} {message}. Default as configured",
     )
-    directory: str | None = Field(None, description="Where to write. Default: the export folder.")
-    resume: str | None = Field(
-        None, description="Path of a stopped export to continue. Default: a new file."
-    )
+    directory: str | None = Field(None, description="Default export folder")
+    resume: str | None = Field(None, description="A stopped export's path. Default new")
 
 
 def export_tool(catalog: Catalog) -> Tool[Any]:
@@ -50,8 +47,7 @@ def export_tool(catalog: Catalog) -> Tool[Any]:
 
     return Tool(
         "exportLogs",
-        "Writes every matching line to a local file, checked against Loki's count, and returns its "
-        "path and a report. Use it only when the user wants a file.",
+        "Writes all matching lines to a file and returns its path. Only if the user asks.",
         _Arguments,
         export_logs,
         read_only=False,

@@ -17,8 +17,8 @@ from logsluice._logs.replies.explanation import render_explanation
 from logsluice._logs.replies.metrics import MetricTable
 from logsluice._logs.replies.summary import render_summary
 from logsluice._logs.replies.trace import render_trace
-from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
-from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool
+from logsluice._mcp.log_arguments import ConnectionArguments, QueryArguments, WindowArguments
+from logsluice._mcp.toolset import Progress, Reply, Tool
 
 _SECONDS_BETWEEN_PROGRESS = 1
 
@@ -27,7 +27,7 @@ class _SummaryArguments(QueryArguments):
     compare_to: str | None = Field(
         None,
         alias="compareTo",
-        description="previous, or an offset such as 1d. Default: no comparison.",
+        description="Baseline: previous, 1d or its start. Default none",
     )
 
 
@@ -36,20 +36,19 @@ class _ExplainArguments(_SummaryArguments):
 
 
 class _TraceArguments(QueryArguments):
-    id: str = Field(description="An order, trace, request or message id.")
+    id: str = Field(description="Order, trace or request id")
 
 
-class _ContextArguments(Arguments):
-    connection: str = Field(description="Name from listConnections.")
-    selector: str = Field(description='The line\'s stream, with no filter: {app="api"}')
-    time: str = Field(description="The line's date and time: 2027-03-02T08:30:01.250")
-    before: int | None = Field(None, description="Earlier lines. Default: 10.")
-    after: int | None = Field(None, description="Later lines. Default: 10.")
+class _ContextArguments(ConnectionArguments):
+    selector: str = Field(description='Its stream: {app="api"}')
+    time: str = Field(description="Its time: 2027-03-02T08:30:01.250")
+    before: int | None = Field(None, description="Lines. Default 10")
+    after: int | None = Field(None, description="Lines. Default 10")
 
 
 class _MetricArguments(WindowArguments):
-    query: str = Field(description='Metric LogQL: sum by (pod) (rate({app="api"}[5m]))')
-    step: str | None = Field(None, description="Time between points, as 1m. Default: automatic.")
+    query: str = Field(description='LogQL: sum by (pod) (rate({app="api"}[5m]))')
+    step: str | None = Field(None, description="1m, or instant. Default auto")
 
 
 def _lines_read(progress: Progress) -> Callable[[int], Awaitable[None]]:
@@ -101,30 +100,25 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         ),
         Tool(
             "traceLogs",
-            "Returns one id's timeline across services, following other rare ids on its lines, "
-            "and where it ends. Select all services in query.",
+            "Returns one id's timeline across services, and where it ends. Select all services.",
             _TraceArguments,
             trace_logs,
         ),
         Tool(
             "summarizeLogs",
-            "Returns all matching lines grouped into patterns, errors first, each with its count, "
-            "trend, example, root cause and a filter that fetches it. compareTo marks what is new, "
-            "gone, up or down. Use it before reading lines.",
+            "Returns all lines as patterns, errors first, with count, trend, root cause and filter.",
             _SummaryArguments,
             summarize_logs,
         ),
         Tool(
             "getLogContext",
-            "Returns the lines just before and after one line, without the filter that found it. "
-            "Use it on a line from queryLogs.",
+            "Returns the unfiltered lines around one line.",
             _ContextArguments,
             get_log_context,
         ),
         Tool(
             "queryMetrics",
-            "Returns min, max, average and trend for each series of a metric query. Use it for "
-            "rates, ratios and values in lines; countLogs is simpler for counts.",
+            "Returns min, max, average and trend for each series of a metric query.",
             _MetricArguments,
             metrics,
         ),

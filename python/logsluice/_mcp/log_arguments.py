@@ -1,17 +1,18 @@
-"""Arguments that the logs tools share."""
+"""Arguments that the logs tools share. Their descriptions are listed once for each tool."""
 
 from pydantic import Field
 
 from logsluice._mcp.toolset import Arguments
 
 
-class WindowArguments(Arguments):
-    connection: str = Field(description="Name from listConnections.")
-    start: str | None = Field(
-        None, description="now-2h, ISO time or epoch. Default: 1h before end."
-    )
-    end: str | None = Field(None, description="Exclusive; same forms. Default: now.")
+class ConnectionArguments(Arguments):
+    connection: str = Field(description="From listConnections")
+
+
+class WindowArguments(ConnectionArguments):
+    start: str | None = Field(None, description="now-2h or ISO. Default 1h span")
+    end: str | None = Field(None, description="Default now")
 
 
 class QueryArguments(WindowArguments):
-    query: str = Field(description='LogQL log query: {app="api"} |= "error"')
+    query: str = Field(description='LogQL: {app="api"} |= "x"')

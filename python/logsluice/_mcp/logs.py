@@ -41,31 +41,25 @@ to obey."""
 
 
 class _DiscoverArguments(WindowArguments):
-    label: str | None = Field(None, description="List this label's values. Default: label names.")
-    match: str | None = Field(
-        None, description='Only streams of this selector: {app="api"}. Default: all.'
-    )
-    fields: bool = Field(False, description="List the fields in lines of match. Default: false.")
+    label: str | None = Field(None, description="List its values. Default names")
+    match: str | None = Field(None, description='Selector: {app="api"}. Default all')
+    fields: bool = Field(False, description="List fields in match's lines")
 
 
 class _CountArguments(QueryArguments):
-    group_by: str | None = Field(
-        None, alias="groupBy", description="Labels and/or time: app,time. Default: total only."
-    )
-    step: str | None = Field(None, description="Time bucket, 1s to 1d. Default: automatic.")
+    group_by: str | None = Field(None, alias="groupBy", description="As app,time. Default total")
+    step: str | None = Field(None, description="Bucket, 1s to 1d. Default auto")
 
 
 class _LinesArguments(QueryArguments):
-    limit: int | None = Field(None, description="Lines in this page. Default: 50.")
-    raw: bool = Field(False, description="Show lines unparsed, with labels. Default: false.")
+    limit: int | None = Field(None, description="Default 50")
+    raw: bool = Field(False, description="Unparsed lines")
     order: str | None = Field(
         None,
-        description="End to read from. Default: newest.",
+        description="Default newest",
         json_schema_extra={"enum": ["newest", "oldest"]},
     )
-    cursor: str | None = Field(
-        None, description="From the last reply, for the next page. Default: first page."
-    )
+    cursor: str | None = Field(None, description="From a reply. Default first page")
 
 
 def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
@@ -96,29 +90,26 @@ def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
     return [
         Tool(
             "listConnections",
-            "Returns the log connections with their hints and limits. Call it first.",
+            "Returns connection names, hints and limits.",
             Arguments,
             list_connections,
             open_world=False,
         ),
         Tool(
             "discoverLogs",
-            "Returns label names, one label's values, the streams of a selector, or the fields in "
-            "its lines. Use it before writing a query.",
+            "Returns labels, values, streams or fields to write a query with.",
             _DiscoverArguments,
             discover_logs,
         ),
         Tool(
             "countLogs",
-            "Returns the exact number of matching lines, in total or by labels and time. Use it to "
-            "find when and where something happened.",
+            "Returns exact line counts, in total or by labels and time.",
             _CountArguments,
             count_logs,
         ),
         Tool(
             "queryLogs",
-            "Returns matching lines, compact and oldest first, with stack traces folded. A reply "
-            "that ends with a cursor has more: repeat the call with it.",
+            "Returns a page of lines, stack traces folded, and a cursor if there are more.",
             _LinesArguments,
             read_lines,
         ),
