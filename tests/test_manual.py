@@ -112,9 +112,9 @@ async def test_the_other_toolsets_arguments_are_documented(product, toolset):
 
 def test_every_key_and_default_of_a_connection_is_documented():
     text = text_of("configuration.md")
-    assert all(f"`{field.alias}`" in text for field in ConnectionSettings.model_fields.values())
+    assert all(f"`{key}`" in text for key in ConnectionSettings.names())
     defaults = re.findall(r"^\| `(\w+)` \| (\d+) \|", text, re.MULTILINE)
-    assert {key: int(value) for key, value in defaults} == Limits().model_dump(by_alias=True)
+    assert {key: int(value) for key, value in defaults} == Limits().document()
 
 
 def test_example_connection_files_load(tmp_path, monkeypatch):

@@ -31,4 +31,4 @@ def test_imports_run_one_way():
     layers = {"_config": set(), "_logs": {"_config"}, "_debug": {"_config"}, "_gauge": {"_config"}}
     for folder, allowed in layers.items():
         used = {name.split(".")[1] for name in imports_of(folder) if name.startswith("logsluice.")}
-        assert used <= {folder, "_core", "_errors", *allowed}
+        assert used <= {folder, "_core", "_errors", "_validation", *allowed}

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from logsluice._logs.export.report import ExportReport
+from logsluice._logs.export.report import Difference, ExportReport
+
+__all__ = ["Difference", "ExportReport", "export"]
 
 
 def export(

@@ -18,7 +18,7 @@ LOGBACK, LOG4J2 = (
 
 
 def settings_for(agent, **more):
-    return DebugToolsSettings.model_validate({"agents": {"a": {"url": agent.url}}, **more})
+    return DebugToolsSettings.read({"agents": {"a": {"url": agent.url}}, **more})
 
 
 async def start_logback(targets):

@@ -34,7 +34,7 @@ class Logs:
 
     def __init__(self, *patterns, **settings):
         document = {"files": [str(pattern) for pattern in patterns], **settings}
-        self.engine = files_engine(ConnectionSettings.model_validate(document))
+        self.engine = files_engine(ConnectionSettings.read(document))
         self.caveats, self.kinds, self.notes = [], [], []
 
     def ask(self, question, *arguments, **options):

@@ -18,7 +18,9 @@ def one(**settings):
 def load(tmp_path, content):
     path = tmp_path / "connections.json"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Catalog(load_settings(path))
+    catalog = Catalog(load_settings(path))
+    assert list(catalog)
+    return catalog
 
 
 @pytest.mark.parametrize(

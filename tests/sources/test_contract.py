@@ -60,7 +60,7 @@ async def subject(request, tmp_path):
         selector = loki.selector
         document = {"url": loki.lab.urls[loki.server]}
         document |= {"tenant": "logsluice-tests"} if REAL_URL else {}
-    connection = LogConnection("tested", ConnectionSettings.model_validate(document)).for_call()
+    connection = LogConnection("tested", ConnectionSettings.read(document)).for_call()
     entries = sorted((int(each["ts"]), each["labels"]["pod"], each["line"]) for each in RECORDS)
     made = Subject(connection.source(), selector, window, "pod", entries)
     if request.param == "demo":

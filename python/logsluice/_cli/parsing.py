@@ -90,6 +90,9 @@ class Group:
         parser = _Parser(prog=name, description=self.description)
         for names, settings in self.parameters:
             parser.add_argument(*names, **settings)
+        if words and words[0] not in {"-h", "--help"} and words[0].startswith("-"):
+            # This ends at --version, before every command is loaded for its description.
+            parser.parse_known_args(words[:1])
         listing = parser.add_subparsers(title="commands", metavar="COMMAND")
         for each in self._places:
             listing.add_parser(each, help=self[each].description)

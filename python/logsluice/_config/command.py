@@ -3,9 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
-
-from logsluice._config.document import substitute
+from logsluice._config.section import After, Before, Bounds, substitute
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(?P<edge>start|end)(?::(?P<form>[^{}]*))?\}")
 EPOCH_UNITS = {"epoch": 10**9, "epoch_ms": 10**6, "epoch_us": 10**3, "epoch_ns": 1}
@@ -36,8 +34,8 @@ def _names_a_program(arguments: list[str]) -> list[str]:
 
 
 Command = Annotated[
-    list[Annotated[str, AfterValidator(_checked_argument)]],
-    Field(min_length=1, max_length=256),
-    BeforeValidator(_is_a_list),
-    AfterValidator(_names_a_program),
+    list[Annotated[str, After(_checked_argument)]],
+    Bounds(min_length=1, max_length=256),
+    Before(_is_a_list),
+    After(_names_a_program),
 ]

@@ -1,17 +1,17 @@
 """One entry of `connections`."""
 
 import re
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
-
 from logsluice._config.command import Command
-from logsluice._config.document import (
+from logsluice._config.section import (
     CONTROL_CHARACTER,
     NO_CONTROL,
     NOT_BLANK,
-    ConfiguredPath,
+    After,
+    Bounds,
     LabelName,
     Section,
     Substituted,
@@ -20,7 +20,7 @@ from logsluice._config.document import (
 from logsluice._config.zones import canonical_zone
 
 _DAY = 86_400
-_Positive = Annotated[int, Field(gt=0, lt=2**63)]
+_Positive = Annotated[int, Bounds(gt=0, lt=2**63)]
 _Credential = Annotated[Substituted, NO_CONTROL]
 _HeaderName = Annotated[
     str, rule(re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+").fullmatch, "not an HTTP header name")
@@ -43,14 +43,14 @@ def _checked_url(url: str) -> str:
     return url.rstrip("/")
 
 
-BaseUrl = Annotated[Substituted, AfterValidator(_checked_url)]
+BaseUrl = Annotated[Substituted, After(_checked_url)]
 
 
 class Limits(Section):
     connect_timeout_ms: _Positive = 5_000
     request_timeout_ms: _Positive = 30_000
     max_http_response_bytes: _Positive = 8 * 1024 * 1024
-    max_response_bytes: Annotated[_Positive, Field(ge=1024)] = 65_536
+    max_response_bytes: Annotated[_Positive, Bounds(ge=1024)] = 65_536
     max_entries: _Positive = 1_000
     max_interval_seconds: _Positive = _DAY
     max_count_interval_seconds: _Positive = _DAY
@@ -74,65 +74,61 @@ class Auth(Section):
     username: (
         Annotated[_Credential, NOT_BLANK, rule(lambda name: ":" not in name, "remove the colon")]
         | None
-    ) = Field(default=None, repr=False)
-    password: _Credential | None = Field(default=None, repr=False)
-    token: Annotated[_Credential, NOT_BLANK] | None = Field(default=None, repr=False)
+    ) = None
+    password: _Credential | None = None
+    token: Annotated[_Credential, NOT_BLANK] | None = None
 
-    @model_validator(mode="after")
-    def _fields_fit_the_type(self) -> Self:
+    def check(self) -> None:
         wanted = {"NONE": [], "BASIC": ["username", "password"], "BEARER": ["token"]}[self.type]
-        if self.model_fields_set - {"type"} != set(wanted):
+        if self.given - {"type"} != set(wanted):
             raise ValueError(f"type {self.type} takes {' and '.join(wanted) or 'no other key'}")
-        return self
 
 
 class Tls(Section):
-    ca_file: ConfiguredPath | None = None
-    cert_file: ConfiguredPath | None = None
-    key_file: ConfiguredPath | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
 
-    @model_validator(mode="after")
-    def _key_has_a_certificate(self) -> Self:
+    def check(self) -> None:
         if self.key_file and not self.cert_file:
             raise ValueError("add certFile beside keyFile")
-        return self
 
 
 class Masking(Section):
     enabled: bool = True
     patterns: Annotated[
-        list[Annotated[str, Field(max_length=1000), NOT_BLANK]], Field(max_length=64)
+        list[Annotated[str, Bounds(max_length=1000), NOT_BLANK]], Bounds(max_length=64)
     ] = []
 
 
 class ConnectionSettings(Section):
-    url: BaseUrl | None = Field(default=None, repr=False)
+    url: BaseUrl | None = None
     auth: Auth | None = None
-    tenant: Annotated[_Credential, NOT_BLANK] | None = Field(default=None, repr=False)
-    headers: dict[_HeaderName, _Credential] = Field(default={}, repr=False)
+    tenant: Annotated[_Credential, NOT_BLANK] | None = None
+    headers: dict[_HeaderName, _Credential] = {}
     tls: Tls | None = None
 
-    files: Annotated[list[ConfiguredPath], Field(min_length=1, max_length=256)] | None = None
-    command: Command | None = Field(default=None, repr=False)
-    directory: Annotated[ConfiguredPath, Field(default=".", validate_default=True)]
+    files: Annotated[list[Path], Bounds(min_length=1, max_length=256)] | None = None
+    command: Command | None = None
+    directory: Path = Path()
     read_stderr: bool = False
     labels: dict[LabelName, str] = {}
-    time_format: Annotated[str, Field(max_length=200), NOT_BLANK] | None = None
+    time_format: Annotated[str, Bounds(max_length=200), NOT_BLANK] | None = None
 
-    description: Annotated[str, Field(max_length=512)] | None = None
-    hint: Annotated[str, Field(max_length=1024)] | None = None
-    timezone: Annotated[str, AfterValidator(canonical_zone)] = "UTC"
-    service_labels: Annotated[list[LabelName], Field(min_length=1)] = [
+    description: Annotated[str, Bounds(max_length=512)] | None = None
+    hint: Annotated[str, Bounds(max_length=1024)] | None = None
+    timezone: Annotated[str, After(canonical_zone)] = "UTC"
+    service_labels: Annotated[list[LabelName], Bounds(min_length=1)] = [
         "service_name",
         "service",
         "app",
         "container",
         "job",
     ]
-    format_file: ConfiguredPath | None = None
+    format_file: Path | None = None
     export_format: str | None = None
-    masking: Masking = Field(default_factory=Masking)
-    limits: Limits = Field(default_factory=Limits)
+    masking: Masking = Masking()
+    limits: Limits = Limits()
 
 
 _KEYS_OF_SOURCES = {
@@ -150,7 +146,7 @@ def one_kind_of_source(settings: ConnectionSettings) -> ConnectionSettings:
         raise ValueError(f"give {kinds[0]} or {kinds[1]}, and not both")
     (kind,) = kinds
     foreign = set().union(*_KEYS_OF_SOURCES.values()) - _KEYS_OF_SOURCES[kind]
-    if stray := sorted(foreign & settings.model_fields_set):
-        key = ConnectionSettings.model_fields[stray[0]].alias
+    if stray := sorted(foreign & settings.given):
+        key = settings.key_of(stray[0])
         raise ValueError(f"remove {key}, which has no meaning beside {kind}")
     return settings

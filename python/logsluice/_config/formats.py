@@ -1,18 +1,17 @@
 """The format file, which tells how to read lines that the built-in formats do not cover."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
-
-from logsluice._config.document import (
+from logsluice._config.document import configuration_error, read_document
+from logsluice._config.section import (
     NO_CONTROL,
     NOT_BLANK,
+    Bounds,
     Section,
-    configuration_error,
-    read_document,
     rule,
 )
 from logsluice._core import Formats, Pattern
@@ -25,10 +24,10 @@ _Id = Annotated[
         "use 1 to 64 lower-case letters, digits and dashes, with no dash first",
     ),
 ]
-_Text = Annotated[str, Field(max_length=200), NOT_BLANK]
+_Text = Annotated[str, Bounds(max_length=200), NOT_BLANK]
 _FieldPath = Annotated[_Text, NO_CONTROL]
-_FieldPaths = Annotated[list[_FieldPath], Field(min_length=1, max_length=16)]
-_Regex = Annotated[str, Field(max_length=1000), NOT_BLANK]
+_FieldPaths = Annotated[list[_FieldPath], Bounds(min_length=1, max_length=16)]
+_Regex = Annotated[str, Bounds(max_length=1000), NOT_BLANK]
 
 
 class _Fields(Section):
@@ -42,15 +41,13 @@ class _Fields(Section):
 
 class _JsonFormat(Section):
     id: _Id
-    required_fields: list[_FieldPath] = Field(default=[], max_length=16)
-    field_equals: dict[_FieldPath, _Text] = Field(default={}, max_length=16)
+    required_fields: Annotated[list[_FieldPath], Bounds(max_length=16)] = []
+    field_equals: Annotated[dict[_FieldPath, _Text], Bounds(max_length=16)] = {}
     fields: _Fields | None = None
 
-    @model_validator(mode="after")
-    def _has_a_condition(self) -> Self:
+    def check(self) -> None:
         if not (self.required_fields or self.field_equals):
             raise ValueError("add requiredFields or fieldEquals, to tell which lines it is for")
-        return self
 
 
 class _TextFormat(Section):
@@ -59,8 +56,8 @@ class _TextFormat(Section):
 
 
 class _FormatFile(Section):
-    json_formats: list[_JsonFormat] = Field(default=[], max_length=32)
-    formats: list[_TextFormat] = Field(default=[], max_length=32)
+    json_formats: Annotated[list[_JsonFormat], Bounds(max_length=32)] = []
+    formats: Annotated[list[_TextFormat], Bounds(max_length=32)] = []
     frame_pattern: _Regex | None = None
 
 
@@ -82,7 +79,7 @@ def load_formats(path: Path | None, service_labels: Sequence[str]) -> Formats:
 
     return Formats(
         service_labels,
-        [entry.model_dump_json(by_alias=True, exclude_none=True) for entry in file.json_formats],
+        [json.dumps(entry, default=Section.document) for entry in file.json_formats],
         [
             (entry.id, compiled(f"formats.{index}.pattern", Pattern.line, entry.pattern))
             for index, entry in enumerate(file.formats)

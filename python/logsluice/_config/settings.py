@@ -3,34 +3,25 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-from pydantic import AfterValidator, Field, model_validator
+from typing import Annotated, Any
 
 from logsluice._config.connection import ConnectionSettings, one_kind_of_source
 from logsluice._config.debug import DebugToolsSettings
-from logsluice._config.document import (
-    ConfiguredPath,
-    ConnectionName,
-    Section,
-    read_document,
-    validate,
-)
+from logsluice._config.document import read_document, validate
 from logsluice._config.paths import data_dir, named_connections_file
+from logsluice._config.section import After, Bounds, ConnectionName, Section
 
-_Connection = Annotated[ConnectionSettings, AfterValidator(one_kind_of_source)]
+_Connection = Annotated[ConnectionSettings, After(one_kind_of_source)]
 
 
 class _ConnectionsFile(Section):
-    connections: Annotated[dict[ConnectionName, _Connection], Field(min_length=1)] = {}
-    export_roots: Annotated[list[ConfiguredPath], Field(min_length=1, max_length=16)] = []
+    connections: Annotated[dict[ConnectionName, _Connection], Bounds(min_length=1)] = {}
+    export_roots: Annotated[list[Path], Bounds(min_length=1, max_length=16)] = []
     debug_tools: DebugToolsSettings | None = None
 
-    @model_validator(mode="after")
-    def _configures_something(self) -> Self:
+    def check(self) -> None:
         if not self.connections and self.debug_tools is None:
             raise ValueError("add connections, with at least one entry")
-        return self
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])([0-9]{1,2})(?::?([0-5][0-9])(?::?([0-5][0-9]))?)?")
 
@@ -16,6 +15,8 @@ def canonical_zone(name: str) -> str:
         offset = _offset(match)
         if abs(offset) <= timedelta(hours=18) and offset.seconds % 60 == 0:
             return f"{match[1]}{int(match[2]):02}:{match[3] or '00'}"
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -26,6 +27,8 @@ def canonical_zone(name: str) -> str:
 def load_zone(canonical: str) -> tzinfo:
     if canonical == "UTC":
         return UTC
+    from zoneinfo import ZoneInfo
+
     match = _OFFSET.fullmatch(canonical)
     return timezone(_offset(match)) if match else ZoneInfo(canonical)
 

@@ -7,46 +7,44 @@ from pathlib import Path
 from typing import Self
 
 from logsluice._config.connection import ConnectionSettings
-from logsluice._config.document import CONNECTION_NAME, configuration_error, validate
+from logsluice._config.document import configuration_error, validate
 from logsluice._config.paths import data_dir
+from logsluice._config.section import CONNECTION_NAME
 from logsluice._config.settings import Settings
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.sources.pipe import STANDARD_INPUT
 
-_DEMO = {
-    "description": "Built-in sample: a web shop of six services, with an outage in the last hour",
-    "hint": 'Select every service with {namespace="shop"}.',
-}
+_DEMO = ConnectionSettings(
+    description="Built-in sample: a web shop of six services, with an outage in the last hour",
+    hint='Select every service with {namespace="shop"}.',
+)
 
 
 class Catalog:
-    """Checks every connection's settings when it is made, and contacts nothing."""
+    """Opens a connection when it is first asked for. That checks it, and contacts nothing."""
 
     def __init__(self, settings: Settings) -> None:
         self.export_roots = settings.export_roots
         self.export_directory = next(iter(settings.export_roots), data_dir() / "exports")
-        self._connections = {
-            name: _open(name, each, str(settings.origin))
-            for name, each in settings.connections.items()
-        }
-        if settings.offers_demo:
-            self._connections["demo"] = _demo()
+        self._origin = settings.origin
+        self._settings = settings.connections | ({"demo": _DEMO} if settings.offers_demo else {})
+        self._opened: dict[str, LogConnection] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for connection in self:
+        for connection in self._opened.values():
             await connection.close()
 
     def __iter__(self) -> Iterator[LogConnection]:
-        return iter(self._connections.values())
+        return map(self._open, self._settings)
 
     def get(self, name: str) -> LogConnection:
-        if connection := self._connections.get(name):
-            return connection.for_call()
-        known = list(self._connections)
+        if name in self._settings:
+            return self._open(name).for_call()
+        known = list(self._settings)
         choices = f"Use one of: {', '.join(known[:8])}{', …' if known[8:] else '.'}"
         if not name.strip():
             raise LogsluiceError("CONNECTION_REQUIRED", f"Name a connection. {choices}")
@@ -70,7 +68,7 @@ class Catalog:
             or os.sep in name
             or name == "-"
         )
-        is_named = name in self._connections or "://" in name or not is_path
+        is_named = name in self._settings or "://" in name or not is_path
         if more and (is_named or "-" in {name, *more}):
             raise invalid_argument(
                 "Several paths may be given, but a connection's name or - stands alone."
@@ -81,25 +79,35 @@ class Catalog:
                     "--timezone and --time-format describe a path. For a named connection, "
                     "set timezone and timeFormat in the connections file."
                 )
-            return _demo() if name == "demo" and name not in self._connections else self.get(name)
-        document = {"timezone": timezone, "timeFormat": time_format}
-        try:
-            settings = validate(document, ConnectionSettings, origin="the command line")
-        except LogsluiceError as error:
-            raise invalid_argument(error.message) from None
-        # Set afterwards, because a typed path is not searched for ${VARIABLES}.
+            if name == "demo" and name not in self._settings:
+                return LogConnection(name, _DEMO)
+            return self.get(name)
+        reading = _reading_options(timezone, time_format)
+        # A typed path is not searched for ${VARIABLES}.
         paths = [Path(each).expanduser().absolute() for each in (name, *more)]
-        settings = settings.model_copy(update={"files": [STANDARD_INPUT] if name == "-" else paths})
+        settings = ConnectionSettings(
+            files=[STANDARD_INPUT] if name == "-" else paths,
+            timezone=reading.timezone,
+            time_format=reading.time_format,
+        )
         name += f" and {len(more)} more" if more else ""
         return LogConnection(name, settings, whole_by_default=True)
 
+    def _open(self, name: str) -> LogConnection:
+        if name not in self._opened:
+            try:
+                self._opened[name] = LogConnection(name, self._settings[name])
+            except LogsluiceError as error:
+                problem = f"connections.{name}.{error.message}"
+                raise configuration_error(self._origin, problem) from None
+        return self._opened[name]
 
-def _open(name: str, settings: ConnectionSettings, origin: str) -> LogConnection:
+
+def _reading_options(timezone: str | None, time_format: str | None) -> ConnectionSettings:
+    if timezone is None and time_format is None:
+        return ConnectionSettings()
+    document = {"timezone": timezone, "timeFormat": time_format}
     try:
-        return LogConnection(name, settings)
+        return validate(document, ConnectionSettings, origin="the command line")
     except LogsluiceError as error:
-        raise configuration_error(origin, f"connections.{name}.{error.message}") from None
-
-
-def _demo() -> LogConnection:
-    return LogConnection("demo", ConnectionSettings.model_validate(_DEMO))
+        raise invalid_argument(error.message) from None

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from datetime import tzinfo
 from typing import Literal, Self
 
-from pydantic.alias_generators import to_camel
-
 from logsluice._config.connection import ConnectionSettings
 from logsluice._config.formats import load_formats
 from logsluice._config.zones import load_zone
@@ -80,7 +78,7 @@ class LogConnection:
 
     def longest_window(self, limit: WindowLimit) -> int | None:
         """Window limits protect a Loki, so local logs have only those that the operator set."""
-        if not self.backend.is_remote and limit not in self.limits.model_fields_set:
+        if not self.backend.is_remote and limit not in self.limits.given:
             return None
         return int(getattr(self.limits, limit)) * SECOND
 
@@ -89,7 +87,7 @@ class LogConnection:
         if longest is not None and window.length > longest:
             raise invalid_argument(
                 f"The window is longer than the {format_duration(longest)} that this connection "
-                f"allows here (limits.{to_camel(limit)}). Ask for a shorter one."
+                f"allows here (limits.{self.limits.key_of(limit)}). Ask for a shorter one."
             )
 
     async def window(

@@ -3,7 +3,7 @@
 import re
 
 from logsluice import _core
-from logsluice._config.document import LABEL_NAME
+from logsluice._config.section import LABEL_NAME
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs.time import parse_duration
 

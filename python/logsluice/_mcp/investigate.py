@@ -106,7 +106,7 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         ),
         Tool(
             "summarizeLogs",
-            "Returns all lines as patterns, errors first, with count, trend, root cause and filter.",
+            "Returns all lines as patterns, errors first, with count, trend, cause and filter.",
             _SummaryArguments,
             summarize_logs,
         ),

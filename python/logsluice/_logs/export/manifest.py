@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
-
-from logsluice._config.document import Section, read_document
+from logsluice._config.document import read_document
+from logsluice._config.section import Before, Bounds, Section
 from logsluice._core import Checkpoint
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.caveats import Caveat, Kind, mismatch
@@ -17,12 +16,14 @@ from logsluice._logs.time import LATEST, Window
 
 VERSION = 2
 
-_Time = Annotated[int, Field(ge=-LATEST, le=LATEST)]
-_Count = Annotated[int, Field(ge=0, lt=2**63)]
+_Time = Annotated[int, Bounds(ge=-LATEST, le=LATEST)]
+_Count = Annotated[int, Bounds(ge=0, lt=2**63)]
 
 
 class _Part(Section):
-    model_config = ConfigDict(alias_generator=None)
+    @classmethod
+    def key_of(cls, name: str) -> str:
+        return name
 
 
 class Request(_Part):
@@ -38,7 +39,7 @@ class Request(_Part):
     format: str
     timezone: str
     shard: _Count
-    shards: Annotated[_Count, Field(ge=1)]
+    shards: Annotated[_Count, Bounds(ge=1)]
 
     @property
     def window(self) -> Window:
@@ -53,20 +54,16 @@ class Request(_Part):
         return Window(edge(self.shard), edge(self.shard + 1))
 
 
-_Checkpoint = Annotated[
-    Checkpoint,
-    PlainValidator(lambda it: it if isinstance(it, Checkpoint) else Checkpoint(json.dumps(it))),
-    PlainSerializer(lambda it: json.loads(it.to_json())),
-]
+_Checkpoint = Annotated[Checkpoint, Before(lambda it: Checkpoint(json.dumps(it)))]
 
 
 class RecordedCaveat(_Part):
-    kind: Annotated[Kind, Field(strict=False)]
+    kind: Annotated[Kind, Before(Kind)]
     start: _Time | None = None
     end: _Time | None = None
     file: str | None = None
     lines: _Count | None = None
-    facts: dict[str, str | _Count] = Field(default_factory=dict)
+    facts: dict[str, str | _Count] = {}  # noqa: RUF012
 
     @classmethod
     def of(cls, caveat: Caveat) -> Self:
@@ -139,26 +136,23 @@ class Manifest(_Part):
     checkpoint: _Checkpoint
     caveats: list[RecordedCaveat]
 
-    @model_validator(mode="before")
     @classmethod
-    def _in_this_version(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or given.get("version", VERSION) == VERSION:
-            return given
-        if given["version"] != 1:
+    def upgrade(cls, document: dict[str, Any]) -> dict[str, Any]:
+        if document.get("version", VERSION) == VERSION:
+            return document
+        if document["version"] != 1:
             raise ValueError("another version of logsluice wrote it; upgrade")
-        kept = dict(given)
-        old = {key: kept.pop(key, None) for key in _Sentences.model_fields}
-        caveats = _Sentences.model_validate(old).caveats()
-        return kept | {"version": VERSION, "caveats": [*map(RecordedCaveat.of, caveats)]}
+        kept = dict(document)
+        old = {key: kept.pop(key, None) for key in _Sentences.names()}
+        caveats = [RecordedCaveat.of(each).document() for each in _Sentences.read(old).caveats()]
+        return kept | {"version": VERSION, "caveats": caveats}
 
-    @model_validator(mode="after")
-    def _lies_in_its_window(self) -> Self:
+    def check(self) -> None:
         request, checkpoint = self.request, self.checkpoint
         times = [checkpoint.reopened().position.time, checkpoint.position.time]
         in_order = [request.start, request.window.start, *times, request.window.end, request.end]
         if in_order != sorted(in_order):
             raise ValueError("its position is outside its window")
-        return self
 
 
 def manifest_path(output: Path) -> Path:
@@ -182,10 +176,11 @@ def write_manifest(output: Path, manifest: Manifest) -> None:
     """Replaces it in one step, so that a crash leaves the old one or the new one."""
     path = manifest_path(output)
     draft = path.with_name(f".{path.name}")
+    text = json.dumps(manifest, default=_plain, ensure_ascii=False, indent=1)
     try:
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:
-            file.write(manifest.model_dump_json(indent=1).encode() + b"\n")
+            file.write(text.encode(errors="backslashreplace") + b"\n")
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -193,3 +188,7 @@ def write_manifest(output: Path, manifest: Manifest) -> None:
         with suppress(OSError):
             draft.unlink()
         raise LogsluiceError("FILE_ERROR", f"cannot write {path}: {error.strerror}") from None
+
+
+def _plain(part: Section | Checkpoint) -> object:
+    return part.document() if isinstance(part, Section) else json.loads(part.to_json())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from logsluice._config.document import LABEL_NAME
+from logsluice._config.section import LABEL_NAME
 from logsluice._core import Batch, Story, StoryId, StoryStep
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs import logql, tasks

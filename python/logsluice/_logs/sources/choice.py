@@ -3,7 +3,6 @@
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Formats, Masker
 from logsluice._logs.sources.base import Backend
-from logsluice._logs.sources.command.backend import CommandBackend
 from logsluice._logs.sources.demo import DemoBackend
 from logsluice._logs.sources.files import FilesBackend
 from logsluice._logs.sources.pipe import PipeBackend, descriptor_of
@@ -13,12 +12,14 @@ def open_backend(
     name: str, settings: ConnectionSettings, masker: Masker | None, formats: Formats
 ) -> Backend:
     """Contacts nothing, and reads no log. Settings that name no place stand for the sample."""
+    # Reading files should not wait for httpx and the like to load.
     if settings.url:
-        # A command that reads only files should not wait for httpx to load.
         from logsluice._logs.sources.loki.backend import LokiBackend
 
         return LokiBackend(name, settings, masker)
     if settings.command:
+        from logsluice._logs.sources.command.backend import CommandBackend
+
         return CommandBackend(name, settings, formats, masker)
     if settings.files and (descriptor := descriptor_of(settings.files)) is not None:
         return PipeBackend(descriptor, settings, formats)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,8 @@ class Spool:
     """The file goes when this is closed or collected. `name` is its `filename` label."""
 
     def __init__(self, name: str) -> None:
+        import tempfile
+
         self.name = name
         self.size = 0
         with _writing():

@@ -12,7 +12,7 @@ from typing import cast
 
 from logsluice._config.command import EPOCH_UNITS, PLACEHOLDER
 from logsluice._config.connection import ConnectionSettings
-from logsluice._config.document import substitute, values_in
+from logsluice._config.section import substitute, values_in
 from logsluice._core import Masker
 from logsluice._errors import LogsluiceError
 from logsluice._logs.time import SECOND, Window, format_time

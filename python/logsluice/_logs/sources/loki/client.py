@@ -35,7 +35,7 @@ class LokiClient:
     def __init__(self, name: str, settings: ConnectionSettings, masker: Masker | None) -> None:
         self.limits = settings.limits
         self.scrub = Scrubber(settings, masker)
-        self.cap_is_known = "max_entries" in self.limits.model_fields_set
+        self.cap_is_known = "max_entries" in self.limits.given
         self.entry_cap = self.limits.max_entries if self.cap_is_known else DEFAULT_ENTRY_CAP
         self.longest_window = 30 * DAY
         self.counts_last_instant: bool | None = None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from logsluice._config.document import LABEL_NAME
+from logsluice._config.section import LABEL_NAME
 from logsluice._logs import logql
 from logsluice._logs.sources.loki.api import LokiApi
 from logsluice._logs.sources.loki.counting import refuses_to_count, summed
