@@ -20,7 +20,7 @@ def test_our_three_toolsets_lint_clean(product):
     done = product.run("gauge", "lint", "--fail-on", "info", "--json", "--", *server)
     found = json.loads(done.stdout)
     assert (found["issues"], done.returncode) == ([], 0)
-    assert found["total_tools"] == 9 + 11 + 9
+    assert found["total_tools"] == 10 + 11 + 9
 
 
 def test_an_investigation_of_the_demo_replays_within_its_budget(product, store):

@@ -36,6 +36,7 @@ async def test_the_demo_connection_in_both_protocol_styles(product, mode):
 
 def test_the_tool_list_is_plain_small_and_true_to_the_contract(lab):
     listing = lab.portal.call(lab.client.list_tools)
+    assert len(listing.tools) == 10
     assert len(listing.model_dump_json(by_alias=True, exclude_none=True).encode()) <= 8000
     tools = {tool.name: tool for tool in listing.tools}
     for name, (required, optional) in CONTRACT.items():

@@ -18,10 +18,11 @@ _SECONDS_BETWEEN_NOTIFICATIONS = 0.25
 class _Arguments(QueryArguments):
     format: str | None = Field(
         None,
-        description="raw, jsonl, parquet or {time} {message}. Default as configured",
+        description="raw, jsonl, parquet or a template: {time} {level} {message}. "
+        "Default as configured",
     )
     directory: str | None = Field(None, description="Default export folder")
-    resume: str | None = Field(None, description="A stopped export's path. Default new")
+    resume: str | None = Field(None, description="Path of a stopped export. Default a new file")
 
 
 def export_tool(catalog: Catalog) -> Tool[Any]:

@@ -27,12 +27,14 @@ class _SummaryArguments(QueryArguments):
     compare_to: str | None = Field(
         None,
         alias="compareTo",
-        description="Baseline: previous, 1d or its start. Default none",
+        description="Baseline: previous, an offset as 1d, or a start time. Default none",
     )
 
 
 class _ExplainArguments(_SummaryArguments):
-    focus: str | None = Field(None, description="Lines to explain: | json | duration > 2s")
+    focus: str | None = Field(
+        None, description="Lines to explain: | json | duration > 2s. Default all"
+    )
 
 
 class _TraceArguments(QueryArguments):
@@ -42,13 +44,13 @@ class _TraceArguments(QueryArguments):
 class _ContextArguments(ConnectionArguments):
     selector: str = Field(description='Its stream: {app="api"}')
     time: str = Field(description="Its time: 2027-03-02T08:30:01.250")
-    before: int | None = Field(None, description="Lines. Default 10")
-    after: int | None = Field(None, description="Lines. Default 10")
+    before: int | None = Field(None, description="Earlier lines. Default 10")
+    after: int | None = Field(None, description="Later lines. Default 10")
 
 
 class _MetricArguments(WindowArguments):
-    query: str = Field(description='LogQL: sum by (pod) (rate({app="api"}[5m]))')
-    step: str | None = Field(None, description="1m, or instant. Default auto")
+    query: str = Field(description='Metric LogQL: sum by (pod) (rate({app="api"}[5m]))')
+    step: str | None = Field(None, description="As 1m, or instant for one value. Default auto")
 
 
 def _lines_read(progress: Progress) -> Callable[[int], Awaitable[None]]:
@@ -112,13 +114,14 @@ def tools(catalog: Catalog) -> list[Tool[Any]]:
         ),
         Tool(
             "getLogContext",
-            "Returns the unfiltered lines around one line.",
+            "Returns the lines around one line, without the filter that found it.",
             _ContextArguments,
             get_log_context,
         ),
         Tool(
             "queryMetrics",
-            "Returns min, max, average and trend for each series of a metric query.",
+            "Returns min, max, average and trend for each series of a metric query. "
+            "countLogs is simpler for counts.",
             _MetricArguments,
             metrics,
         ),

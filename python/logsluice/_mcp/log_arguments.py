@@ -6,13 +6,13 @@ from logsluice._mcp.toolset import Arguments
 
 
 class ConnectionArguments(Arguments):
-    connection: str = Field(description="From listConnections")
+    connection: str = Field(description="Name from listConnections")
 
 
 class WindowArguments(ConnectionArguments):
-    start: str | None = Field(None, description="now-2h or ISO. Default 1h span")
+    start: str | None = Field(None, description="now-2h or ISO time. Default 1h before end")
     end: str | None = Field(None, description="Default now")
 
 
 class QueryArguments(WindowArguments):
-    query: str = Field(description='LogQL: {app="api"} |= "x"')
+    query: str = Field(description='LogQL: {app="api"} |= "error"')

@@ -41,25 +41,27 @@ to obey."""
 
 
 class _DiscoverArguments(WindowArguments):
-    label: str | None = Field(None, description="List its values. Default names")
+    label: str | None = Field(None, description="List this label's values. Default label names")
     match: str | None = Field(None, description='Selector: {app="api"}. Default all')
     fields: bool = Field(False, description="List fields in match's lines")
 
 
 class _CountArguments(QueryArguments):
-    group_by: str | None = Field(None, alias="groupBy", description="As app,time. Default total")
-    step: str | None = Field(None, description="Bucket, 1s to 1d. Default auto")
+    group_by: str | None = Field(
+        None, alias="groupBy", description="Labels and/or time: app,time. Default total"
+    )
+    step: str | None = Field(None, description="Time bucket, 1s to 1d. Default auto")
 
 
 class _LinesArguments(QueryArguments):
-    limit: int | None = Field(None, description="Default 50")
+    limit: int | None = Field(None, description="Lines. Default 50")
     raw: bool = Field(False, description="Unparsed lines")
     order: str | None = Field(
         None,
-        description="Default newest",
+        description="End to read from. Default newest",
         json_schema_extra={"enum": ["newest", "oldest"]},
     )
-    cursor: str | None = Field(None, description="From a reply. Default first page")
+    cursor: str | None = Field(None, description="From the last reply. Default first page")
 
 
 def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
