@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from logsluice._gauge.store.database import Store
-from tests.gauge.driving import Gauge
+from tests.gauge.driving import Commands, Gauge
 from tests.support.process import Product
 
 
@@ -14,6 +14,11 @@ async def gauge(request, tmp_path_factory):
     product.env |= getattr(request.module, "ENVIRONMENT", {})
     async with product.serve("gauge") as client:
         yield Gauge(client, product)
+
+
+@pytest.fixture
+def commands(product):
+    return Commands(product)
 
 
 @pytest.fixture

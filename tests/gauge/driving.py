@@ -2,11 +2,21 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from subprocess import DEVNULL, PIPE
+from xml.etree import ElementTree
 
 import psutil
+from typer.testing import CliRunner
 
+from logsluice._cli.exit_codes import ExitCode
+from logsluice._cli.gauge import commands
+from logsluice._errors import LogsluiceError
 from logsluice._gauge.client.target import Target
+from logsluice._gauge.protocol.methods import TOOLS
 from logsluice._gauge.recording.recorder import Recorder
+from logsluice._gauge.replay.listing_changes import listing_changes
 from tests.support.process import call_error, call_text
 
 
@@ -51,6 +61,58 @@ class Gauge:
         return session
 
 
+@dataclass
+class Done:
+    exit_code: int
+    stdout: str
+    stderr: str
+    failures: dict = field(default_factory=dict)
+    """The text of each failed JUnit case, by its name; likewise `skips`."""
+    skips: dict = field(default_factory=dict)
+
+
+class Commands:
+    """Runs `logsluice gauge` within the test's process, which saves loading it every time."""
+
+    def __init__(self, product):
+        self.home = product.home
+        self._env = {"MCP_GAUGE_DB_PATH": str(product.home / ".mcp-gauge/gauge.db")}
+
+    def run(self, *arguments):
+        words = [*map(str, arguments)]
+        # In a thread, because the test may have an event loop of its own.
+        with ThreadPoolExecutor(1) as thread:
+            done = thread.submit(CliRunner().invoke, commands, words, env=self._env).result()
+        if isinstance(error := done.exception, LogsluiceError):
+            return Done(ExitCode.for_error(error), done.stdout, str(error))
+        if not isinstance(error, SystemExit | None):
+            raise error
+        return Done(done.exit_code, done.stdout, done.stderr)
+
+    def judge(self, command, *arguments):
+        """Also reads the JUnit file."""
+        report = self.home / "reports/junit.xml"
+        report.unlink(missing_ok=True)
+        done = self.run(command, "--junit", report, *arguments)
+        suite = ElementTree.parse(report).find("testsuite")
+        done.failures, done.skips = (
+            {case.get("name"): found.text for case in suite for found in case.findall(tag)}
+            for tag in ("failure", "skipped")
+        )
+        counts = [int(suite.get(name)) for name in ("tests", "failures", "skipped")]
+        assert counts == [len(suite), len(done.failures), len(done.skips)]
+        return done
+
+    def trace_file(self):
+        path = self.home / "trace.json"
+        path.write_text(self.run("show", "latest", "--json").stdout, encoding="utf-8")
+        return path
+
+
+def through_proxy(product, command):
+    return product.start("gauge", "proxy", "--", *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+
+
 def started_by(command):
     return {"server_command": command[0], "server_args": command[1:]}
 
@@ -59,13 +121,17 @@ def store_trace(store, calls, *, success=True, ms=1.0, text="ok", tools=None):
     """Stores calls written as `A A2 B!`: a digit marks other arguments, and `!` a failure."""
     recorder = Recorder(store, Target("stdio", "server"), None)
     if tools is not None:
-        recorder.note_tools(tools)
+        recorder.note_listing(TOOLS, tools)
     for index, call in enumerate(calls.split()):
         result = {"content": [{"type": "text", "text": text}], "isError": call.endswith("!")}
         duration = ms[index] if isinstance(ms, list) else ms
         recorder.record(call[0], {"n": call[1:].rstrip("!")}, result, duration)
     recorder.finish(completed=True, task_success=success)
     return recorder.trace_id
+
+
+def breaking_changes(old_tools, new_tools):
+    return [each.as_json() for each in listing_changes(TOOLS, old_tools, new_tools) if each.breaks]
 
 
 def stored_bytes(product):
@@ -92,10 +158,12 @@ def _runs(pid):
 class Wire:
     """A client made of bare lines, for a process that the test means to kill or starve."""
 
-    def __init__(self, process):
+    def __init__(self, process, **capabilities):
         self.process = process
         hello = {"name": "test", "version": "1"}
-        self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=hello)
+        self.request(
+            "initialize", protocolVersion="2025-11-25", capabilities=capabilities, clientInfo=hello
+        )
         self.send(method="notifications/initialized")
 
     def send(self, **message):

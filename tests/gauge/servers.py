@@ -21,6 +21,10 @@ def unruly(*arguments):
     return [sys.executable, "-S", str(HERE / "unruly_server.py"), *map(str, arguments)]
 
 
+def shop(*arguments):
+    return [sys.executable, "-S", str(HERE / "shop_server.py"), *arguments]
+
+
 def listing(folder, tools, *arguments):
     """A server that lists `tools`."""
     path = folder / f"tools-{len(list(folder.iterdir()))}.json"
@@ -47,11 +51,14 @@ def from_npm(name, *arguments):
     return [node, str(folder / "dist/index.js"), *map(str, arguments)]
 
 
-@contextmanager
 def everything_over_http(mode):
-    """The origin of server-everything. It gets almost no environment, which a tool would show."""
     node, *rest = from_npm("everything", mode)
-    command = [node, "--import", (HERE / "loopback.mjs").as_uri(), *rest]
+    return over_http([node, "--import", (HERE / "loopback.mjs").as_uri(), *rest])
+
+
+@contextmanager
+def over_http(command):
+    """The origin of a server that prints its port. It gets almost no environment."""
     env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=env, text=True, **streams) as server:

@@ -16,7 +16,7 @@ from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.recording.sessions import Sessions
-from logsluice._gauge.replay.baseline import export_trace
+from logsluice._gauge.replay.baseline import Baseline, export_trace
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.traces.lookup import list_traces, show_trace
@@ -66,7 +66,24 @@ async def test_a_file_of_mcp_gauge_gives_the_same_replies(product, old_file):
         ("completed", 5),
     ]
     assert [row[:9] for row in execute(old_file, "SELECT * FROM trace_records")] == records
-    assert execute(old_file, "PRAGMA user_version") == [(1,)]
+    assert execute(old_file, "PRAGMA user_version") == [(2,)]
+
+
+@pytest.mark.parametrize("version", [1, 0], ids=["as released", "restored from a dump"])
+def test_a_file_of_format_1_is_migrated_whole(tmp_path, version):
+    path = shutil.copyfile(DATA.parents[1] / "released/0.1.0/gauge.db", tmp_path / "gauge.db")
+    assert execute(path, "PRAGMA user_version") == [(1,)]
+    execute(path, f"PRAGMA user_version = {version}")
+    queries = [f"SELECT * FROM trace_{table}" for table in ("sessions", "records", "summaries")]
+    before = [execute(path, query) for query in queries]
+    with closing(Store(path)) as store:
+        for trace in list_traces(store, None, 0, 9)["traces"]:
+            baseline = Baseline.from_store(store, trace["trace_id"])
+            assert {call.method for call in baseline.calls} == {"tools/call"}
+            assert (baseline.client, baseline.listings, baseline.exchanges) == (None, {}, [])
+    for old, query in zip(before, queries, strict=True):
+        assert [row[: len(old[0])] for row in execute(path, query)] == old
+    assert execute(path, "PRAGMA user_version") == [(2,)]
 
 
 def test_the_metrics_of_old_calls_are_those_that_mcp_gauge_stored(old_file):
@@ -109,7 +126,7 @@ def test_a_file_from_before_http_targets_takes_one(tmp_path):
 
 
 def test_a_newer_or_foreign_file_is_refused_untouched(old_file, tmp_path):
-    execute(old_file, "PRAGMA user_version = 2")
+    execute(old_file, "PRAGMA user_version = 3")
     foreign = tmp_path / "notes.txt"
     foreign.write_text("These are not traces. " * 20)
     for path, said in ((old_file, "Upgrade logsluice"), (foreign, "not a database")):
@@ -138,17 +155,17 @@ def test_recovery_after_kill_9_touches_only_the_dead_process(product, store):
     def statuses():
         return [trace["status"] for trace in reversed(list_traces(store, None, 0, 9)["traces"])]
 
-    def open_session(process):
+    def open_session(process, fault):
         wire = Wire(process)
-        session = wire.call("gauge_connect", **started_by(unruly("--fault", "stays")))["session_id"]
+        session = wire.call("gauge_connect", **started_by(unruly("--fault", fault)))["session_id"]
         reply = wire.call("gauge_proxy_call", session_id=session, tool_name="spawn", arguments={})
         return session, json.loads(reply["result"]["content"][0])
 
     pipes = {"stdin": PIPE, "stdout": PIPE}
     with product.start("serve", "gauge", **pipes) as victim:
-        killed, killed_pids = open_session(victim)
+        killed, killed_pids = open_session(victim, "stays")
         with product.start("serve", "gauge", **pipes) as other:
-            left_open, other_pids = open_session(other)
+            left_open, other_pids = open_session(other, "")
             assert statuses() == ["running", "running"]
 
             victim.kill()

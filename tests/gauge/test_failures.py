@@ -10,6 +10,7 @@ from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.connecting import connect
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.protocol.methods import TOOLS
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.settings import Settings
@@ -97,7 +98,7 @@ PATHOLOGICAL, ALMOST = "^(a+)+$", "a" * 64 + "!"
 def test_no_pattern_in_an_output_schema_stalls_a_call(store, schema, value, is_refused):
     recorder = Recorder(store, Target("stdio", "server"), None)
     dialect = {"$schema": "http://json-schema.org/draft-07/schema#"}
-    recorder.note_tools([{"name": "tool", "outputSchema": dialect | schema}])
+    recorder.note_listing(TOOLS, [{"name": "tool", "outputSchema": dialect | schema}])
     call, _ = recorder.record("tool", {}, {"structuredContent": value}, 1)
     assert call.is_error == is_refused
 
@@ -152,7 +153,13 @@ async def test_untidy_output_is_understood(gauge, chatty, line, expected):
     ("line", "said"),
     [
         (answer("null"), "no result"),
-        (answer('{"content":"text"}'), "not a list"),
+        (answer('{"content":"text"}'), "content: Input should be a valid array"),
+        (answer("{}"), "content: Field required"),
+        (answer('{"content":[{"type":"hologram"}]}'), "content[0].type: this is no type"),
+        (answer('{"content":[{"type":"text","text":5}]}'), "content[0].text: Input should be"),
+        (answer('{"content":["text"]}'), "content[0]: Input should be an object"),
+        (answer('{"content":[],"isError":"no"}'), "isError: Input should be a valid boolean"),
+        (answer('{"resultType":"input_required"}'), "holds no inputRequests"),
         ('{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}\n', "Parse"),
         ('{"jsonrpc":"2.0","id":$ID,"error":"oops"}\n', "oops"),
     ],
@@ -161,6 +168,15 @@ async def test_a_malformed_answer_is_a_protocol_error(gauge, chatty, line, said)
     error = await gauge.failed_call(chatty, "raw", line=line)
     assert said in error["message"]
     assert (await kinds(gauge, chatty))[-1] == "protocol_error"
+
+
+async def test_a_request_for_input_is_no_success(gauge, chatty):
+    asked = {"a": {"method": "elicitation/create", "params": {}}}
+    error = await gauge.failed_call(
+        chatty, "give", resultType="input_required", inputRequests=asked
+    )
+    assert "asked for elicitation/create" in error["message"]
+    assert (await kinds(gauge, chatty))[-1] == "input_required"
 
 
 async def test_an_answer_nested_too_deeply_is_refused(gauge):
@@ -174,7 +190,7 @@ async def test_an_answer_that_is_too_large_is_refused(monkeypatch):
     program, *arguments = unruly()
     connection = await connect(Target("stdio", program, arguments), Settings(None, 60, 60))
     with pytest.raises(RequestError) as raised:
-        await connection.call_tool("big", {"size": 2 << 20}, 60)
+        await connection.call("big", {"size": 2 << 20}, 60)
     await connection.close()
     assert "more than 1 MiB" in raised.value.message
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import socket
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, closing, suppress
 
 import pytest
 import uvicorn
@@ -11,10 +11,12 @@ from mcp.server.mcpserver import MCPServer
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
+from logsluice._gauge.client.mcp_client import McpClient
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.settings import Settings
+from tests.test_cancelled_requests import sockets_left_by_cancelling
 
 
 @pytest.fixture
@@ -145,3 +147,17 @@ async def test_a_refused_connection_is_named_without_its_url(sessions):
 def test_a_header_stays_one_header(headers):
     with pytest.raises(GaugeError, match="header cannot be sent"):
         Target.choose(url="https://shop.test", headers=headers)
+
+
+async def test_a_request_that_is_cancelled_as_it_connects_leaves_no_socket():
+    async def never_answer(reader, writer):
+        with closing(writer), suppress(OSError):
+            await reader.read()
+
+    async with await asyncio.start_server(never_answer, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        client = McpClient(Target.choose(url=url))
+        await client.channel.transport.open()
+        left = await sockets_left_by_cancelling(lambda: client.request("ping", {}), url)
+        await client.close()
+    assert left == 0

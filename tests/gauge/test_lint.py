@@ -5,10 +5,12 @@ import random
 
 import pytest
 
-from logsluice._gauge.lint import lint_tools
+from logsluice._gauge.check.examples import example_arguments
+from logsluice._gauge.lint import Ignored, lint_tools
 from logsluice._gauge.masking import Secrets
 from logsluice._gauge.protocol.validation import ResultChecker
-from logsluice._gauge.replay.schema_changes import breaking_changes
+from logsluice._gauge.wire import as_object
+from tests.gauge.driving import breaking_changes
 
 TEXT = {"type": "string", "description": "A name."}
 
@@ -172,6 +174,48 @@ def test_each_fault_is_one_issue(broken, rule, field):
     assert found(broken) == [(rule, field)]
 
 
+def test_a_finding_in_several_tools_is_given_once_and_can_be_ignored_for_one():
+    tools = [
+        tool({"q": {"type": "string"}}, name=n, description=f"Returns all {n * 9}.") for n in "abc"
+    ]
+    [issue] = lint_tools(tools)["issues"]
+    assert (issue["tool_name"], issue["also_in"]) == ("a", ["b", "c"])
+    [issue] = lint_tools(tools, Ignored(["missing-param-description:a"]))["issues"]
+    assert (issue["tool_name"], issue["also_in"]) == ("b", ["c"])
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "severity"),
+    [
+        ("mode", {}, "error"),
+        ("order_id", {}, "error"),
+        ("mode", {"enum": ["a"]}, "warning"),
+        ("repoPath", {}, "warning"),
+        ("shop_name", {}, "warning"),
+    ],
+)
+def test_an_undescribed_parameter_is_an_error_if_nothing_explains_it(name, schema, severity):
+    [issue] = lint_tools([tool({name: {"type": "string", **schema}})])["issues"]
+    assert (issue["rule"], issue["severity"]) == ("missing-param-description", severity)
+
+
+@pytest.mark.parametrize("items", [TEXT, {"type": "object", "properties": {"a": TEXT}}])
+def test_described_items_describe_their_array(items):
+    assert found(tool({"rows": {"type": "array", "items": items}})) == []
+
+
+@pytest.mark.parametrize(
+    ("reference", "schema"),
+    [
+        ("#name", {"$defs": {"n": TEXT | {"$anchor": "name"}}}),
+        ("#/$defs/a~1b%20c", {"$defs": {"a/b c": TEXT}}),
+        ("#/$defs/n/anyOf/0", {"$defs": {"n": {"anyOf": [TEXT]}}}),
+    ],
+)
+def test_each_kind_of_reference_is_followed(reference, schema):
+    assert found(tool({"a": {"$ref": reference}}, schema=schema)) == []
+
+
 def test_a_boolean_property_schema_is_read():
     assert found(tool({"a": True})) == [
         ("missing-param-description", "parameters.a"),
@@ -235,8 +279,10 @@ def test_no_malformed_tool_hides_the_next_one():
     for _ in range(300):
         first, second = junk_tool(rng), junk_tool(rng)
         issues = lint_tools([first, junk(rng, 2), tool(annotations=None)])["issues"]
-        assert (issues[-1]["tool_name"], issues[-1]["rule"]) == ("get_order", "missing-annotations")
+        concerned = [i for i in issues if "get_order" in (i["tool_name"], *i.get("also_in", []))]
+        assert [issue["rule"] for issue in concerned] == ["missing-annotations"]
         assert breaking_changes([first], [first]) == []
         # Everything else that reads a tool list must survive it too.
         json.dumps([breaking_changes([first], [second]), Secrets().listing([first])])
+        json.dumps(example_arguments(as_object(first["inputSchema"])))
         ResultChecker([first]).fault_in("junk", {"structuredContent": junk(rng, 2)})

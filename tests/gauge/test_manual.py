@@ -1,13 +1,19 @@
-"""docs/gauge.md names what the product really offers."""
+"""The pages on Gauge name what the product really offers."""
 
+import json
 import re
 from pathlib import Path
 
+import typer
+
+from logsluice._cli.gauge import commands as declared
 from logsluice._gauge.lint.issue import SEVERITIES
 from logsluice._gauge.traces.evaluate import Criteria
 from logsluice._mcp.gauge.prompts import PROMPTS
+from tests.gauge.servers import shop
 
-MANUAL = (Path(__file__).parents[2] / "docs/gauge.md").read_text(encoding="utf-8")
+PAGES = sorted((Path(__file__).parents[2] / "docs").glob("gauge*.md"))
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 SERVER = "`server_command` `server_args` `server_url` `transport_type` `headers`"
 
 
@@ -25,6 +31,24 @@ async def test_tools(gauge):
     assert {names(row[0])[0]: set(names(row[1])) for row in table("Tool")} == {
         tool.name: set(tool.input_schema["properties"]) for tool in tools
     }
+
+
+def test_commands():
+    shared = {"--json", "--junit", "--url", "--transport", "--header"}
+    assert {names(row[0])[0].split()[1]: set(names(row[2])) for row in table("Command")} == {
+        name: {flag for each in command.params for flag in each.opts if flag[0] == "-"} - shared
+        for name, command in typer.main.get_command(declared).commands.items()
+    }
+
+
+def test_checks_and_their_sample_output(commands):
+    server = shop("total-as-text")
+    found = json.loads(commands.run("check", "--json", "--", *server).stdout)["checks"]
+    assert [names(row[0])[0] for row in table("Check")] == [
+        *dict.fromkeys(re.sub(" .+", " NAME", check["name"]) for check in found)
+    ]
+    [sample] = re.findall(r"```text\n(passed .+?)\n```", MANUAL, re.DOTALL)
+    assert {*sample.splitlines()} < {*commands.run("check", "--", *server).stdout.splitlines()}
 
 
 def test_rules_and_their_recipes():

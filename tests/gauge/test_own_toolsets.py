@@ -1,8 +1,11 @@
 """Gauge, turned on logsluice itself."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
+from tests.debug.fake_agent import FakeAgent
+from tests.gauge.driving import Wire, through_proxy
 from tests.support.process import EXECUTABLE
 
 # Recorded with `logsluice gauge proxy -- logsluice serve`, and saved by `gauge show latest --json`.
@@ -20,7 +23,39 @@ def test_our_three_toolsets_lint_clean(product):
     done = product.run("gauge", "lint", "--fail-on", "info", "--json", "--", *server)
     found = json.loads(done.stdout)
     assert (found["issues"], done.returncode) == ([], 0)
-    assert found["total_tools"] == 10 + 11 + 9
+    assert found["total_tools"] >= 10 + 11 + 9, "all three were read"
+
+
+def test_our_three_toolsets_pass_check(product):
+    given = {"connection": "demo", "query": '{service_name=~".+"}'}
+    flags = [f"--arguments={tool}={json.dumps(given)}" for tool in ("queryLogs", "countLogs")]
+    server = [EXECUTABLE, "serve", "logs", "debug", "gauge"]
+    done = product.run("gauge", "check", *flags, "--ignore", "shutdown", "--json", "--", *server)
+    statuses = {check["name"]: check["status"] for check in json.loads(done.stdout)["checks"]}
+    assert done.returncode == 0, done.stdout
+    assert "warning" not in statuses.values()
+    called = ("queryLogs", "list_debug_tools_connections", "gauge_traces")
+    assert [statuses[f"tool {name}"] for name in called] == ["passed"] * 3
+
+
+def test_the_debug_toolset_replays_once_its_times_and_ids_are_ignored(
+    product, commands, monkeypatch
+):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(product.home))
+    with closing(FakeAgent()) as agent:
+        product.configure({"debugTools": {"agents": {"billing": {"url": agent.url}}}})
+        agent.execute("select 1")
+        with through_proxy(product, [EXECUTABLE, "serve", "debug"]) as process:
+            wire = Wire(process)
+            wire.call("list_debug_tools_connections")
+            wire.call("get_agent_capabilities")
+            assert "select 1" in json.dumps(wire.call("get_last_sql_statements"))
+        agent.restart()
+        agent.execute("select 1")
+        flags = [f"--ignore-field={name}" for name in ("timestamp", "agentInstanceId", "requestId")]
+        done = commands.run("replay", "latest", *flags)
+    assert done.exit_code == 0, done.stdout
 
 
 def test_an_investigation_of_the_demo_replays_within_its_budget(product, store):

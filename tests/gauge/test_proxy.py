@@ -11,6 +11,7 @@ from subprocess import PIPE
 import pytest
 from mcp import Client, StdioServerParameters
 
+from logsluice._gauge.client.failure import RequestError
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.recording.observer import Observer
 from logsluice._gauge.recording.recorder import Recorder
@@ -101,6 +102,12 @@ def test_a_signal_leaves_a_readable_trace_and_no_process(product, store, how):
     assert trace.status == ("completed" if how == "terminate" and os.name != "nt" else "failed")
 
 
+def test_a_command_that_does_not_exist_fails_however_soon_the_client_leaves(product, store):
+    done = product.run("gauge", "proxy", "--", "./no-such-server", input="")
+    assert (done.returncode, only_trace(store)[0].status) == (127, "failed")
+    assert "cannot be started" in done.stderr
+
+
 def test_a_server_that_stops_reading_does_not_hang_the_proxy(product, store):
     deaf = "import os, time; os.close(0); print(os.getpid(), flush=True); time.sleep(120)"
     command = [sys.executable, "-S", "-c", deaf]
@@ -131,11 +138,15 @@ def test_a_call_that_takes_several_exchanges_is_recorded_once(store):
         ("tools/call", {"name": "as_task"}, {"task": {"taskId": "t"}}),
         ("tasks/get", {"taskId": "t"}, {"status": "working"}),
         ("tasks/result", {"taskId": "t"}, done),
-        ("tools/call", {"name": "asking"}, {"resultType": "input_required"}),
-        ("tools/call", {"name": "asking"}, done),
+        ("tools/call", {"name": "asking"}, {"resultType": "input_required", "requestState": "s"}),
+        ("tools/call", {"name": "asking", "requestState": "s"}, done),
+        ("tools/call", {"name": "left"}, {"resultType": "input_required", "requestState": "s"}),
     ]:
         observer.from_client({"id": 1, "method": method, "params": params})
         observer.from_server({"id": 1, "method": "ping"})
         observer.from_server(json.loads(as_line(id=1, result=result)))
-    calls = [(call.tool_name, call.result["content"]) for call in store.calls(recorder.trace_id)]
+    observer.end(RequestError.exited(0))
+    *answered, left = store.calls(recorder.trace_id)
+    calls = [(call.tool_name, call.result["content"]) for call in answered]
     assert calls == [("as_task", ["done"]), ("asking", ["done"])]
+    assert (left.tool_name, left.result["failure"]["kind"]) == ("left", "input_required")

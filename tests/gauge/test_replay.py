@@ -5,10 +5,11 @@ import json
 import pytest
 
 from logsluice._errors import LogsluiceError
+from logsluice._gauge.protocol.methods import PROMPTS, TOOLS
 from logsluice._gauge.replay.baseline import Baseline, export_trace
-from logsluice._gauge.replay.schema_changes import breaking_changes
-from tests.gauge.driving import started_by, store_trace
-from tests.gauge.servers import listing, unruly
+from logsluice._gauge.replay.listing_changes import listing_changes
+from tests.gauge.driving import breaking_changes, started_by, store_trace
+from tests.gauge.servers import listing, shop, unruly
 
 
 def statuses(outcome):
@@ -84,6 +85,39 @@ async def test_a_command_that_held_a_secret_must_be_given_again(gauge):
     assert (await gauge.refusal("replay", trace_id=trace))["error"] == "invalid_scenario"
 
 
+async def test_an_agent_records_prompts_and_resources_and_ignores_fields(gauge):
+    session = await gauge.connect(shop())
+    await gauge.call(session, "get_order", id=7)
+    given = {"session_id": session, "arguments": {"order": "7"}}
+    prompt = await gauge.ask("proxy_call", **given, tool_name="apology", method="prompts/get")
+    assert prompt["result"]["content"] == ["[user]", "Apologise for 7."]
+    await gauge.ask("proxy_call", **given, tool_name="shop://terms", method="resources/read")
+    summary = await gauge.ask("disconnect", session_id=session)
+    assert summary["tool_call_sequence"] == ["get_order"], "the metrics are those of tools"
+    outcome = await gauge.ask("replay", trace_id=session, ignore_fields=["at"])
+    assert (outcome["passed"], outcome["counts"]["same"]) == (True, 3)
+
+
+def test_changes_that_break_nothing_are_reported():
+    old = {"name": "t", "description": "Old.", "inputSchema": holding({"default": 1})}
+    properties = {"a": {"default": True, "description": "New."}, "b": STRING}
+    new = old | {"description": "New.", "inputSchema": {"properties": properties}}
+    assert [change[1:] for change in listing_changes(TOOLS, [old], [new, {"name": "u"}])] == [
+        ("description", 'Its description changed from "Old." to "New.".', False),
+        ("parameters.a", "Its default changed from 1 to true.", False),
+        ("parameters.a", 'Its description changed from absent to "New.".', False),
+        ("parameters.b", "The parameter was added.", False),
+        ("name", "The tool was added.", False),
+    ]
+
+
+def test_a_prompt_that_needs_more_breaks_callers():
+    old, new = ([{"name": "p", "arguments": [{"name": "a", "required": r}]}] for r in (False, True))
+    assert listing_changes(PROMPTS, old, new) == [
+        ("p", "arguments.a", "The parameter is now required.", True)
+    ]
+
+
 def changes(key, old, new):
     tools = ([{"name": "t", key: {"type": "object", **schema}}] for schema in (old, new))
     return [f"{change['field']}: {change['message']}" for change in breaking_changes(*tools)]
@@ -157,7 +191,7 @@ def test_a_trace_file_holds_the_whole_recording(store, tmp_path, encoding):
     [
         (b"", "line 1"),
         (b"[]", "the top level"),
-        (b'{"format": 2}', "format"),
+        (b'{"format": 3}', "format"),
         (b'{"a": "\xe9"}', "not Unicode"),
         (b"[" * 100_000, "128 levels"),
     ],

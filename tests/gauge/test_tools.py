@@ -24,9 +24,9 @@ async def session(gauge):
 async def test_the_original_tools_keep_their_arguments(gauge):
     tools = {tool.name: tool.input_schema for tool in (await gauge.client.list_tools()).tools}
     expected = {
-        "gauge_lint": (set(), CONNECTION),
+        "gauge_lint": (set(), CONNECTION | {"ignore"}),
         "gauge_connect": (set(), CONNECTION | {"scenario_id"}),
-        "gauge_proxy_call": ({"session_id", "tool_name", "arguments"}, set()),
+        "gauge_proxy_call": ({"session_id", "tool_name", "arguments"}, {"method"}),
         "gauge_disconnect": ({"session_id"}, {"task_success"}),
         "gauge_evaluate": ({"session_id", "success_criteria"}, {"task_success"}),
         "gauge_compare": ({"baseline_trace_id", "current_trace_id"}, set()),
@@ -170,15 +170,13 @@ async def test_every_kind_of_content_becomes_a_short_string(gauge, session):
         {"type": "resource_link", "uri": "file:///a.txt", "name": "a"},
         {"type": "resource", "resource": {"uri": "memo://1", "text": "buy milk"}},
         {"type": "resource", "resource": {"uri": "memo://2", "blob": "QQ=="}},
-        {"type": "hologram"},
     ]
     reply = await gauge.call(session, "give", content=content, structuredContent={"n": 2**70})
-    image, link, text, blob, unknown = reply["result"]["content"]
+    image, link, text, blob = reply["result"]["content"]
     assert image.startswith("[image: image/png, 3000 bytes, sha256 ")
     assert link == "[resource link: file:///a.txt, a]"
     assert text == "[resource: memo://1]\nbuy milk"
     assert blob.startswith("[resource: memo://2, unknown type, 1 bytes, ")
-    assert unknown == '{"type":"hologram"}'
     assert reply["result"]["structured_content"] == {"n": 2**70}
 
 

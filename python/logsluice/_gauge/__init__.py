@@ -1,5 +1,5 @@
 """Measures MCP servers.
 
-`lint`, `recording`, `replay` and `traces` each do one job and return plain data. They share
-`client`, which talks to a server, `protocol`, which reads its messages, and `store`.
+`check`, `lint`, `recording`, `replay` and `traces` each do one job and return plain data.
+They share `client`, which talks to a server, `protocol`, which reads its messages, and `store`.
 """

@@ -1,5 +1,6 @@
 """Connects to a server, and words its failures without its secrets."""
 
+from logsluice._gauge.client.declaration import Answerer, Declaration, no_answer
 from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.client.mcp_client import McpClient
 from logsluice._gauge.client.target import Target
@@ -22,8 +23,13 @@ def describe_failure(error: RequestError, secrets: Secrets) -> Json:
     return {key: value for key, value in details.items() if value is not None}
 
 
-async def connect(target: Target, settings: Settings) -> McpClient:
-    client = McpClient(target)
+async def connect(
+    target: Target,
+    settings: Settings,
+    declared: Declaration | None = None,
+    answer: Answerer = no_answer,
+) -> McpClient:
+    client = McpClient(target, declared, answer)
     try:
         await client.open(settings.connect_seconds)
     except BaseException as error:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-commands = typer.Typer(help="Lint, trace and replay MCP servers.", no_args_is_help=True)
+commands = typer.Typer(help="Check, lint, trace and replay MCP servers.", no_args_is_help=True)
 
 
 class Transport(StrEnum):
@@ -19,6 +19,15 @@ class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     INFO = "info"
+
+    def and_worse(self) -> list[str]:
+        worst_first = [severity.value for severity in Severity]
+        return worst_first[: worst_first.index(self) + 1]
+
+
+class CheckSeverity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
 
 
 _Command = Annotated[
@@ -39,6 +48,46 @@ _Criteria = Annotated[
 
 
 @commands.command()
+def check(
+    command: _Command = None,
+    url: _Url = None,
+    transport: _Transport = None,
+    headers: _Headers = None,
+    arguments: Annotated[
+        list[str] | None,
+        typer.Option(help="A read-only tool's arguments, as TOOL=JSON. Repeatable."),
+    ] = None,
+    skip_tools: Annotated[
+        list[str] | None,
+        typer.Option("--skip-tool", help="Do not call this tool; '*' for all. Repeatable."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="A check whose findings do not fail. Repeatable.")
+    ] = None,
+    protocol_version: Annotated[
+        str | None, typer.Option(help="The revision of MCP that the server must speak.")
+    ] = None,
+    fail_on: Annotated[
+        CheckSeverity, typer.Option(help="Exit with 1 on a finding of this severity or worse.")
+    ] = CheckSeverity.ERROR,
+    as_json: _Json = False,
+    junit: _Junit = None,
+) -> None:
+    """Test a server against the protocol. No tool that may write is called."""
+    from logsluice._cli.gauge import actions
+
+    actions.check(
+        actions.Server(command or [], url, transport, headers or []),
+        actions.Output(as_json, junit),
+        revision=protocol_version,
+        arguments=arguments or [],
+        skipped_tools=skip_tools or [],
+        ignored=ignore or [],
+        failing=Severity(fail_on).and_worse(),
+    )
+
+
+@commands.command()
 def lint(
     command: _Command = None,
     url: _Url = None,
@@ -47,7 +96,9 @@ def lint(
     fail_on: Annotated[
         Severity, typer.Option(help="Exit with 1 on an issue of this severity or worse.")
     ] = Severity.ERROR,
-    ignore: Annotated[list[str] | None, typer.Option(help="A rule to skip. Repeatable.")] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="A rule to skip, as RULE or RULE:TOOL. Repeatable.")
+    ] = None,
     as_json: _Json = False,
     junit: _Junit = None,
 ) -> None:
@@ -55,9 +106,7 @@ def lint(
     from logsluice._cli.gauge import actions
 
     server = actions.Server(command or [], url, transport, headers or [])
-    worst_first = list(Severity)
-    failing = worst_first[: worst_first.index(fail_on) + 1]
-    actions.lint(server, failing, ignore or [], actions.Output(as_json, junit))
+    actions.lint(server, fail_on.and_worse(), ignore or [], actions.Output(as_json, junit))
 
 
 @commands.command("list")
@@ -109,6 +158,13 @@ def replay(
         list[str] | None,
         typer.Option("--allow-tool", help="Repeat this tool though it writes; '*' for all."),
     ] = None,
+    ignore_fields: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--ignore-field",
+            help="A field that may differ, by name or path, also inside JSON text. Repeatable.",
+        ),
+    ] = None,
     ignore_results: Annotated[
         bool, typer.Option("--ignore-results", help="Compare only success and failure.")
     ] = False,
@@ -121,7 +177,9 @@ def replay(
 
     server = actions.Server(command or [], url, transport, headers or [])
     output = actions.Output(as_json, junit)
-    actions.replay(trace, server, allow_tools or [], ignore_results, criteria, output)
+    actions.replay(
+        trace, server, allow_tools or [], ignore_fields or [], ignore_results, criteria, output
+    )
 
 
 @commands.command(context_settings={"allow_interspersed_args": False})

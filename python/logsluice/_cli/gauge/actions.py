@@ -5,25 +5,29 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import typer
 from pydantic import ValidationError
 
 from logsluice._cli.exit_codes import ExitCode
 from logsluice._cli.gauge import junit, text
-from logsluice._errors import LogsluiceError, invalid_argument, quoted
+from logsluice._errors import LogsluiceError, invalid_argument
+from logsluice._gauge.check import check_server
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
-from logsluice._gauge.lint import lint_server
+from logsluice._gauge.lint import Ignored, lint_server
 from logsluice._gauge.lint.issue import SEVERITIES
+from logsluice._gauge.protocol.shapes import known_revisions
 from logsluice._gauge.recording.proxy import Proxy, Streams
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.replay import run as replaying
 from logsluice._gauge.replay.baseline import Baseline, export_trace
+from logsluice._gauge.replay.fields import IgnoredFields
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.traces import report as reporting
@@ -75,6 +79,21 @@ class Output:
 
     def conclude(self, suite: str, cases: Sequence[junit.Case]) -> None:
         """The exit code comes from the same cases as the JUnit file, so the two always agree."""
+        self._write_junit(suite, cases)
+        if any(case.failure for case in cases):
+            raise typer.Exit(ExitCode.FAILED)
+        if any(case.skipped and not case.optional for case in cases):
+            raise typer.Exit(ExitCode.INCOMPLETE)
+
+    def run(self, suite: str, work: Coroutine[Any, Any, Json]) -> Json:
+        """If the server cannot be reached, the JUnit file says so, and no older one stands."""
+        try:
+            return asyncio.run(work)
+        except GaugeError as error:
+            self._write_junit(suite, [junit.Case(error.code, error.message.splitlines(), True)])
+            raise
+
+    def _write_junit(self, suite: str, cases: Sequence[junit.Case]) -> None:
         if self.junit_path:
             try:
                 self.junit_path.parent.mkdir(parents=True, exist_ok=True)
@@ -82,20 +101,39 @@ class Output:
             except OSError as error:
                 problem = f"{self.junit_path} cannot be written: {error.strerror}."
                 raise LogsluiceError("gauge_error", problem) from None
-        if any(case.failure for case in cases):
-            raise typer.Exit(ExitCode.FAILED)
-        if any(case.skipped for case in cases):
-            raise typer.Exit(ExitCode.INCOMPLETE)
 
 
-def lint(server: Server, failing: Sequence[str], ignored: Sequence[str], output: Output) -> None:
-    if unknown := [rule for rule in ignored if rule not in SEVERITIES]:
-        raise invalid_argument(f"Unknown rule {quoted(unknown[0])}. Use: {', '.join(SEVERITIES)}.")
-    found = asyncio.run(lint_server(server.target(), Settings.from_environment()))
-    issues = [issue for issue in found["issues"] if issue["rule"] not in ignored]
-    output.show(found | {"total_issues": len(issues), "issues": issues}, text.lint)
-    rules = [rule for rule in SEVERITIES if rule not in ignored]
-    output.conclude("lint", junit.lint_cases(rules, issues, failing))
+def check(
+    server: Server,
+    output: Output,
+    *,
+    revision: str | None,
+    arguments: Sequence[str],
+    skipped_tools: Sequence[str],
+    ignored: Sequence[str],
+    failing: Sequence[str],
+) -> None:
+    if revision not in (None, *known_revisions()):
+        raise invalid_argument(f"--protocol-version: give one of {', '.join(known_revisions())}.")
+    target, given = server.target(), dict(map(_tool_arguments, arguments))
+    settings = Settings.from_environment()
+    found = asyncio.run(
+        check_server(target, settings, revision=revision, arguments=given, skipped=skipped_tools)
+    )
+    for each in found["checks"]:
+        if each["name"] in ignored and each["status"] in ("failed", "warning"):
+            each["status"] = "ignored"
+    cases = junit.check_cases(found["checks"], failing)
+    output.show({"passed": not any(case.failure for case in cases), **found}, text.check)
+    output.conclude("check", cases)
+
+
+def lint(server: Server, failing: Sequence[str], patterns: Sequence[str], output: Output) -> None:
+    ignored = Ignored(patterns)
+    found = output.run("lint", lint_server(server.target(), Settings.from_environment(), ignored))
+    output.show(found, text.lint)
+    rules = [rule for rule in SEVERITIES if not ignored.covers(rule)]
+    output.conclude("lint", junit.lint_cases(rules, found["issues"], failing))
 
 
 def list_(scenario: str | None, limit: int, output: Output) -> None:
@@ -125,26 +163,20 @@ def replay(
     trace: str,
     server: Server,
     allow_tools: Sequence[str],
+    ignore_fields: Sequence[str],
     ignore_results: bool,
     limits: str | None,
     output: Output,
 ) -> None:
     criteria = _criteria(limits)
+    leniency = replaying.Leniency(allow_tools, IgnoredFields(ignore_fields), ignore_results)
     with _store() as store:
         if Path(trace).suffix or (trace != "latest" and os.path.exists(trace)):  # noqa: PTH110
             baseline = Baseline.from_file(Path(trace))
         else:
             baseline = Baseline.from_store(store, _trace_id(store, trace))
-        found = asyncio.run(
-            replaying.replay(
-                store,
-                Settings.from_environment(),
-                baseline,
-                server.target(baseline),
-                allow_tools=allow_tools,
-                ignore_results=ignore_results,
-            )
-        )
+        settings, target = Settings.from_environment(), server.target(baseline)
+        found = output.run("replay", replaying.replay(store, settings, baseline, target, leniency))
         if criteria:
             found["evaluation"] = _evaluation(store, found["trace_id"], criteria)
             found["passed"] &= found["evaluation"]["passed"]
@@ -175,6 +207,15 @@ def _store() -> closing[Store]:
 def _trace_id(store: Store, given: str) -> str:
     newest = store.traces(None, 0, 1) if given == "latest" else []
     return newest[0].id if newest else given
+
+
+def _tool_arguments(given: str) -> tuple[str, Json]:
+    name, _, written = given.partition("=")
+    with suppress(ValueError):
+        if isinstance(arguments := loads(written), dict):
+            return name.strip(), arguments
+    example = """get_time='{"timezone": "UTC"}'"""
+    raise invalid_argument(f"--arguments: give a tool's name and a JSON object, as in {example}.")
 
 
 def _criteria(given: str | None) -> Criteria | None:

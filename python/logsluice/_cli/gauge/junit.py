@@ -14,6 +14,19 @@ class Case:
     lines: Sequence[str] = ()
     failure: bool = False
     skipped: bool = False
+    optional: bool = False
+    """Skipping it does not make the run incomplete."""
+
+
+def check_cases(checks: list[Json], failing: Collection[str]) -> list[Case]:
+    cases = []
+    for check in checks:
+        findings, status = check["findings"], check["status"]
+        skipped = status in ("untested", "ignored")
+        failure = not skipped and any(finding["severity"] in failing for finding in findings)
+        lines = [*map(text.finding_line, findings)]
+        cases.append(Case(check["name"], lines, failure, skipped, optional=True))
+    return cases
 
 
 def lint_cases(rules: Sequence[str], issues: list[Json], failing: Collection[str]) -> list[Case]:
@@ -42,7 +55,7 @@ def report_cases(found: Json) -> list[Case]:
 def replay_cases(found: Json) -> list[Case]:
     cases = [
         Case(
-            f"call {call['sequence']}: {call['tool_name']}",
+            f"call {call['sequence']}: {text.subject(call)}",
             text.call_lines(call),
             failure=call["status"] in ("changed", "broken"),
             skipped=call["status"] == "skipped",
@@ -51,6 +64,10 @@ def replay_cases(found: Json) -> list[Case]:
     ]
     if (changes := found["breaking_changes"]) is not None:
         cases.append(Case("schemas", [*map(text.change_line, changes)], bool(changes)))
+    if changes := found["other_changes"]:
+        cases.append(Case("other changes", [*map(text.change_line, changes)]))
+    if "problem" in found:
+        cases.append(Case("calls", [found["problem"]], failure=True))
     if "evaluation" in found:
         cases += _criteria_cases(found["evaluation"], "")
     return cases

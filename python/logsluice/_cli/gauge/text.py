@@ -1,8 +1,11 @@
 """Gauge's results as lines for people."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from logsluice._gauge.protocol.methods import TOOL_CALL
 from logsluice._gauge.wire import Json, dumps
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -13,10 +16,27 @@ def printable(line: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
+def finding_line(finding: Json) -> str:
+    severity, message = finding["severity"], finding["message"]
+    return f"{severity}: {message}" if severity in ("error", "warning") else str(message)
+
+
+def check(found: Json) -> Iterator[str]:
+    for each in found["checks"]:
+        status = "FAILED" if each["status"] == "failed" else each["status"]
+        first, *rest = [finding["message"] for finding in each["findings"]] or [""]
+        yield f"{status:<9}{each['name']}{first and f': {first}'}"
+        yield from (f"{'':<11}{message}" for message in rest)
+    counts = Counter(each["status"] for each in found["checks"])
+    told = filter(None, map(found.get, ("server_name", "protocol_version", "transport_type")))
+    yield f"{', '.join(told)}: {', '.join(f'{n} {status}' for status, n in counts.most_common())}."
+
+
 def issue_line(issue: Json) -> str:
+    others = ", ".join(issue.get("also_in", []))
     return (
         f"{issue['tool_name']}: {issue['severity']} {issue['rule']} ({issue['field']}): "
-        f"{issue['message']} {issue['suggestion']}"
+        f"{issue['message']} {issue['suggestion']}{others and f' Also in: {others}.'}"
     )
 
 
@@ -58,7 +78,7 @@ def trace(found: Json) -> Iterator[str]:
         result, failure = call["result"], call["result"].get("failure", {})
         state = failure.get("kind") or ("error" if call["is_error"] else "ok")
         yield (
-            f"{call['sequence']:>4}. {call['tool_name']} {dumps(call['arguments'])} "
+            f"{call['sequence']:>4}. {subject(call)} {dumps(call['arguments'])} "
             f"({state}, {call['duration_ms']:.1f} ms)"
         )
         said = " ".join((failure.get("message") or " ".join(result["content"])).split())
@@ -83,15 +103,32 @@ def replay(found: Json) -> Iterator[str]:
     if found["breaking_changes"] is None:
         yield "Schemas were not compared: the trace holds no tool list."
     yield from (f"breaking: {change_line(change)}" for change in found["breaking_changes"] or [])
+    yield from (f"note: {change_line(change)}" for change in found["other_changes"])
     for call in found["calls"]:
         if call["status"] != "same":
-            yield f"call {call['sequence']}, {call['tool_name']}: {call['status']}"
+            yield f"call {call['sequence']}, {subject(call)}: {call['status']}"
             yield from (f"  {line}" for line in call_lines(call))
     yield from _summary(found["summary"])
     if "evaluation" in found:
         yield from _checks(found["evaluation"])
     counts = ", ".join(f"{count} {status}" for status, count in found["counts"].items())
     yield f"Replayed as trace {found['trace_id']}: {counts}."
+    if flags := found["suggested_ignore_fields"]:
+        yield f"If these fields may differ from run to run, add: {' '.join(map(_flag, flags))}"
+    if "problem" in found:
+        yield found["problem"]
+
+
+def subject(call: Json) -> str:
+    return (
+        call["tool_name"]
+        if call["method"] == TOOL_CALL
+        else f"{call['method']} {call['tool_name']}"
+    )
+
+
+def _flag(pattern: str) -> str:
+    return f"--ignore-field {shlex.quote(pattern)}"
 
 
 def change_line(change: Json) -> str:
@@ -99,7 +136,15 @@ def change_line(change: Json) -> str:
 
 
 def call_lines(call: Json) -> list[str]:
-    return [f"{key}: {call[key]}" for key in ("reason", "baseline", "current") if key in call]
+    if "differences" not in call:
+        return [f"{key}: {call[key]}" for key in ("reason", "baseline", "current") if key in call]
+    lines = [
+        f"{each['field']}: {each['baseline']} became {each['current']} "
+        f"({_flag(each['ignore_field'])})"
+        for each in call["differences"]
+    ]
+    more = call["total_differences"] - len(lines)
+    return [*lines, f"{more} more fields differ."] if more else lines
 
 
 def check_line(name: str, check: Json) -> str:

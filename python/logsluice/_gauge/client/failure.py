@@ -1,5 +1,6 @@
 """The ways in which a request ends without a usable result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
@@ -13,6 +14,7 @@ class Kind(StrEnum):
     CONNECTION_LOST = "connection_lost"
     PROTOCOL_ERROR = "protocol_error"
     OUTPUT_SCHEMA = "output_schema"
+    INPUT_REQUIRED = "input_required"
 
 
 @dataclass(eq=False)
@@ -33,6 +35,12 @@ class RequestError(Exception):
     @classmethod
     def cancelled(cls) -> Self:
         return cls(Kind.CANCELLED, "The caller cancelled the call.")
+
+    @classmethod
+    def unanswered(cls, methods: Iterable[str]) -> Self:
+        asked = ", ".join(methods) or "the call again"
+        problem = f"The server gave no result: it asked for {asked}, and got no answer."
+        return cls(Kind.INPUT_REQUIRED, problem)
 
 
 def result_of(response: Json) -> Json:

@@ -101,12 +101,16 @@ else:
 
 
 def _sweep(target: subprocess.Popen[bytes]) -> None:
-    end_descendants(os.getpid())
     if sys.platform == "linux":
+        # Every orphan becomes our child, so without children there is nothing to search for.
         with contextlib.suppress(ChildProcessError):
+            os.waitpid(-1, os.WNOHANG)
+            end_descendants(os.getpid())
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-    elif sys.platform != "win32":
+        return
+    end_descendants(os.getpid())
+    if sys.platform != "win32":
         # Orphans are not our children here, but most are still in the target's group.
         with contextlib.suppress(OSError):
             os.killpg(target.pid, signal.SIGKILL)

@@ -19,6 +19,7 @@ _SESSION_HEADER = "mcp-session-id"
 _VERSION_HEADER = "mcp-protocol-version"
 _EVENT_STREAM = "text/event-stream"
 _GOODBYE_SECONDS = 2.0
+_LISTEN_SECONDS = 1.0
 _RESUME_MS = 250
 _STATUS_ADVICE = {
     401: " Give credentials in the headers.",
@@ -35,7 +36,7 @@ class _HttpTransport(Transport):
         self._tasks: dict[object, asyncio.Task[None]] = {}
         self._client = httpx2.AsyncClient(
             headers=target.headers,
-            timeout=None,  # The connection bounds each request as a whole.
+            timeout=None,  # The client bounds each request as a whole.
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=True,
             event_hooks={"request": [self._stay_on_origin]},
@@ -116,6 +117,22 @@ class StreamableHttpTransport(_HttpTransport):
     async def _post(self, message: Json, headers: Mapping[str, str]) -> None:
         async with self._exchange("POST", self._url, {**self._session, **headers}, message):
             pass
+
+    async def listen(self, headers: Mapping[str, str]) -> None:
+        opened = asyncio.Event()
+        self._spawn("events", self._listen({**self._session, **headers}, opened))
+        # Some servers hold back the stream's headers until they have an event to send.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(opened.wait(), _LISTEN_SECONDS)
+
+    async def _listen(self, headers: Mapping[str, str], opened: asyncio.Event) -> None:
+        with suppress(RequestError):  # A server need not offer this stream.
+            async with self._exchange("GET", self._url, headers) as response:
+                opened.set()
+                async for event in httpx2.EventSource(response, MAX_MESSAGE_BYTES):
+                    if event.event == "message":
+                        self._receiver.receive(event.data)
+        opened.set()
 
     async def _ask(self, request: Json, headers: Mapping[str, str]) -> None:
         if self._session and _VERSION_HEADER in headers:

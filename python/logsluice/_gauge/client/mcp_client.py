@@ -1,277 +1,233 @@
-"""One MCP connection to a target: the handshake, requests, and their ends."""
+"""The MCP client of one server: the handshake, listings and calls."""
 
 import asyncio
-import itertools
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from logsluice._core import VERSION
-from logsluice._gauge.client.failure import Kind, RequestError, result_of
-from logsluice._gauge.client.stdio import StdioTransport
+from logsluice._gauge.client.declaration import (
+    STATELESS_REVISION,
+    Answerer,
+    Declaration,
+    no_answer,
+)
+from logsluice._gauge.client.failure import Kind, RequestError
+from logsluice._gauge.client.rpc import OnProgress, RpcChannel
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.client.transport import Transport
-from logsluice._gauge.wire import Json, TooDeepError, as_object, as_text, messages_in
-
-OnProgress = Callable[[float, float | None, str | None], Awaitable[None]]
+from logsluice._gauge.protocol.methods import (
+    METHOD_NOT_FOUND,
+    NAME_KEYS,
+    TOOL_CALL,
+    TOOLS,
+    Listing,
+    call_params,
+    needs_input,
+)
+from logsluice._gauge.wire import Json, as_object, as_text
 
 MAX_TOOLS = 5_000
-SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
+MAX_ENTRIES = 100_000
+"""Of any other listing."""
+MAX_INPUT_ROUNDS = 32
 
-_HANDSHAKE_REVISION = "2025-11-25"
-_STATELESS_REVISION = "2026-07-28"
-_CLIENT_INFO = {"name": "logsluice-gauge", "version": VERSION}
-_STATELESS_META = {
-    "io.modelcontextprotocol/protocolVersion": _STATELESS_REVISION,
-    "io.modelcontextprotocol/clientInfo": _CLIENT_INFO,
-    "io.modelcontextprotocol/clientCapabilities": {},
-}
-_METHOD_NOT_FOUND = -32601
-_FLUSH_SECONDS = 1.0
+_RETRY_SECONDS = 0.05
 
 
 class McpClient:
     """`open` it, make calls from any task, and always `close` it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(
+        self, target: Target, declared: Declaration | None = None, answer: Answerer = no_answer
+    ) -> None:
         self.target = target
-        self.server_info: Json = {}
+        self.declared = declared or Declaration()
+        self.channel = RpcChannel(target, answer, self._headers_for)
+        self.greeting: Json = {}
+        """The result of `initialize`, or of `server/discover`."""
+        self.revision = ""
+        self.stateless = False
         self.tools: list[Any] = []
         """Every page of the listing, exactly as the server sent it."""
-        self.stray_lines = 0
-        """Lines or events that were not JSON-RPC."""
-        self._transport = _transport_for(target, self)
-        self._ids = itertools.count(1)
-        self._inboxes: dict[int, asyncio.Queue[Json | RequestError]] = {}
-        self._unanswered: set[int] = set()
-        self._revision = ""
-        self._stateless = False
-        self._lost: RequestError | None = None
-        self._errands: set[asyncio.Task[None]] = set()
+        self._answer = answer
         self._closing: asyncio.Task[None] | None = None
 
-    async def open(self, seconds: float) -> None:
-        step = "the handshake"
-        try:
-            async with asyncio.timeout(seconds):
-                await self._transport.open()
-                offers = await self._greet()
-                step = "tools/list"
-                await self._list_tools(expected="tools" in offers)
-        except TimeoutError:
-            raise self._timeout(step, seconds) from None
-        except RequestError as error:
-            raise self._with_stderr(error) from None
+    @property
+    def capabilities(self) -> Json:
+        return as_object(self.greeting.get("capabilities"))
 
-    async def call_tool(
-        self, name: str, arguments: Json, seconds: float, on_progress: OnProgress | None = None
-    ) -> Json:
-        params = {"name": name, "arguments": arguments}
+    async def open(self, seconds: float) -> None:
+        """Launch, handshake and tool listing share the time."""
+        deadline = asyncio.get_running_loop().time() + seconds
+        await self.greet(seconds)
+        async with self.within(seconds, TOOLS.method, deadline):
+            self.tools = await self.entries(TOOLS)
+
+    async def greet(self, seconds: float) -> None:
+        """Tries the declared way first, since older servers hang or exit on an unknown method."""
+        first, second = self._shake_hands, self._discover
+        if self.declared.stateless:
+            first, second = second, first
+        async with self.within(seconds, "the handshake"):
+            await self.channel.transport.open()
+            try:
+                await first()
+            except RequestError as refusal:
+                if refusal.rpc_code is None:
+                    raise
+                try:
+                    await second()
+                except RequestError:
+                    raise refusal from None
+        # Over stateless HTTP, closing the response is the only signal.
+        self.channel.announces_cancellation = not (self.stateless and self.target.url)
+
+    @asynccontextmanager
+    async def within(
+        self, seconds: float, step: str, deadline: float | None = None
+    ) -> AsyncIterator[None]:
+        """Bounds the requests made inside it, and adds the server's stderr to their failure."""
         try:
-            async with asyncio.timeout(seconds):
-                return await self._request("tools/call", params, on_progress)
+            async with asyncio.timeout_at(deadline or asyncio.get_running_loop().time() + seconds):
+                yield
         except TimeoutError:
-            raise self._timeout("the call", seconds) from None
+            problem = f"The server did not answer {step} within {seconds:g} s."
+            if self.channel.stray_lines:
+                problem += f" It sent {self.channel.stray_lines} lines that are not JSON-RPC."
+            stderr = self.channel.transport.stderr()
+            raise RequestError(Kind.TIMEOUT, problem, stderr=stderr) from None
         except RequestError as error:
-            raise self._with_stderr(error) from None
+            raise replace(error, stderr=self.channel.transport.stderr()) from None
+
+    async def request(
+        self, method: str, params: Json, on_progress: OnProgress | None = None
+    ) -> Json:
+        if self.stateless:
+            params = {**params, "_meta": self.declared.as_meta(self.revision)}
+        return await self.channel.request(method, params, on_progress)
+
+    async def pages(self, listing: Listing) -> list[Json]:
+        most = MAX_TOOLS if listing is TOOLS else MAX_ENTRIES
+        pages: list[Json] = []
+        cursors: list[Any] = []
+        count = 0
+        while True:
+            page = await self.request(listing.method, {"cursor": cursors[-1]} if cursors else {})
+            if not isinstance(page.get(listing.key), list):
+                raise _violation(f"{listing.method} gave no list of {listing.key}.")
+            pages.append(page)
+            if (count := count + len(page[listing.key])) > most:
+                raise _violation(f"The server lists over {most} {listing.key}.")
+            if (cursor := page.get("nextCursor")) in (None, ""):
+                return pages
+            if cursor in cursors:
+                raise _violation(f"{listing.method} repeats its nextCursor.")
+            cursors.append(cursor)
+
+    async def entries(self, listing: Listing) -> list[Any]:
+        """Empty for a server that neither declares nor knows the listing."""
+        try:
+            return [entry for page in await self.pages(listing) for entry in page[listing.key]]
+        except RequestError as error:
+            if error.rpc_code == METHOD_NOT_FOUND and listing.capability not in self.capabilities:
+                return []
+            raise
+
+    async def call(
+        self,
+        name: str,
+        arguments: Json,
+        seconds: float,
+        on_progress: OnProgress | None = None,
+        method: str = TOOL_CALL,
+    ) -> Json:
+        """The final result of a tool, a prompt or a resource, however many requests it takes."""
+        params = call_params(method, name, arguments)
+        async with self.within(seconds, "the call"):
+            if method == TOOL_CALL and self._runs_only_as_task(name):
+                result = await self.request(method, params | {"task": {}}, on_progress)
+                if task := as_object(result.get("task")):
+                    return await self.request("tasks/result", {"taskId": task.get("taskId")})
+                return result
+            inputs: Json = {}
+            for _ in range(MAX_INPUT_ROUNDS):
+                result = await self.request(method, params | inputs, on_progress)
+                if not needs_input(result):
+                    return result
+                inputs = self._inputs_for(result)
+                if "inputResponses" not in inputs:
+                    await asyncio.sleep(_RETRY_SECONDS)
+            problem = f"The server still asked for input after {MAX_INPUT_ROUNDS} rounds."
+            raise RequestError(Kind.INPUT_REQUIRED, problem)
 
     def interrupt(self) -> None:
         """Fails the calls under way, and any later one."""
-        self.lose(RequestError(Kind.CONNECTION_LOST, "The session ended before the answer came."))
+        ended = RequestError(Kind.CONNECTION_LOST, "The session ended before the answer came.")
+        self.channel.lose(ended)
 
     async def close(self) -> None:
         """Runs to its end even if the caller is cancelled."""
-        self._closing = self._closing or asyncio.create_task(self._close())
+        self.interrupt()
+        self._closing = self._closing or asyncio.create_task(self.channel.close())
         await asyncio.shield(self._closing)
 
-    async def _close(self) -> None:
-        self.interrupt()
-        if self._errands:
-            await asyncio.wait(self._errands, timeout=_FLUSH_SECONDS)
-        for errand in self._errands:
-            errand.cancel()
-        await self._transport.close()
+    async def _shake_hands(self) -> None:
+        self.revision, self.stateless = "", False
+        self.greeting = await self.request("initialize", self.declared.as_offer())
+        self.revision = as_text(self.greeting.get("protocolVersion"))
+        await self.channel.send({"method": "notifications/initialized"})
+        if self.declared.capabilities:
+            await self.channel.transport.listen(self._headers_for({}))
 
-    async def _greet(self) -> Json:
-        """Returns the server's capabilities.
+    async def _discover(self) -> None:
+        declared = self.declared
+        self.revision = declared.protocol_version if declared.stateless else STATELESS_REVISION
+        self.stateless = True
+        self.greeting = await self.request("server/discover", {})
 
-        The handshake comes first, since older servers hang or exit on a method they do not know.
-        """
-        offer = {
-            "protocolVersion": _HANDSHAKE_REVISION,
-            "capabilities": {},
-            "clientInfo": _CLIENT_INFO,
-        }
-        try:
-            greeting = await self._request("initialize", offer)
-        except RequestError as refusal:
-            if refusal.rpc_code is None:
-                raise
-            self._revision, self._stateless = _STATELESS_REVISION, True
-            try:
-                greeting = await self._request("server/discover", {})
-            except RequestError:
-                raise refusal from None
-            self.server_info = as_object(as_object(greeting.get("_meta")).get(SERVER_INFO_KEY))
-        else:
-            self._revision = as_text(greeting.get("protocolVersion"))
-            self.server_info = as_object(greeting.get("serverInfo"))
-            await self._send({"method": "notifications/initialized"})
-        return as_object(greeting.get("capabilities"))
+    def _tool(self, name: str) -> Json:
+        return next((tool for tool in map(as_object, self.tools) if tool.get("name") == name), {})
 
-    async def _list_tools(self, *, expected: bool) -> None:
-        cursors: list[Any] = []
-        while len(self.tools) <= MAX_TOOLS:
-            try:
-                page = await self._request("tools/list", {"cursor": cursors[-1]} if cursors else {})
-            except RequestError as error:
-                if error.rpc_code == _METHOD_NOT_FOUND and not expected:
-                    return
-                raise
-            if not isinstance(page.get("tools"), list):
-                raise RequestError(Kind.PROTOCOL_ERROR, "tools/list gave no list of tools.")
-            self.tools += page["tools"]
-            cursor = page.get("nextCursor")
-            if cursor in cursors:
-                raise RequestError(Kind.PROTOCOL_ERROR, "tools/list repeats its nextCursor.")
-            if cursor in (None, "") and len(self.tools) <= MAX_TOOLS:
-                return
-            cursors.append(cursor)
-        raise RequestError(Kind.PROTOCOL_ERROR, f"The server lists over {MAX_TOOLS} tools.")
+    def _runs_only_as_task(self, name: str) -> bool:
+        if self.stateless or "tasks" not in self.capabilities:
+            return False
+        return as_object(self._tool(name).get("execution")).get("taskSupport") == "required"
 
-    async def _request(
-        self, method: str, params: Json, on_progress: OnProgress | None = None
-    ) -> Json:
-        if self._lost:
-            raise replace(self._lost)
-        request_id = next(self._ids)
-        meta: Json = {"progressToken": request_id} if on_progress else {}
-        if meta := meta | (_STATELESS_META if self._stateless else {}):
-            params = {**params, "_meta": meta}
-        inbox = self._inboxes[request_id] = asyncio.Queue()
-        self._unanswered.add(request_id)
-        try:
-            await self._send({"id": request_id, "method": method, "params": params})
-            while not isinstance(arrival := await inbox.get(), RequestError):
-                if "method" not in arrival:
-                    return result_of(arrival)
-                if on_progress:
-                    await _forward_progress(arrival["params"], on_progress)
-            raise replace(arrival)
-        except asyncio.CancelledError:
-            if method == "tools/call" and self.awaits(request_id):
-                self._cancel(request_id)
-            raise
-        finally:
-            del self._inboxes[request_id]
-            self._unanswered.discard(request_id)
+    def _inputs_for(self, result: Json) -> Json:
+        responses = {}
+        for key, asked in as_object(result.get("inputRequests")).items():
+            method = as_text(as_object(asked).get("method"))
+            answer = self._answer(method, as_object(as_object(asked).get("params"))) or {}
+            if "result" not in answer:
+                raise RequestError.unanswered([method])
+            responses[key] = answer["result"]
+        inputs: Json = {"inputResponses": responses} if responses else {}
+        if result.get("requestState") is not None:
+            inputs["requestState"] = result["requestState"]
+        if not inputs:
+            raise _violation("An input_required result holds no inputRequests or requestState.")
+        return inputs
 
-    def _cancel(self, request_id: int) -> None:
-        self._transport.abandon(request_id)
-        # Over stateless HTTP, closing the response is the only signal.
-        if not (self._stateless and self.target.url):
-            notice = {"method": "notifications/cancelled", "params": {"requestId": request_id}}
-            self._in_background(self._send(notice))
+    def _headers_for(self, message: Json) -> dict[str, str]:
+        if not self.target.url:
+            return {}
+        headers = {"mcp-protocol-version": self.revision} if self.revision else {}
+        if not self.stateless or "method" not in message:
+            return headers
+        # The stateless revision repeats parts of each request in its HTTP headers.
+        from mcp.shared import inbound
 
-    async def _send(self, message: Json) -> None:
-        headers = {"mcp-protocol-version": self._revision} if self._revision else {}
-        if self._stateless and self.target.url and "method" in message:
-            headers |= _routing_headers(message, self.tools)
-        await self._transport.send({"jsonrpc": "2.0", **message}, headers)
-
-    def _in_background(self, sending: Coroutine[Any, Any, None]) -> None:
-        async def quietly() -> None:
-            with suppress(RequestError):
-                await sending
-
-        errand = asyncio.create_task(quietly())
-        self._errands.add(errand)
-        errand.add_done_callback(self._errands.discard)
-
-    def _timeout(self, step: str, seconds: float) -> RequestError:
-        problem = f"The server did not answer {step} within {seconds:g} s."
-        if self.stray_lines:
-            problem += f" It sent {self.stray_lines} lines that are not JSON-RPC."
-        return self._with_stderr(RequestError(Kind.TIMEOUT, problem))
-
-    def _with_stderr(self, error: RequestError) -> RequestError:
-        return replace(error, stderr=self._transport.stderr())
-
-    # The transport calls the methods below.
-
-    def receive(self, text: str) -> None:
-        try:
-            messages = messages_in(text)
-        except TooDeepError as error:
-            self.lose(RequestError(Kind.CONNECTION_LOST, f"A message was refused: {error}."))
-            return
-        if not messages and text.strip():
-            self.stray_lines += 1
-        for message in messages:
-            self._dispatch(message)
-
-    def _dispatch(self, message: Json) -> None:
-        request_id = message.get("id")
-        if "method" not in message:
-            # A server that could not read a request cannot name it.
-            if request_id is None and "error" in message and len(self._unanswered) == 1:
-                [request_id] = self._unanswered
-            self._settle(request_id, message)
-        elif message["method"] == "notifications/progress":
-            token = as_object(message.get("params")).get("progressToken")
-            if isinstance(token, int) and self.awaits(token):
-                self._inboxes[token].put_nowait(message)
-        elif request_id is not None:
-            refusal = {"code": _METHOD_NOT_FOUND, "message": "Gauge does not offer this method."}
-            answer = {"result": {}} if message["method"] == "ping" else {"error": refusal}
-            self._in_background(self._send({"id": request_id, **answer}))
-
-    def _settle(self, request_id: object, ending: Json | RequestError) -> None:
-        if isinstance(request_id, str) and request_id.isdecimal() and len(request_id) < 20:
-            request_id = int(request_id)  # Some servers echo the id as a string.
-        if isinstance(request_id, int) and self.awaits(request_id):
-            self._unanswered.remove(request_id)
-            self._inboxes[request_id].put_nowait(ending)
-
-    def awaits(self, request_id: int) -> bool:
-        return request_id in self._unanswered
-
-    def fail(self, request_id: int, error: RequestError) -> None:
-        self._settle(request_id, error)
-
-    def lose(self, error: RequestError) -> None:
-        self._lost = self._lost or error
-        for request_id in sorted(self._unanswered):
-            self._settle(request_id, self._lost)
+        method, params = message["method"], message.get("params", {})
+        headers[inbound.MCP_METHOD_HEADER] = method
+        if method in NAME_KEYS:
+            name = params[NAME_KEYS[method]]
+            headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
+            schema = self._tool(name).get("inputSchema") if method == TOOL_CALL else None
+            if schema and not inbound.find_invalid_x_mcp_header(schema):
+                mirrored = inbound.x_mcp_header_map(schema)
+                headers |= inbound.mcp_param_headers(mirrored, params["arguments"])
+        return headers
 
 
-def _transport_for(target: Target, connection: McpClient) -> Transport:
-    if target.transport == "stdio":
-        return StdioTransport(target, connection)
-    from logsluice._gauge.client import http  # Slow to load, and stdio has no use for it.
-
-    kind = http.SseTransport if target.transport == "sse" else http.StreamableHttpTransport
-    return kind(target, connection)
-
-
-async def _forward_progress(params: Json, on_progress: OnProgress) -> None:
-    done, total = params.get("progress"), params.get("total")
-    if isinstance(done, int | float):
-        total = total if isinstance(total, int | float) else None
-        await on_progress(done, total, as_text(params.get("message")) or None)
-
-
-def _routing_headers(message: Json, tools: list[Any]) -> dict[str, str]:
-    """The stateless revision repeats parts of each request in its HTTP headers."""
-    from mcp.shared import inbound
-
-    headers = {inbound.MCP_METHOD_HEADER: message["method"]}
-    if message["method"] == "tools/call":
-        name, arguments = message["params"]["name"], message["params"]["arguments"]
-        headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
-        for tool in map(as_object, tools):
-            schema = tool.get("inputSchema")
-            if tool.get("name") == name and not inbound.find_invalid_x_mcp_header(schema):
-                headers |= inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
-    return headers
+def _violation(problem: str) -> RequestError:
+    return RequestError(Kind.PROTOCOL_ERROR, problem)

@@ -45,6 +45,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             stdin.close()
         await asyncio.wait([self._ended], timeout=EXIT_SECONDS)
         if self._process.get_returncode() is None:
+            self.was_stopped = True
             await asyncio.to_thread(end_descendants, self._process.get_pid())
             await asyncio.wait([self._ended], timeout=_LAST_WORDS_SECONDS)
         self._process.close()

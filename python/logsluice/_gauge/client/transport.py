@@ -1,4 +1,4 @@
-"""What a connection needs from a transport."""
+"""What a JSON-RPC channel needs from a transport."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -21,6 +21,9 @@ class Receiver(Protocol):
 
 
 class Transport(ABC):
+    was_stopped = False
+    """Whether `close` had to end a server that outstayed its input."""
+
     @abstractmethod
     async def open(self) -> None: ...
 
@@ -30,6 +33,9 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    async def listen(self, headers: Mapping[str, str]) -> None:  # noqa: B027
+        """Makes sure that the server can send requests while none of ours is open."""
 
     def abandon(self, request_id: int) -> None:  # noqa: B027
         """Frees what waits for an answer that is no longer wanted."""

@@ -1,9 +1,11 @@
 """Finds what makes a server's tools hard for a model or a client to use."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from logsluice._errors import invalid_argument, quoted
+from logsluice._gauge.client.declaration import CAPABLE, decline
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.connecting import connect
 from logsluice._gauge.lint.issue import SEVERITIES, Issue
@@ -18,34 +20,66 @@ _ORDER = {rule: place for place, rule in enumerate(SEVERITIES)}
 _CHECKS = (description_issues, parameter_issues, name_issues, annotation_issues, schema_issues)
 
 
-async def lint_server(target: Target, settings: Settings) -> Json:
-    connection = await connect(target, settings)
-    await connection.close()
-    return await asyncio.to_thread(lint_tools, connection.tools)
+class Ignored:
+    """Rules to skip, each written as `RULE` or `RULE:TOOL`."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        split = (pattern.partition(":") for pattern in patterns)
+        self._pairs = {(rule.strip(), tool.strip()) for rule, _, tool in split}
+        if unknown := sorted({rule for rule, _ in self._pairs} - SEVERITIES.keys()):
+            raise invalid_argument(
+                f"Unknown rule {quoted(unknown[0])}. Write RULE or RULE:TOOL, with one of: "
+                f"{', '.join(SEVERITIES)}."
+            )
+
+    def covers(self, rule: str, tool: str = "") -> bool:
+        return (rule, "") in self._pairs or (rule, tool) in self._pairs
 
 
-def lint_tools(tools: Sequence[Any]) -> Json:
-    likeness = Likeness()
-    issues = [
-        {
-            "tool_name": as_text(as_object(tool).get("name")) or f"(tool {number})",
-            "severity": SEVERITIES[issue.rule],
+async def lint_server(target: Target, settings: Settings, ignored: Ignored) -> Json:
+    client = await connect(target, settings, CAPABLE, decline)
+    await client.close()
+    return await asyncio.to_thread(lint_tools, client.tools, ignored)
+
+
+def lint_tools(tools: Sequence[Any], ignored: Ignored | None = None) -> Json:
+    ignored = ignored or Ignored()
+    issues: dict[object, Json] = {}
+    for name, issue in _findings(tools):
+        if ignored.covers(issue.rule, name):
+            continue
+        # Each name and description is its own text to mend. Parameters are usually shared.
+        key = len(issues) if issue.field in ("name", "description", "tool") else issue
+        if key in issues:
+            issues[key].setdefault("also_in", []).append(name)
+            continue
+        issues[key] = {
+            "tool_name": name,
+            "severity": issue.severity or SEVERITIES[issue.rule],
             "rule": issue.rule,
             "message": issue.message,
             "suggestion": issue.suggestion,
             "field": issue.field,
         }
-        for number, tool in enumerate(tools, 1)
-        for issue in sorted(_issues(tool, likeness), key=lambda issue: _ORDER[issue.rule])
-    ]
     size = size_of(dumps(tools))
     return {
         "total_tools": len(tools),
         "total_issues": len(issues),
-        "issues": issues,
+        "issues": [*issues.values()],
         "tool_list_bytes": size.bytes,
         "tool_list_tokens": size.tokens,
     }
+
+
+def _findings(tools: Sequence[Any]) -> Iterator[tuple[str, Issue]]:
+    if not tools:
+        advice = "Check that they are registered. If it is meant to have none, ignore this rule."
+        yield "(server)", Issue("no-tools", "tools", "The server lists no tools.", advice)
+    likeness = Likeness()
+    for number, tool in enumerate(tools, 1):
+        name = as_text(as_object(tool).get("name")) or f"(tool {number})"
+        for issue in sorted(_issues(tool, likeness), key=lambda issue: _ORDER[issue.rule]):
+            yield name, issue
 
 
 def _issues(tool: Any, likeness: Likeness) -> Iterator[Issue]:

@@ -18,7 +18,9 @@ SEVERITIES = {
     "missing-annotations": "info",
     "similar-tools": "warning",
     "strict-client": "warning",
+    "no-tools": "error",
 }
+"""The worst severity that each rule gives."""
 
 
 class Issue(NamedTuple):
@@ -26,3 +28,5 @@ class Issue(NamedTuple):
     field: str
     message: str
     suggestion: str
+    severity: str | None = None
+    """Given where the finding does less harm than its rule's worst."""

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from logsluice._errors import quoted
 from logsluice._gauge.lint.issue import Issue
-from logsluice._gauge.protocol.schemas import COMBINERS, dialect_of, look_up, subschemas
+from logsluice._gauge.protocol.schemas import (
+    COMBINERS,
+    look_up,
+    references,
+    schema_faults,
+    subschemas,
+)
 from logsluice._gauge.wire import Json, as_object
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
@@ -49,7 +54,7 @@ def annotation_issues(tool: Json) -> Iterator[Issue]:
 def schema_issues(tool: Json) -> Iterator[Issue]:
     for key in ("inputSchema", "outputSchema"):
         if key == "inputSchema" or tool.get(key) is not None:
-            for path, message in _faults(tool.get(key)):
+            for path, message in schema_faults(tool.get(key)):
                 advice = 'Publish a valid JSON Schema with "type": "object".'
                 yield Issue("invalid-schema", ".".join((key, *path)), message, advice)
     for path, feature, advice in _unportable(as_object(tool.get("inputSchema"))):
@@ -57,36 +62,12 @@ def schema_issues(tool: Json) -> Iterator[Issue]:
         yield Issue("strict-client", ".".join(("inputSchema", *path)), message, advice)
 
 
-def _faults(schema: Any) -> Iterator[tuple[tuple[str, ...], str]]:
-    if not isinstance(schema, dict):
-        yield (), "The schema is absent, or is not an object."
-        return
-    if schema.get("type") != "object":
-        yield ("type",), 'The type at the top is not "object".'
-    dialect: Any = dialect_of(schema)
-    try:
-        errors = list(dialect(dialect.META_SCHEMA).iter_errors(schema))
-    except RecursionError:
-        yield (), "The schema is nested too deeply to check."
-        return
-    yield from {tuple(map(str, e.absolute_path)): f"{e.message[:200]}." for e in errors}.items()
-    for path, reference in _references(schema):
-        if reference.startswith("#") and look_up(schema, reference) is None:
-            yield path, f"The reference {quoted(reference)} points at nothing."
-
-
-def _references(schema: Any) -> Iterator[tuple[tuple[str, ...], str]]:
-    for path, node in subschemas(schema):
-        if isinstance(reference := as_object(node).get("$ref"), str):
-            yield path, reference
-
-
 def _unportable(schema: Json) -> Iterator[tuple[tuple[str, ...], str, str]]:
     """Valid JSON Schema that the function-calling APIs of models do not all accept."""
     for keyword in (*COMBINERS, "not", "enum"):
         if keyword in schema:
             yield (keyword,), f"{keyword} at the top", "Use one object, with optional properties."
-    for path, reference in _references(schema):
+    for path, reference in references(schema):
         if not reference.startswith("#"):
             yield path, "a reference to another document", "Write the schema in place."
     if _is_recursive(schema):
@@ -115,8 +96,8 @@ def _is_property(path: tuple[str, ...]) -> bool:
 
 def _is_recursive(schema: Json) -> bool:
     uses = {
-        reference: {inner for _, inner in _references(look_up(schema, reference))}
-        for reference in {reference for _, reference in _references(schema)}
+        reference: {inner for _, inner in references(look_up(schema, reference))}
+        for reference in {reference for _, reference in references(schema)}
     }
     try:
         TopologicalSorter(uses).prepare()

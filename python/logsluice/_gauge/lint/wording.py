@@ -7,10 +7,13 @@ import re
 from collections.abc import Iterator
 
 from logsluice._gauge.lint.issue import Issue
-from logsluice._gauge.protocol.schemas import fields, required_in
+from logsluice._gauge.protocol.schemas import Field, fields, forms, required_in
 from logsluice._gauge.wire import Json, as_object, as_text
 
 _SHORTEST, _LONGEST = 20, 500
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# A parameter whose name ends in one of these takes what anyone would expect.
+_EVIDENT_WORDS = "path file filename directory folder url uri content message text"
 
 
 def _words(english: str, japanese: str = "(?!)") -> re.Pattern[str]:
@@ -77,11 +80,16 @@ def parameter_issues(tool: Json) -> Iterator[Issue]:
     outer = {parameter.path: parameter for parameter in parameters if not parameter.parent}
     required = dict.fromkeys([*required_in(schema), *(n for n, p in outer.items() if p.required)])
     describe = "Describe its meaning and format, with an example."
+    bare = _undescribed(schema, parameters)
     for name in required:
-        if name not in outer or not outer[name].description:
-            lack = "has no description" if name in outer else "is not among the properties"
-            message = f"The required parameter {name!r} {lack}."
-            yield Issue("missing-param-description", f"parameters.{name}", message, describe)
+        field = f"parameters.{name}"
+        if name not in outer:
+            message = f"The required parameter {name!r} is not among the properties."
+            yield Issue("missing-param-description", field, message, describe)
+        elif name in bare:
+            message = f"The required parameter {name!r} has no description."
+            milder = "warning" if _can_be_guessed(outer[name], tool) else None
+            yield Issue("missing-param-description", field, message, describe, milder)
     for parameter in parameters:
         name, field = parameter.path, f"parameters.{parameter.path}"
         if name in required:
@@ -92,6 +100,41 @@ def parameter_issues(tool: Json) -> Iterator[Issue]:
             advice = "Add a default to the schema, or say in the description what omitting it does."
             yield Issue("missing-default-value", field, message, advice)
         # A closed set of values speaks for itself.
-        if not parameter.description and not parameter.has("enum", "const"):
+        if name in bare and not parameter.has("enum", "const"):
             message = f"The parameter {name!r} has no description."
             yield Issue("undescribed-parameter", field, message, describe)
+
+
+def _undescribed(schema: Json, parameters: list[Field]) -> set[str]:
+    """A list or an object needs no description of its own if its items or members have theirs."""
+    bare: set[str] = set()
+    members_described: dict[str, bool] = {}
+    for parameter in reversed(parameters):
+        items = (item for form in parameter.forms for item in forms(schema, form.get("items")))
+        is_described = bool(
+            parameter.description
+            or members_described.get(parameter.path)
+            or any(as_text(item.get("description")).strip() for item in items)
+        )
+        if not is_described:
+            bare.add(parameter.path)
+        is_clear = is_described or parameter.has("enum", "const")
+        members_described[parameter.parent] = is_clear and members_described.get(
+            parameter.parent, True
+        )
+    return bare
+
+
+def _can_be_guessed(parameter: Field, tool: Json) -> bool:
+    """Whether its schema, its name or the tool's description tells a model what to send."""
+    words = _stems(parameter.path)
+    is_evident = bool(words) and words[-1] in _stems(_EVIDENT_WORDS)
+    if is_evident or parameter.has("enum", "const", "format", "examples"):
+        return True
+    telling = {*words} - {*_stems("name")} or {*words}
+    return bool(telling) and telling <= {*_stems(as_text(tool.get("description")))}
+
+
+def _stems(text: str) -> list[str]:
+    """Each word, cut so that its singular and its plural are alike."""
+    return [word.lower().removesuffix("s").removesuffix("e") for word in _NAME_WORD.findall(text)]

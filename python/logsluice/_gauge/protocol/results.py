@@ -4,10 +4,13 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any
 
+from logsluice._gauge.protocol.methods import PROMPT_GET, RESOURCE_READ, TOOL_CALL
 from logsluice._gauge.store.rows import Size
-from logsluice._gauge.wire import Json, as_object, as_text, dumps
+from logsluice._gauge.wire import Json, as_list, as_object, as_text, dumps
 
 MAX_RESULT_CHARACTERS = 100_000
+EVERY_TOOL = "*"
+"""Stands for all in a list of tools' names."""
 
 
 def size_of(text: str) -> Size:
@@ -16,16 +19,17 @@ def size_of(text: str) -> Size:
     return Size(len(text.encode()), -(-plain // 4) + len(text) - plain)
 
 
-def response_size(result: Json) -> Size:
+def response_size(result: Json, method: str = TOOL_CALL) -> Size:
     """The content or the structured content, whichever is larger: a model is shown only one."""
-    content = size_of("".join(_text_in(block) or dumps(block) for block in _blocks(result)))
+    content = size_of("".join(_text_in(block) or dumps(block) for block in _blocks(result, method)))
     structured = result.get("structuredContent")
     return content if structured is None else max(content, size_of(dumps(structured)))
 
 
-def as_strings(result: Json) -> Json:
+def as_strings(result: Json, method: str = TOOL_CALL) -> Json:
     """One string for each content block, with binary data described instead of copied."""
-    plain = {"content": [*map(_describe, _blocks(result))], "is_error": bool(result.get("isError"))}
+    content = [*map(_describe, _blocks(result, method))]
+    plain = {"content": content, "is_error": bool(result.get("isError"))}
     if result.get("structuredContent") is not None:
         plain["structured_content"] = result["structuredContent"]
     return plain
@@ -56,9 +60,27 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _blocks(result: Json) -> list[Any]:
+def _blocks(result: Json, method: str) -> list[Any]:
+    """A prompt or a resource is read as a tool's content: a heading, then the body of each part."""
+    if method == PROMPT_GET:
+        messages = map(as_object, as_list(result.get("messages")))
+        return [b for m in messages for b in (_text(f"[{m.get('role')}]"), m.get("content"))]
+    if method == RESOURCE_READ:
+        return [b for part in as_list(result.get("contents")) for b in _resource_blocks(part)]
     content = result.get("content") or []
     return content if isinstance(content, list) else [content]
+
+
+def _resource_blocks(part: Any) -> list[Json]:
+    match part:
+        case {"uri": str(uri), "text": str(text)}:
+            heading = f"[resource: {uri}, {part.get('mimeType', 'unknown type')}]"
+            return [_text(heading), _text(text)]
+    return [{"type": "resource", "resource": part}]
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
 
 
 def _text_in(block: Any) -> str:
@@ -86,5 +108,10 @@ def _binary(holder: Json, base64: str) -> str:
     return f"{holder.get('mimeType', 'unknown type')}, {length} bytes, sha256 {_digest(base64)}"
 
 
-def tools_by_name(tools: Iterable[Any]) -> dict[str, Json]:
-    return {tool["name"]: tool for tool in map(as_object, tools) if as_text(tool.get("name"))}
+def by_name(entries: Iterable[Any], key: str = "name") -> dict[str, Json]:
+    """The entries of a listing, without those that have no name."""
+    return {entry[key]: entry for entry in map(as_object, entries) if as_text(entry.get(key))}
+
+
+def is_read_only(tool: Json) -> bool:
+    return as_object(tool.get("annotations")).get("readOnlyHint") is True

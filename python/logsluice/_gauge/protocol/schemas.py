@@ -7,9 +7,11 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
-from referencing import Anchor, Registry, Specification
+from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012, specification_with
 
+from logsluice._errors import quoted
 from logsluice._gauge.wire import Json, as_list, as_object, as_text
 
 COMBINERS = ("anyOf", "oneOf", "allOf")
@@ -32,28 +34,13 @@ def dialect_of(schema: Json) -> type[Validator]:
 
 def look_up(root: Json, reference: str) -> Any:
     """What a reference within the schema points at, or None."""
-    resolver = Registry().resolver_with_root(_AS_WRITTEN.create_resource(root))
+    specification = specification_with(as_text(root.get("$schema")), DRAFT202012)
     try:
+        resolver = Registry().resolver_with_root(specification.create_resource(root))
         return resolver.lookup(reference).contents
-    # The other two come from a pointer that runs through a number, or names a list's key.
-    except (Unresolvable, TypeError, ValueError):
+    # The library assumes a valid schema, and raises the others on a malformed one.
+    except (Unresolvable, AttributeError, TypeError, ValueError):
         return None
-
-
-def _anchors(specification: Specification[Any], root: Any) -> Iterator[Anchor[Any]]:
-    for _, node in subschemas(root):
-        if name := as_text(as_object(node).get("$anchor")):
-            yield Anchor(name, specification.create_resource(node))
-
-
-# The library's own dialects assume a valid schema, and raise on the first malformed keyword.
-_AS_WRITTEN: Specification[Any] = Specification(
-    name="as written",
-    id_of=lambda _: None,
-    subresources_of=lambda _: (),
-    anchors_in=_anchors,
-    maybe_in_subresource=lambda segments, resolver, subresource: resolver,
-)
 
 
 def subschemas(node: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -101,6 +88,9 @@ class Field:
         texts = (as_text(form.get("description")).strip() for form in self.forms)
         return next(filter(None, texts), "")
 
+    def value_of(self, keyword: str, otherwise: Any) -> Any:
+        return next((form[keyword] for form in self.forms if keyword in form), otherwise)
+
     def has(self, *keywords: str) -> bool:
         return any(keyword in form for form in self.forms for keyword in keywords)
 
@@ -124,3 +114,29 @@ def fields(root: Json, most: int = 10_000) -> list[Field]:
             if "items" in shape:
                 waiting.append((parent, f"{prefix}[]", shape["items"], entered))
     return list(found.values())
+
+
+def schema_faults(
+    schema: Any, *, must_be_object: bool = True
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    if not isinstance(schema, dict):
+        yield (), "The schema is absent, or is not an object."
+        return
+    if must_be_object and schema.get("type") != "object":
+        yield ("type",), 'The type at the top is not "object".'
+    dialect: Any = dialect_of(schema)
+    try:
+        errors = list(dialect(dialect.META_SCHEMA).iter_errors(schema))
+    except RecursionError:
+        yield (), "The schema is nested too deeply to check."
+        return
+    yield from {tuple(map(str, e.absolute_path)): f"{e.message[:200]}." for e in errors}.items()
+    for path, reference in references(schema):
+        if reference.startswith("#") and look_up(schema, reference) is None:
+            yield path, f"The reference {quoted(reference)} points at nothing."
+
+
+def references(schema: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    for path, node in subschemas(schema):
+        if isinstance(reference := as_object(node).get("$ref"), str):
+            yield path, reference

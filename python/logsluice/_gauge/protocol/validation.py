@@ -12,8 +12,10 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from referencing import Registry
 
 from logsluice._gauge.client.failure import Kind, RequestError
-from logsluice._gauge.protocol.results import tools_by_name
+from logsluice._gauge.protocol.methods import TOOL_CALL
+from logsluice._gauge.protocol.results import by_name
 from logsluice._gauge.protocol.schemas import dialect_of, subschemas
+from logsluice._gauge.protocol.shapes import content_fault, result_fault
 from logsluice._gauge.wire import Json, as_object, dumps
 
 
@@ -21,12 +23,22 @@ class ResultChecker:
     """Finds the results that a strict client would refuse."""
 
     def __init__(self, tools: Iterable[Any] = ()) -> None:
-        self._tools = tools_by_name(tools)
+        self._tools = by_name(tools)
         self._validators: dict[str, Validator] = {}
 
-    def fault_in(self, tool_name: str, result: Json) -> RequestError | None:
-        if not isinstance(result.get("content", []), list):
-            return RequestError(Kind.PROTOCOL_ERROR, "The result's content is not a list.")
+    def fault_in(
+        self, name: str, result: Json, method: str = TOOL_CALL, revision: str | None = None
+    ) -> RequestError | None:
+        """Without a `revision`, only what every revision and every common client demands."""
+        if revision:
+            fault = result_fault(method, result, revision)
+        else:
+            fault = content_fault(method, result)
+        if fault:
+            return RequestError(Kind.PROTOCOL_ERROR, fault)
+        return self._output_fault(name, result) if method == TOOL_CALL else None
+
+    def _output_fault(self, tool_name: str, result: Json) -> RequestError | None:
         schema = self._tools.get(tool_name, {}).get("outputSchema")
         if result.get("isError") or not isinstance(schema, dict):
             return None
@@ -55,7 +67,7 @@ def _validator_of(schema: Json) -> Validator:
     for _, node in list(subschemas(schema)):
         # At a `$schema`, jsonschema would go back to its own validator.
         as_object(node).pop("$schema", None)
-        # Three keywords read these patterns, so their properties go unchecked.
+        # additionalProperties and unevaluatedProperties would run these patterns too.
         if as_object(node).pop("patternProperties", None):
             node["additionalProperties"] = True
     # An empty registry stops jsonschema from downloading what a `$ref` names.

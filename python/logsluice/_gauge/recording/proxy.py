@@ -4,6 +4,7 @@ It uses threads and blocking reads: they add less delay than an event loop, and 
 standard input of every platform.
 """
 
+import shutil
 import subprocess
 import threading
 import time
@@ -57,8 +58,9 @@ class Proxy:
         self._endings.put(_Ending.STOPPED)
 
     def run(self, patience_seconds: float) -> int:
-        """Relays until either side leaves. Returns 0, or the server's code if it left first.
+        """Relays until either side leaves. Returns 0, or the server's code if it failed the client.
 
+        It did if it left first, or exited without a single answer or with one still owed.
         After the client's last request, the server has `patience_seconds` to answer.
         """
         pipe = subprocess.PIPE
@@ -76,14 +78,18 @@ class Proxy:
             _start(self._relay_errors, server.errors),
         ]
         ending = self._await_ending(patience_seconds)
-        completed = ending is not _Ending.SERVER_LEFT
+        was_stopped = ending is _Ending.STOPPED
         try:
-            process.wait(0 if ending is _Ending.STOPPED else EXIT_SECONDS)
+            process.wait(0 if was_stopped else EXIT_SECONDS)
         except subprocess.TimeoutExpired:
+            was_stopped = True
             end_descendants(process.pid)
         exit_code = process.wait()
         for reader in readers:
             reader.join(_DRAIN_SECONDS)
+        with self._turn:
+            has_served = self._observer.has_seen_answer and not self._observer.awaits_answers()
+        completed = ending is not _Ending.SERVER_LEFT and (was_stopped or has_served)
         with self._recording():
             self._observer.end(replace(RequestError.exited(exit_code), stderr=self._stderr.text()))
             self._recorder.finish(completed=completed or exit_code == 0)
@@ -92,9 +98,11 @@ class Proxy:
     def _await_ending(self, patience_seconds: float) -> _Ending:
         ending = self._endings.get()
         deadline = time.monotonic() + patience_seconds
+        # The guard's word on a missing command is awaited, however soon the client leaves.
+        can_start = shutil.which(self._target.command) is not None
         while ending is _Ending.INPUT_CLOSED and time.monotonic() < deadline:
             with self._turn:
-                if not self._observer.awaits_answers():
+                if can_start and not self._observer.awaits_answers():
                     break
             with suppress(Empty):
                 ending = self._endings.get(timeout=_POLL_SECONDS)

@@ -1,16 +1,18 @@
-"""A connection whose every call is recorded."""
+"""A client whose every call is recorded."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeVar
 
+from logsluice._gauge.client.declaration import server_info_in
 from logsluice._gauge.client.failure import RequestError
-from logsluice._gauge.client.mcp_client import McpClient, OnProgress
-from logsluice._gauge.client.target import Target
-from logsluice._gauge.connecting import connect
+from logsluice._gauge.client.mcp_client import McpClient
+from logsluice._gauge.client.rpc import OnProgress
+from logsluice._gauge.protocol.methods import TOOL_CALL, TOOLS
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
@@ -35,23 +37,23 @@ class Session:
         self, client: McpClient, recorder: Recorder, writer: Executor, settings: Settings
     ) -> None:
         self.id = recorder.trace_id
-        self.tools = client.tools
-        self._client = client
+        self.client = client
         self._recorder = recorder
         self._writer = writer
         self._settings = settings
         self._under_way: set[asyncio.Future[None]] = set()
 
     @classmethod
-    async def open(
-        cls, store: Store, settings: Settings, target: Target, scenario_id: str | None
+    async def begin(
+        cls, store: Store, settings: Settings, client: McpClient, scenario_id: str | None
     ) -> Self:
-        client = await connect(target, settings)
+        """Takes over an open client, and closes it if the trace cannot begin."""
 
         def begin() -> Recorder:
-            recorder = Recorder(store, target, scenario_id)
-            recorder.note_server(client.server_info)
-            recorder.note_tools(client.tools)
+            recorder = Recorder(store, client.target, scenario_id)
+            recorder.note_server(server_info_in(client.greeting))
+            recorder.note_client(client.declared)
+            recorder.note_listing(TOOLS, client.tools)
             return recorder
 
         writer = ThreadPoolExecutor(1, "gauge-recorder")
@@ -64,8 +66,15 @@ class Session:
             await client.close()
             raise
 
+    async def note(self, write: Callable[[Recorder], None]) -> None:
+        await _written(self._writer.submit(write, self._recorder))
+
     async def call(
-        self, tool_name: str, arguments: Json, on_progress: OnProgress | None = None
+        self,
+        name: str,
+        arguments: Json,
+        on_progress: OnProgress | None = None,
+        method: str = TOOL_CALL,
     ) -> Outcome:
         """Records the call however it ends, and returns when that is committed."""
         queued = asyncio.get_running_loop().create_future()
@@ -74,13 +83,13 @@ class Session:
         started = time.perf_counter()
         try:
             seconds = self._settings.call_seconds
-            ending = await self._client.call_tool(tool_name, arguments, seconds, on_progress)
+            ending = await self.client.call(name, arguments, seconds, on_progress, method)
         except RequestError as error:
             ending = error
         finally:
             duration_ms = (time.perf_counter() - started) * 1000
             record = self._recorder.record
-            recording = self._writer.submit(record, tool_name, arguments, ending, duration_ms)
+            recording = self._writer.submit(record, name, arguments, ending, duration_ms, method)
             self._under_way.remove(queued)
             queued.set_result(None)
         call, size = await _written(recording)
@@ -88,7 +97,7 @@ class Session:
 
     async def close(self, *, completed: bool, task_success: bool | None = None) -> Json:
         """Fails the calls under way, writes the summary, and ends the target."""
-        self._client.interrupt()
+        self.client.interrupt()
         try:
             if self._under_way:
                 await asyncio.wait(self._under_way)
@@ -96,7 +105,7 @@ class Session:
             return await _written(self._writer.submit(finish))
         finally:
             self._writer.shutdown(wait=False)
-            await self._client.close()
+            await self.client.close()
 
 
 async def _written(writing: Future[_T]) -> _T:

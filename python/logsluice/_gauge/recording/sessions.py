@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from logsluice._errors import invalid_argument, quoted
 from logsluice._gauge.client.failure import Kind
-from logsluice._gauge.client.mcp_client import OnProgress
+from logsluice._gauge.client.rpc import OnProgress
 from logsluice._gauge.client.target import Target
-from logsluice._gauge.connecting import server_error
+from logsluice._gauge.connecting import connect, server_error
 from logsluice._gauge.errors import GaugeError
-from logsluice._gauge.protocol.results import as_strings, shortened, tools_by_name
+from logsluice._gauge.protocol.methods import TOOL_CALL
+from logsluice._gauge.protocol.results import as_strings, by_name, shortened
 from logsluice._gauge.recording.session import Session
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
@@ -44,7 +45,8 @@ class Sessions:
             raise GaugeError("connection_failed", problem, "End some with gauge_disconnect.")
         self._opening += 1
         try:
-            session = await Session.open(self._store, self._settings, target, scenario_id)
+            client = await connect(target, self._settings)
+            session = await Session.begin(self._store, self._settings, client, scenario_id)
         finally:
             self._opening -= 1
         self._open[session.id] = session
@@ -55,27 +57,33 @@ class Sessions:
                 "input_schema": as_object(tool.get("inputSchema"))
                 or {"type": "object", "properties": {}},
             }
-            for name, tool in tools_by_name(session.tools).items()
+            for name, tool in by_name(client.tools).items()
         ]
         reply: Json = {"session_id": session.id, "tools": tools}
-        if left_out := len(session.tools) - len(tools):
+        if left_out := len(client.tools) - len(tools):
             reply["warning"] = f"{left_out} tools lack a name of their own. gauge_lint shows them."
         return reply
 
     async def call(
-        self, session_id: str, tool_name: str, arguments: Json, on_progress: OnProgress
+        self,
+        session_id: str,
+        tool_name: str,
+        arguments: Json,
+        on_progress: OnProgress,
+        method: str = TOOL_CALL,
     ) -> Json:
         session = self._find(session_id)
         try:
             check_depth(arguments)
         except TooDeepError as error:
             raise invalid_argument(f"The arguments were not sent: {error}.") from None
-        outcome = await session.call(tool_name, arguments, on_progress)
+        outcome = await session.call(tool_name, arguments, on_progress, method)
         call = outcome.recorded
         reply = {}
         if outcome.result is not None:
             # Not masked: a later call may need the token that this one returns.
-            reply["result"] = shortened(as_strings(outcome.result)) | {"is_error": call.is_error}
+            plain = as_strings(outcome.result, method)
+            reply["result"] = shortened(plain) | {"is_error": call.is_error}
         reply["metrics"] = {
             "duration_ms": call.duration_ms,
             "sequence": call.sequence,

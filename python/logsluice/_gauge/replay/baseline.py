@@ -9,11 +9,13 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from logsluice._errors import invalid_argument
+from logsluice._gauge.client.declaration import Declaration
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.credentials import MASK
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.protocol.methods import NAME_KEYS
 from logsluice._gauge.store.database import Store
-from logsluice._gauge.store.rows import Call
+from logsluice._gauge.store.rows import Call, Exchange
 from logsluice._gauge.traces.lookup import (
     describe_trace,
     find_trace,
@@ -24,6 +26,8 @@ from logsluice._gauge.traces.lookup import (
 from logsluice._gauge.wire import Json, dumps, loads
 from logsluice._validation import describe
 
+FILE_FORMAT = 2
+"""Format 1 has no `client`, `listings` or `exchanges`, and no `method` in a call."""
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
 
@@ -33,10 +37,13 @@ def export_trace(store: Store, trace_id: str) -> Json:
     trace = find_trace(store, trace_id)
     is_open = store.summary(trace.id) is None
     return {
-        "format": 1,
+        "format": FILE_FORMAT,
         "trace": describe_trace(store, trace),
         "summary": None if is_open else finished(store, trace.id)[1],
+        "client": (client := store.client(trace.id)) and asdict(client),
         "tools": store.tools(trace.id),
+        "listings": store.listings(trace.id),
+        "exchanges": [*map(asdict, store.exchanges(trace.id))],
         "calls": [asdict(masked_call(call)) for call in store.calls(trace.id)],
     }
 
@@ -55,16 +62,23 @@ class _Result(BaseModel):
 
 
 class _TraceFile(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     trace: _Heading
     tools: list[Any] | None
     calls: list[Call]
+    client: Declaration | None = None
+    listings: dict[
+        Literal["prompts/list", "resources/list", "resources/templates/list"], list[Any]
+    ] = {}
+    exchanges: list[Exchange] = []
 
     @field_validator("calls")
     @classmethod
     def _results_are_whole(cls, calls: list[Call]) -> list[Call]:
         for call in calls:
             _Result.model_validate(call.result)
+            if call.method not in NAME_KEYS:
+                raise ValueError(f"a call's method is none of {', '.join(NAME_KEYS)}")
         return calls
 
 
@@ -76,13 +90,26 @@ class Baseline:
     tools: list[Any] | None
     """None if the trace holds no tool list, as those of MCP Gauge 0.1.0 do not."""
     calls: list[Call]
+    client: Declaration | None
+    """None if the trace is older than format 2, or its client never introduced itself."""
+    listings: Mapping[Any, list[Any]]
+    exchanges: list[Exchange]
     target: Target | None = None
 
     @classmethod
     def from_store(cls, store: Store, trace_id: str) -> Self:
         trace, _ = finished(store, trace_id)
-        tools, calls = store.tools(trace.id), store.calls(trace.id)
-        return cls(trace.id, trace.scenario_id, trace.task_success, tools, calls, trace.target)
+        return cls(
+            trace_id=trace.id,
+            scenario_id=trace.scenario_id,
+            task_success=trace.task_success,
+            tools=store.tools(trace.id),
+            calls=store.calls(trace.id),
+            client=store.client(trace.id),
+            listings=store.listings(trace.id),
+            exchanges=store.exchanges(trace.id),
+            target=trace.target,
+        )
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
@@ -102,8 +129,14 @@ class Baseline:
         except ValueError as error:
             problem = str(error)
         else:
-            head = read.trace
-            return cls(head.trace_id, head.scenario_id, head.task_success, read.tools, read.calls)
+            return cls(
+                **dict(read.trace),
+                tools=read.tools,
+                calls=read.calls,
+                client=read.client,
+                listings=read.listings,
+                exchanges=read.exchanges,
+            )
         advice = "Write a trace file with `logsluice gauge show TRACE --json`."
         raise invalid_argument(f"{path} cannot be read as a trace: {problem}. {advice}")
 

@@ -1,48 +1,16 @@
-"""Finds the changes to a tool list that break existing callers."""
+"""Finds the changes to a schema that break existing callers."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from logsluice._gauge.protocol.results import tools_by_name
 from logsluice._gauge.protocol.schemas import COMBINERS, Field, fields, forms
-from logsluice._gauge.wire import Json, as_list, as_object, dumps
+from logsluice._gauge.wire import Json, as_list, dumps
 
 _UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 _LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
 _ANY_TYPE = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 
 
-def breaking_changes(old_tools: list[Any], new_tools: list[Any]) -> list[Json]:
-    new = tools_by_name(new_tools)
-    return [
-        {"tool_name": name, "field": field, "message": message}
-        for name, tool in tools_by_name(old_tools).items()
-        for field, message in _tool_changes(tool, new.get(name))
-    ]
-
-
-def is_read_only(tool: Json) -> bool:
-    return as_object(tool.get("annotations")).get("readOnlyHint") is True
-
-
-def _tool_changes(old: Json, new: Json | None) -> Iterator[tuple[str, str]]:
-    if new is None:
-        yield "name", "The tool was removed."
-        return
-    if is_read_only(old) and not is_read_only(new):
-        yield "annotations", "The tool is no longer marked read-only."
-    inputs = as_object(old.get("inputSchema")), as_object(new.get("inputSchema"))
-    for path, message in _input_changes(*inputs):
-        yield f"parameters.{path}", message
-    outputs = as_object(old.get("outputSchema")), as_object(new.get("outputSchema"))
-    if outputs[0] and not outputs[1]:
-        yield "output", "The output schema was removed."
-    else:
-        for path, message in _output_changes(*outputs):
-            yield f"output.{path}", message
-
-
-def _paired(old: Json, new: Json) -> Iterator[tuple[str, Field | None, Field | None]]:
+def paired(old: Json, new: Json) -> Iterator[tuple[str, Field | None, Field | None]]:
     """Each property as it was and is. What lies within an added or removed one is passed over."""
     before, after = ({field.path: field for field in fields(schema)} for schema in (old, new))
     for path, field in (before | after).items():
@@ -50,8 +18,8 @@ def _paired(old: Json, new: Json) -> Iterator[tuple[str, Field | None, Field | N
             yield path, before.get(path), after.get(path)
 
 
-def _input_changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
-    for path, was, now in _paired(old, new):
+def input_changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
+    for path, was, now in paired(old, new):
         if now is None:
             yield path, "The parameter was removed."
         elif now.required and not (was and was.required):
@@ -64,8 +32,8 @@ def _input_changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
                     yield path + suffix, message
 
 
-def _output_changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
-    for path, was, now in _paired(old, new):
+def output_changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
+    for path, was, now in paired(old, new):
         if now is None:
             yield path, "The field was removed."
         elif was:

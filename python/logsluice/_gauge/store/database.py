@@ -6,14 +6,16 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from logsluice._gauge.client.declaration import Declaration
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
 from logsluice._gauge.store.owners import Owners
-from logsluice._gauge.store.rows import Call, Size, Step, Trace
+from logsluice._gauge.store.rows import Call, Exchange, Size, Step, Tally, Trace
 from logsluice._gauge.store.schema import migrate
 from logsluice._gauge.wire import Json, dumps, loads
 
@@ -35,7 +37,7 @@ def now() -> str:
 
 
 class Store:
-    """Opens the file when it is first needed. It stores what it is given: mask before."""
+    """Opens the file when it is first needed. It masks nothing: the recorder does."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -81,15 +83,28 @@ class Store:
             *(dumps(tools), *size, trace_id),
         )
 
+    def set_listings(self, trace_id: str, listings: Json) -> None:
+        self._run("UPDATE trace_sessions SET listings = ? WHERE id = ?", dumps(listings), trace_id)
+
+    def set_client(self, trace_id: str, client: Declaration) -> None:
+        text = dumps(asdict(client))
+        self._run("UPDATE trace_sessions SET client = ? WHERE id = ?", text, trace_id)
+
+    def add_exchange(self, trace_id: str, exchange: Exchange) -> None:
+        text = dumps(asdict(exchange))
+        self._run(
+            "INSERT INTO trace_exchanges (session_id, exchange) VALUES (?, ?)", trace_id, text
+        )
+
     def add_call(self, trace_id: str, call: Call, size: Size, *, redundant: bool) -> None:
         self._run(
             """INSERT INTO trace_records (id, session_id, sequence, tool_name, arguments,
                 arguments_masked, result, is_error, duration_ms, timestamp, redundant,
-                response_bytes, response_tokens)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                response_bytes, response_tokens, method)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             *(str(uuid.uuid4()), trace_id, call.sequence, call.tool_name, dumps(call.arguments)),
             *(call.arguments_masked, dumps(call.result), call.is_error, call.duration_ms),
-            *(call.timestamp, redundant, *size),
+            *(call.timestamp, redundant, *size, call.method),
         )
 
     def finish(self, trace: Trace, summary: Json) -> None:
@@ -125,13 +140,25 @@ class Store:
         return [_trace(row) for row in rows]
 
     def tools(self, trace_id: str) -> list[Any] | None:
-        [(text,)] = self._run("SELECT tools FROM trace_sessions WHERE id = ?", trace_id)
-        return json.loads(text) if text else None
+        tools: list[Any] | None = self._document("tools", trace_id)
+        return tools
+
+    def listings(self, trace_id: str) -> dict[str, list[Any]]:
+        """The lists of prompts, resources and templates that the client read, by method."""
+        return self._document("listings", trace_id) or {}
+
+    def client(self, trace_id: str) -> Declaration | None:
+        stored = self._document("client", trace_id)
+        return Declaration(**stored) if stored else None
+
+    def exchanges(self, trace_id: str) -> list[Exchange]:
+        query = "SELECT exchange FROM trace_exchanges WHERE session_id = ? ORDER BY id"
+        return [Exchange(**json.loads(text)) for (text,) in self._run(query, trace_id)]
 
     def calls(self, trace_id: str, offset: int = 0, limit: int = -1) -> list[Call]:
         rows = self._run(
             """SELECT sequence, tool_name, arguments, arguments_masked, result, is_error,
-                duration_ms, timestamp
+                duration_ms, timestamp, method
             FROM trace_records WHERE session_id = ? ORDER BY sequence LIMIT ? OFFSET ?""",
             *(trace_id, limit, offset),
         )
@@ -141,21 +168,22 @@ class Store:
         ]
 
     def steps(self, trace_id: str) -> list[Step] | None:
-        """None for the calls of MCP Gauge 0.1.0, which stored too little."""
-        where = "FROM trace_records WHERE session_id = ?"
+        """The tool calls. None for those of MCP Gauge 0.1.0, which stored too little."""
+        where = "FROM trace_records WHERE session_id = ? AND method = 'tools/call'"
         if self._run(f"SELECT 1 {where} AND redundant IS NULL LIMIT 1", trace_id):
             return None
         rows = self._run(f"SELECT {', '.join(Step._fields)} {where} ORDER BY sequence", trace_id)
         return list(map(Step._make, rows))
 
-    def tally(self, trace_id: str) -> tuple[int, int, str | None]:
-        """How many calls there are, how many failed, and when the last one ended."""
-        [(calls, failed, last)] = self._run(
-            """SELECT count(*), coalesce(sum(is_error), 0), max(timestamp)
+    def tally(self, trace_id: str) -> Tally:
+        [row] = self._run(
+            """SELECT count(*) FILTER (WHERE method = 'tools/call'),
+                count(*) FILTER (WHERE method = 'tools/call' AND is_error),
+                count(*) FILTER (WHERE method != 'tools/call'), max(timestamp)
             FROM trace_records WHERE session_id = ?""",
             trace_id,
         )
-        return calls, failed, last
+        return Tally(*row)
 
     def summary(self, trace_id: str) -> Json | None:
         rows = self._run(
@@ -178,6 +206,10 @@ class Store:
             gone = set(filter(self._owners.is_gone, owners))
             # Read again: an owner may have finished its trace just before it went.
             return [trace_id for trace_id, owner in self._run(unfinished) if owner in gone]
+
+    def _document(self, column: str, trace_id: str) -> Any:
+        [(text,)] = self._run(f"SELECT {column} FROM trace_sessions WHERE id = ?", trace_id)
+        return json.loads(text) if text else None
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._using() as db:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from logsluice._gauge.client.target import Target
+from logsluice._gauge.protocol.methods import TOOL_CALL
 from logsluice._gauge.wire import Json
 
 
@@ -35,10 +36,26 @@ class Call:
     is_error: bool
     duration_ms: float
     timestamp: str
+    method: str = TOOL_CALL
+    """For a prompt or a resource, `tool_name` holds its name or URI."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request of the server with the client's answer, or a notification of the client."""
+
+    after_call: int
+    """How many calls had ended before it."""
+    during_call: bool
+    method: str
+    params: Json
+    answer: Json | None
+    """`{"result": …}` or `{"error": …}`, and None for a notification."""
+    answer_masked: bool = False
 
 
 class Step(NamedTuple):
-    """As much of a call as the metrics need."""
+    """As much of a tool call as the metrics need."""
 
     tool_name: str
     is_error: bool
@@ -46,3 +63,11 @@ class Step(NamedTuple):
     redundant: bool
     response_bytes: int
     response_tokens: int
+
+
+class Tally(NamedTuple):
+    tool_calls: int
+    failed_tool_calls: int
+    reads: int
+    """Of prompts and resources."""
+    last_timestamp: str | None

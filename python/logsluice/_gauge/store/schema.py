@@ -1,7 +1,8 @@
 """The database's format, and the steps from every older one.
 
-`PRAGMA user_version` holds the version; MCP Gauge 0.1.0 left it at 0. A step only adds indexes
-and optional columns, so rows are never rewritten, and rows that 0.1.0 adds later stay readable.
+`PRAGMA user_version` holds the version; MCP Gauge 0.1.0 left it at 0. A step only adds tables,
+indexes and optional columns, so rows are never rewritten, and rows that an older program adds
+later stay readable.
 """
 
 import sqlite3
@@ -64,22 +65,44 @@ _VERSION_1_COLUMNS = {
     },
     "trace_summaries": {"measures": "TEXT"},
 }
+_VERSION_2_COLUMNS = {
+    "trace_sessions": {"client": "TEXT", "listings": "TEXT"},
+    "trace_records": {"method": "TEXT NOT NULL DEFAULT 'tools/call'"},
+}
 
 
 def _to_version_1(db: sqlite3.Connection) -> None:
     for statement in _ORIGINAL_TABLES:
         db.execute(statement)
-    for table, columns in _VERSION_1_COLUMNS.items():
-        present = {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
-        for name, declaration in columns.items():
-            if name not in present:
-                db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {declaration}")
+    _add_columns(db, _VERSION_1_COLUMNS)
     db.execute(
         "CREATE INDEX IF NOT EXISTS idx_records_order ON trace_records(session_id, sequence)"
     )
 
 
-_STEPS = (_to_version_1,)
+def _to_version_2(db: sqlite3.Connection) -> None:
+    """Adds what a replay needs beyond tool calls: prompts, resources and the client's part."""
+    _add_columns(db, _VERSION_2_COLUMNS)
+    db.execute(
+        """CREATE TABLE IF NOT EXISTS trace_exchanges (
+            id INTEGER PRIMARY KEY,
+            session_id TEXT NOT NULL REFERENCES trace_sessions(id),
+            exchange TEXT NOT NULL
+        )"""
+    )
+    db.execute("CREATE INDEX IF NOT EXISTS idx_exchanges_session ON trace_exchanges(session_id)")
+
+
+def _add_columns(db: sqlite3.Connection, tables: dict[str, dict[str, str]]) -> None:
+    """Some may be there already: a file restored from an SQL dump has lost its version."""
+    for table, columns in tables.items():
+        present = {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
+        for name, declaration in columns.items():
+            if name not in present:
+                db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {declaration}")
+
+
+_STEPS = (_to_version_1, _to_version_2)
 
 
 def migrate(db: sqlite3.Connection) -> None:

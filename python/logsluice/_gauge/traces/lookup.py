@@ -18,7 +18,9 @@ def recover(store: Store) -> None:
         ended = replace(
             trace,
             status="failed" if trace.status == "running" else trace.status,
-            finished_at=trace.finished_at or store.tally(trace.id)[2] or trace.started_at,
+            finished_at=trace.finished_at
+            or store.tally(trace.id).last_timestamp
+            or trace.started_at,
         )
         store.finish(ended, _measure(store, ended))
 
@@ -72,7 +74,7 @@ def show_trace(store: Store, trace_id: str, offset: int, limit: int, result_char
 
 
 def describe_trace(store: Store, trace: Trace) -> Json:
-    calls, errors, _ = store.tally(trace.id)
+    tally = store.tally(trace.id)
     target = Secrets().target(trace.target)
     return {
         "trace_id": trace.id,
@@ -86,8 +88,9 @@ def describe_trace(store: Store, trace: Trace) -> Json:
         "server_command": target.command or None,
         "server_args": target.arguments,
         "server_url": target.url,
-        "total_calls": calls,
-        "error_count": errors,
+        "total_calls": tally.tool_calls,
+        "error_count": tally.failed_tool_calls,
+        "total_reads": tally.reads,
     }
 
 

@@ -64,8 +64,14 @@ class _Server(Arguments):
 class Lint(_Server):
     model_config = _OriginalArguments.model_config
 
+    ignore: _MaybeEncoded[list[str]] = Field(
+        [], description="Rules to skip, each as RULE or RULE:TOOL."
+    )
 
-class Connect(Lint):
+
+class Connect(_Server):
+    model_config = _OriginalArguments.model_config
+
     scenario_id: str | None = Field(None, description="A label for the trace. Default: none.")
 
 
@@ -74,6 +80,9 @@ class ProxyCall(_OriginalArguments):
     tool_name: str = Field(description="The server's tool to call.")
     arguments: _MaybeEncoded[dict[str, Any]] = Field(
         description="The tool's arguments, passed on unchecked."
+    )
+    method: Literal["tools/call", "prompts/get", "resources/read"] = Field(
+        "tools/call", description="For the other two, tool_name is a prompt's name or a URI."
     )
 
 
@@ -115,6 +124,11 @@ class Replay(_Server):
     trace_id: str = Field(description="The ended trace to repeat.")
     allow_tools: _MaybeEncoded[list[str]] = Field(
         [], description='Tools to repeat although not marked read-only; ["*"] allows all.'
+    )
+    ignore_fields: _MaybeEncoded[list[str]] = Field(
+        [],
+        description="Fields that may differ, also inside JSON text: a name such as created_at, or "
+        "a path such as items[].id. TOOL: in front limits one to that tool.",
     )
     ignore_results: bool = Field(
         False, description="Compare only success and failure, for results that vary."

@@ -41,10 +41,11 @@ Fix the issues that Gauge found in an MCP server's tools.
 {issues}
 
 ## Recipes
-Take errors first, then warnings, then info.
+Take errors first, then warnings, then info. An issue's also_in names further tools that have it.
 
 - malformed-tool, invalid-schema: correct the named field; a schema is an object of type "object".
 - illegal-name, duplicate-name: give each tool its own name of letters, digits, _ and -.
+- no-tools: register the tools before the server starts to answer.
 - missing-description: say what the tool does, when to use it, and what it returns.
 - missing-param-description, undescribed-parameter: give the meaning, the format and an example.
 - ambiguous-description: replace the vague words with the cases or values that are meant.
@@ -70,6 +71,7 @@ Check that a change has not made an MCP server worse than it was in the trace {b
    calls and their arguments.
 2. Call gauge_replay with that trace_id. It repeats the read-only calls; name other tools in
    allow_tools only if repeating them is safe. Read its changed results and breaking changes.
+   If only times or ids differ, replay again with those fields in ignore_fields.
 3. Unless every call was the same, repeat the whole task yourself: gauge_connect,
    gauge_proxy_call for each call, and gauge_disconnect with task_success.
 4. Call gauge_compare with the baseline and the new trace.

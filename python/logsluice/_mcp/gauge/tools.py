@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from logsluice._gauge.lint import lint_server
+from logsluice._gauge.lint import Ignored, lint_server
 from logsluice._gauge.recording.sessions import Sessions
 from logsluice._gauge.replay.baseline import Baseline
-from logsluice._gauge.replay.run import replay
+from logsluice._gauge.replay.fields import IgnoredFields
+from logsluice._gauge.replay.run import Leniency, replay
 from logsluice._gauge.settings import Settings
 from logsluice._gauge.store.database import Store
 from logsluice._gauge.traces.compare import compare
@@ -30,14 +31,14 @@ class Operations:
         self._sessions = sessions
 
     async def lint(self, given: arguments.Lint, _: Progress) -> Json:
-        return await lint_server(given.target(), self._settings)
+        return await lint_server(given.target(), self._settings, Ignored(given.ignore))
 
     async def connect(self, given: arguments.Connect, _: Progress) -> Json:
         return await self._sessions.connect(given.target(), given.scenario_id)
 
     async def proxy_call(self, given: arguments.ProxyCall, progress: Progress) -> Json:
         return await self._sessions.call(
-            given.session_id, given.tool_name, given.arguments, progress
+            given.session_id, given.tool_name, given.arguments, progress, given.method
         )
 
     async def disconnect(self, given: arguments.Disconnect, _: Progress) -> Json:
@@ -72,9 +73,8 @@ class Operations:
             self._settings,
             baseline,
             given.target() if named else baseline.own_target(given.transport_type, given.headers),
-            allow_tools=given.allow_tools,
-            ignore_results=given.ignore_results,
-            on_progress=progress,
+            Leniency(given.allow_tools, IgnoredFields(given.ignore_fields), given.ignore_results),
+            progress,
         )
         return outcome | {"calls": [call for call in outcome["calls"] if call["status"] != "same"]}
 
@@ -150,7 +150,7 @@ def gauge_tools(operations: Operations) -> list[Tool[Any]]:
             "Repeats a trace's calls against a server, by default the recorded one, and records "
             "a new trace. Sends only read-only tools unless allow_tools names others, and never "
             "masked arguments. Returns breaking schema changes and each call that changed, broke, "
-            "was fixed or was skipped.",
+            "was fixed or was skipped, with the fields that differ.",
             arguments.Replay,
             operations.replay,
             **_RUNS_TARGET,
