@@ -11,6 +11,7 @@ FOUND_BY_CHECK = [
     ("undeclared-prompts", "capabilities", "prompts is not declared"),
     ("declares-logging", "capabilities", "logging/setLevel is not found"),
     ("no-input-schema", "listings", "tools[0].inputSchema: Field required"),
+    ("null-cursor", "listings", "nextCursor: it is null"),
     ("misspelt-type", "listings", "list_orders, inputSchema.properties.limit.type"),
     ("invalid-block", "tool list_orders", "content[0].text: Field required"),
     ("not-base64", "tool get_logo", "content[0]: the data is not base64"),

@@ -119,7 +119,8 @@ def tool_page(params):
     if "cursor" not in params:
         return {"tools": tools()[:2], "nextCursor": "more"}
     rest = {"tools": tools()[unless("overlapping-pages", 2, 1) :]}
-    return rest | unless("endless-pages", {}, {"nextCursor": "more"})
+    last = {"endless-pages": {"nextCursor": "more"}, "null-cursor": {"nextCursor": None}}
+    return rest | last.get(FAULT, {})
 
 
 def greeting(params):
@@ -223,3 +224,5 @@ if FAULT == "logs-to-stdout":
 for line in sys.stdin:
     if reply := answer(json.loads(line)):
         send(reply)
+if FAULT == "lingers":
+    time.sleep(60)

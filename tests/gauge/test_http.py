@@ -8,9 +8,11 @@ from contextlib import aclosing, asynccontextmanager, closing, suppress
 import pytest
 import uvicorn
 from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
+from logsluice._gauge.check import check_server
 from logsluice._gauge.client.mcp_client import McpClient
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
@@ -30,7 +32,7 @@ async def serving(gate):
     """The URL of a server. `gate(request, message)` may give a response in its place."""
     tools = MCPServer("shop", log_level="CRITICAL")
 
-    @tools.tool()
+    @tools.tool(annotations=ToolAnnotations(read_only_hint=True))
     def shout(word: str) -> str:
         return word.upper()
 
@@ -86,6 +88,16 @@ async def test_a_server_without_a_handshake(sessions, store):
         session = await connect(sessions, url)
         assert await shout(sessions, session) == ["HI"]
     assert store.trace(session).server_name == "shop"
+
+
+@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
+async def test_a_server_of_the_python_sdk_passes_check(revision):
+    async with serving(lambda *_: None) as url:
+        target = Target.choose(url=url)
+        found = await check_server(target, Settings(None, 60, 60), revision=revision)
+    statuses = {check["name"]: check["status"] for check in found["checks"]}
+    assert {*statuses.values()} == {"passed", "untested"}, found
+    assert [statuses[name] for name in ("tool shout", "version", "origin")] == ["passed"] * 3
 
 
 async def test_an_answer_is_fetched_again_when_its_stream_closes_early(sessions):

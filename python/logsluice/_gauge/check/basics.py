@@ -5,8 +5,7 @@ from dataclasses import replace
 from logsluice._errors import quoted
 from logsluice._gauge.check.probe import Findings, Probe, error, info, untested, warning
 from logsluice._gauge.client.declaration import Declaration
-from logsluice._gauge.client.failure import RequestError
-from logsluice._gauge.client.process import EXIT_SECONDS
+from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.protocol.methods import METHOD_NOT_FOUND, TOOLS, without_meta
 from logsluice._gauge.protocol.shapes import known_revisions
 from logsluice._gauge.wire import as_list
@@ -14,6 +13,8 @@ from logsluice._gauge.wire import as_list
 _NO_SUCH_REVISION = "1999-01-01"
 _NO_SUCH_METHOD = "gauge/no-such-method"
 _FOREIGN_ORIGIN = "http://gauge-check.invalid"
+# Long enough that a busy CI machine does not make a healthy server look stuck.
+_EXIT_SECONDS = 5.0
 
 
 async def handshake(probe: Probe) -> Findings:
@@ -87,11 +88,13 @@ async def unknown_notification(probe: Probe) -> Findings:
 
 
 async def shutdown(probe: Probe) -> Findings:
+    transport = probe.client.channel.transport
+    transport.exit_seconds = _EXIT_SECONDS
     await probe.close()
     if probe.target.url:
         yield untested("It applies to stdio.")
-    elif probe.client.channel.transport.was_stopped:
-        yield warning(f"The server still ran {EXIT_SECONDS:g} s after its input was closed.")
+    elif transport.was_stopped:
+        yield warning(f"The server still ran {_EXIT_SECONDS:g} s after its input was closed.")
 
 
 async def origin(probe: Probe) -> Findings:
@@ -102,7 +105,9 @@ async def origin(probe: Probe) -> Findings:
     client = probe.other_client(replace(probe.target, headers=own | {"Origin": _FOREIGN_ORIGIN}))
     try:
         await client.greet(probe.settings.connect_seconds)
-    except RequestError:
+    except RequestError as refusal:
+        if refusal.kind is not Kind.PROTOCOL_ERROR:
+            yield untested(probe.words(refusal))
         return
     finally:
         await client.close()

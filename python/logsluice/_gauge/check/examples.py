@@ -22,7 +22,10 @@ _FORMATTED = {
 }
 _QUOTED_EXAMPLE = re.compile(r"""(?:e\.g\.|such as|example)[,: ]+(['"`])([^'"`:]{1,100})\1""")
 # Given one of these, even a read-only tool would contact someone.
-_ADDRESS = re.compile(r"(?:url|uri|iri|host|hostname|domain|endpoint|ipv[46])s?$", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"(?:url|uri|iri|link|host|hostname|server|domain|endpoint|addr|address|ipv[46]|(?:^|_)ip)s?$",
+    re.IGNORECASE,
+)
 
 
 class _CannotInventError(Exception):

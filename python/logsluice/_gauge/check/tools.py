@@ -18,8 +18,11 @@ _NO_SUCH_TOOL = "gauge-no-such-tool"
 
 async def run(probe: Probe, arguments: Mapping[str, Json], skipped: Collection[str]) -> None:
     tools = by_name(probe.entries[TOOLS])
-    for name in tools | dict(arguments):
-        is_skipped = name in skipped or (EVERY_TOOL in skipped and name not in arguments)
+    # After a misspelt --skip-tool, any call might be the one that was to be spared.
+    unknown = [name for name in skipped if name not in tools and name != EVERY_TOOL]
+    skips_all = EVERY_TOOL in skipped or bool(unknown)
+    for name in dict.fromkeys([*tools, *arguments, *unknown]):
+        is_skipped = name in skipped or (skips_all and name not in arguments)
         check = partial(_tool, tools.get(name), arguments.get(name), is_skipped)
         await probe.run(f"tool {name}", check)
     await probe.run("unknown-tool", _unknown_tool)
@@ -27,12 +30,12 @@ async def run(probe: Probe, arguments: Mapping[str, Json], skipped: Collection[s
 
 async def _tool(tool: Json | None, given: Json | None, is_skipped: bool, probe: Probe) -> Findings:
     if tool is None:
-        yield error("--arguments names it, but the server lists no such tool.")
+        yield error("An option names it, but the server lists no such tool.")
     elif not is_read_only(tool) or tool["annotations"].get("destructiveHint") is True:
         verdict = untested if given is None else error
         yield verdict("It is not marked read-only, so it was not called.")
     elif is_skipped:
-        yield untested("It was skipped as asked.")
+        yield untested("It was not called, because of --skip-tool.")
     else:
         async for finding in _calls(probe, tool, given):
             yield finding

@@ -6,7 +6,7 @@ from typing import cast
 
 from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.client.guard import end_descendants
-from logsluice._gauge.client.process import EXIT_SECONDS, StderrTail, guarded_command
+from logsluice._gauge.client.process import StderrTail, guarded_command
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.client.transport import Receiver, Transport
 from logsluice._gauge.wire import MAX_MESSAGE_BYTES, Json, dumps
@@ -43,7 +43,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             return
         if stdin := self._stdin():
             stdin.close()
-        await asyncio.wait([self._ended], timeout=EXIT_SECONDS)
+        await asyncio.wait([self._ended], timeout=self.exit_seconds)
         if self._process.get_returncode() is None:
             self.was_stopped = True
             await asyncio.to_thread(end_descendants, self._process.get_pid())

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from logsluice._gauge.client.failure import RequestError
+from logsluice._gauge.client.process import EXIT_SECONDS
 from logsluice._gauge.wire import Json
 
 
@@ -21,6 +22,7 @@ class Receiver(Protocol):
 
 
 class Transport(ABC):
+    exit_seconds = EXIT_SECONDS
     was_stopped = False
     """Whether `close` had to end a server that outstayed its input."""
 

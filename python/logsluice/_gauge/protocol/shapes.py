@@ -6,20 +6,27 @@ That package is slow to load, so it is imported only for a message that needs it
 import base64
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from logsluice._gauge.client.declaration import HANDSHAKE_REVISION
 from logsluice._gauge.protocol.methods import TOOL_CALL
 from logsluice._gauge.wire import Json, as_list, as_object, dumps
 
+_Location = tuple[int | str, ...]
+
 
 def known_revisions() -> tuple[str, ...]:
     from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 
     return KNOWN_PROTOCOL_VERSIONS
+
+
+def load_shapes() -> None:
+    """Does now what the first result that is more than plain text would otherwise wait for."""
+    result_fault(TOOL_CALL, {"content": []}, HANDSHAKE_REVISION)
 
 
 def content_fault(method: str, result: Json) -> str | None:
@@ -29,15 +36,17 @@ def content_fault(method: str, result: Json) -> str | None:
             result = {"content": [], **result, "structuredContent": None}
         if _is_plain_text(result):
             return None
-    return result_fault(method, result, HANDSHAKE_REVISION)
+    return result_fault(method, result, HANDSHAKE_REVISION, allow_nulls=True)
 
 
-def result_fault(method: str, result: Json, revision: str) -> str | None:
+def result_fault(
+    method: str, result: Json, revision: str, *, allow_nulls: bool = False
+) -> str | None:
     from mcp_types.methods import SERVER_RESULTS
 
     shape = SERVER_RESULTS.get((method, revision))
     shape = shape or SERVER_RESULTS.get((method, HANDSHAKE_REVISION))
-    fault = _fault(shape, result) or next(_bad_base64(result), None)
+    fault = _fault(shape, result, allow_nulls=allow_nulls) or next(_bad_base64(result), None)
     return fault and f"The result of {method} breaks the protocol at {fault}."
 
 
@@ -67,14 +76,32 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
     return TypeAdapter(shape)
 
 
-def _fault(shape: Any, value: Json) -> str | None:
+def _fault(shape: Any, value: Json, *, allow_nulls: bool = False) -> str | None:
     if shape is None:
         return None
     try:
-        _adapter(shape).validate_json(dumps(value), strict=True, by_alias=True, by_name=False)
+        read = _adapter(shape).validate_json(
+            dumps(value), strict=True, by_alias=True, by_name=False
+        )
     except ValidationError as error:
         return _likeliest(error.errors(include_input=False))
+    if not allow_nulls and (location := next(_nulls(read), None)):
+        return f"{_path(location)}: it is null, which the TypeScript SDK refuses. Leave the key out"
     return None
+
+
+def _nulls(read: Any, location: _Location = ()) -> Iterator[_Location]:
+    """The Python models take null for any optional key. The protocol allows only its absence."""
+    if isinstance(read, list):
+        for index, item in enumerate(read):
+            yield from _nulls(item, (*location, index))
+    elif isinstance(read, BaseModel):
+        for name, field in type(read).model_fields.items():
+            value, here = getattr(read, name), (*location, field.alias or name)
+            is_typed = not field.is_required() and Any not in get_args(field.annotation)
+            if value is None and name in read.model_fields_set and is_typed:
+                yield here
+            yield from _nulls(value, here)
 
 
 def _likeliest(errors: list[ErrorDetails]) -> str:
@@ -95,7 +122,7 @@ def _names_a_class(step: int | str) -> bool:
     return isinstance(step, str) and step[:1].isupper()
 
 
-def _path(location: tuple[int | str, ...]) -> str:
+def _path(location: _Location) -> str:
     steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in location if not _names_a_class(s))
     return "".join(steps).removeprefix(".") or "its top"
 

@@ -20,6 +20,7 @@ from logsluice._gauge.client.guard import end_descendants
 from logsluice._gauge.client.process import EXIT_SECONDS, StderrTail, guarded_command
 from logsluice._gauge.client.target import Target
 from logsluice._gauge.errors import GaugeError
+from logsluice._gauge.protocol.shapes import load_shapes
 from logsluice._gauge.recording.observer import Observer
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.wire import MAX_MESSAGE_BYTES, Json, TooDeepError, messages_in
@@ -77,6 +78,7 @@ class Proxy:
             _start(self._relay_answers, server.output),
             _start(self._relay_errors, server.errors),
         ]
+        load_shapes()  # While the server starts, so that no call's time includes it.
         ending = self._await_ending(patience_seconds)
         was_stopped = ending is _Ending.STOPPED
         try:
