@@ -1,6 +1,7 @@
 """Ways to drive Gauge, and to see what it left behind."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,6 +19,9 @@ from logsluice._gauge.protocol.methods import TOOLS
 from logsluice._gauge.recording.recorder import Recorder
 from logsluice._gauge.replay.listing_changes import listing_changes
 from tests.support.process import call_error, call_text
+
+# How soon a large server exits depends on the machine's load.
+STRICT = ("--fail-on", "warning", "--ignore", "shutdown")
 
 
 class Gauge:
@@ -76,13 +80,14 @@ class Commands:
 
     def __init__(self, product):
         self.home = product.home
-        self._env = {"MCP_GAUGE_DB_PATH": str(product.home / ".mcp-gauge/gauge.db")}
+        self._product = product
 
     def run(self, *arguments):
         words = [*map(str, arguments)]
+        env = dict.fromkeys(os.environ) | self._product.env  # None unsets a variable.
         # In a thread, because the test may have an event loop of its own.
         with ThreadPoolExecutor(1) as thread:
-            done = thread.submit(CliRunner().invoke, commands, words, env=self._env).result()
+            done = thread.submit(CliRunner().invoke, commands, words, env=env).result()
         if isinstance(error := done.exception, LogsluiceError):
             return Done(ExitCode.for_error(error), done.stdout, str(error))
         if not isinstance(error, SystemExit | None):

@@ -28,10 +28,8 @@ def trace(tmp_path_factory):
     return Commands(product).trace_file()
 
 
-def test_the_correct_build_passes_and_no_tool_that_writes_is_called(
-    commands, monkeypatch, tmp_path
-):
-    monkeypatch.setenv("SHOP_WRITES", str(tmp_path / "written"))
+def test_the_correct_build_passes_and_no_tool_that_writes_is_called(product, commands, tmp_path):
+    product.env["SHOP_WRITES"] = str(tmp_path / "written")
     done = commands.judge("check", "--fail-on", "warning", "--", *shop())
     assert (done.exit_code, done.failures) == (0, {})
     assert [*done.skips] == ["tool open_cart", "tool show_cart", "tool sign_in", "origin"]
@@ -42,6 +40,10 @@ def test_the_correct_build_passes_and_no_tool_that_writes_is_called(
     }
     assert not (tmp_path / "written").exists()
 
+    with through_proxy(product, shop()) as process:
+        Wire(process).call("open_cart")
+    assert (tmp_path / "written").exists(), "a call does leave this mark"
+
 
 @pytest.mark.parametrize(("fault", "check", "said"), FOUND_BY_CHECK, ids=lambda each: each[:24])
 def test_check_finds(commands, fault, check, said):
@@ -49,6 +51,13 @@ def test_check_finds(commands, fault, check, said):
     assert done.exit_code == 1
     assert said in done.failures.pop(check)
     assert done.failures == {}
+
+
+def test_check_warns_of_a_server_that_outstays_its_input(commands, monkeypatch):
+    for limit in ("check.basics._EXIT_SECONDS", "client.transport.Transport.exit_seconds"):
+        monkeypatch.setattr(f"logsluice._gauge.{limit}", 0.1)
+    done = commands.judge("check", "--fail-on", "warning", "--", *shop("lingers"))
+    assert [*done.failures] == ["shutdown"]
 
 
 def test_check_over_http(commands):
@@ -80,6 +89,12 @@ def test_the_options_of_check(commands):
     assert "Wrong arguments." in failures["tool get_order"]
 
 
+def test_a_misspelt_tool_to_skip_fails_and_spares_them_all(commands):
+    done = commands.judge("check", "--skip-tool", "list_order", "--", *shop("crashing-tool"))
+    assert [*done.failures] == ["tool list_order"]
+    assert "--skip-tool" in done.skips["tool list_orders"]
+
+
 def test_a_replay_of_the_correct_build_names_the_flag_that_makes_it_pass(commands, trace):
     strict = commands.judge("replay", trace, "--", *shop())
     assert (strict.exit_code, [*strict.failures]) == (1, ["call 1: get_order"])
@@ -101,6 +116,16 @@ def test_ignoring_results_hides_no_malformed_one_even_if_it_was_recorded(command
         done = commands.judge("replay", baseline, "--ignore-results", "--", *shop("invalid-block"))
         assert done.exit_code == 1
         assert "content[0].text: Field required" in done.failures["call 2: list_orders"]
+
+
+def test_a_second_replay_of_latest_says_that_its_baseline_moved(commands, trace):
+    first, second = (
+        commands.run("replay", baseline, *VARYING, "--", *shop("wrong-total"))
+        for baseline in (trace, "latest")
+    )
+    recorded = json.loads(trace.read_bytes())["trace"]["trace_id"]
+    assert "itself a replay" not in first.stdout
+    assert second.stdout.endswith(f"replay {recorded}.\n")
 
 
 def test_a_changed_default_is_reported_and_passes(commands, trace):

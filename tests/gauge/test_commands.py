@@ -96,6 +96,8 @@ def test_record_export_and_replay(product, commands):
     changed = replay(trace, *budget, "--", *unruly("--greeting", "howdy"))
     assert changed == (1, ["greet", "max_response_tokens"], ["write"])
 
+    assert "--allow-tool write sends it" in commands.run("replay", trace, "--", *unruly()).stdout
+
     unnamed = commands.run("replay", trace)
     assert unnamed.exit_code == 2, "the command in a file is never run"
     assert "does not choose the server" in unnamed.stderr

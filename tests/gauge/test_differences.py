@@ -98,6 +98,12 @@ def test_text_and_structured_content_give_one_difference():
     ]
 
 
+def test_no_flag_is_suggested_that_another_covers():
+    suggesting = judge()
+    suggesting.entry(call(order(1)), call(order(2)))
+    assert [*suggesting.flags] == ["id", "lines[].at", "meta.at", "meta.http.time"]
+
+
 def test_an_ignored_id_is_followed_into_later_calls():
     following = judge("id")
     for old, new in ((17, 18), ("cart-0001", "cart-0002")):

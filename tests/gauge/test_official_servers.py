@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from tests.gauge.driving import started_by, stored_bytes
+from tests.gauge.driving import STRICT, started_by, stored_bytes
 from tests.gauge.servers import everything_over_http, from_npm, from_pypi
 from tests.support.outside import need
 from tests.support.process import EXECUTABLE, call_text
@@ -132,7 +132,7 @@ async def test_a_client_that_offers_everything_is_replayed(product, commands, ev
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_the_everything_server_passes_check(commands, everything, transport):
     quick = 'trigger-long-running-operation={"duration": 0}'
-    flags = ["--arguments", quick, "--fail-on", "warning", "--ignore", "shutdown"]
+    flags = ["--arguments", quick, *STRICT]
     done = commands.judge("check", *flags, *as_flags(everything(transport)))
     # A real fault: over HTTP it answers a page of any origin.
     assert [*done.failures] == ([] if transport == "stdio" else ["origin"])
@@ -228,12 +228,8 @@ async def test_an_unchanged_server_passes(gauge, commands, tmp_path, name):
     if name == "everything":
         assert found["total_tools"] == 16
         return
-    assert (
-        commands.judge(
-            "check", "--fail-on", "warning", "--ignore", "shutdown", "--", *command
-        ).failures
-        == {}
-    )
+    checked = commands.judge("check", *STRICT, "--", *command)
+    assert (checked.exit_code, checked.failures) == (0, {})
     if calls:
         replayed = await gauge.ask("replay", trace_id=await gauge.record(command, *calls))
         assert (replayed["passed"], replayed["counts"]["same"]) == (True, 1)

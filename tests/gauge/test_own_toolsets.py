@@ -5,11 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.debug.fake_agent import FakeAgent
-from tests.gauge.driving import Wire, through_proxy
+from tests.gauge.driving import STRICT, Wire, through_proxy
 from tests.support.process import EXECUTABLE
 
 # Recorded with `logsluice gauge proxy -- logsluice serve`, and saved by `gauge show latest --json`.
 INVESTIGATION = Path(__file__).parents[1] / "data/gauge/demo-investigation.json"
+ALL_TOOLSETS = [EXECUTABLE, "serve", "logs", "debug", "gauge"]
 BUDGET = {
     "max_steps": 5,
     "max_errors": 0,
@@ -18,31 +19,24 @@ BUDGET = {
 }
 
 
-def test_our_three_toolsets_lint_clean(product):
-    server = [EXECUTABLE, "serve", "logs", "debug", "gauge"]
-    done = product.run("gauge", "lint", "--fail-on", "info", "--json", "--", *server)
+def test_our_three_toolsets_lint_clean(commands):
+    done = commands.run("lint", "--fail-on", "info", "--json", "--", *ALL_TOOLSETS)
     found = json.loads(done.stdout)
-    assert (found["issues"], done.returncode) == ([], 0)
+    assert (found["issues"], done.exit_code) == ([], 0)
     assert found["total_tools"] >= 10 + 11 + 9, "all three were read"
 
 
-def test_our_three_toolsets_pass_check(product):
+def test_our_three_toolsets_pass_check(commands):
     given = {"connection": "demo", "query": '{service_name=~".+"}'}
     flags = [f"--arguments={tool}={json.dumps(given)}" for tool in ("queryLogs", "countLogs")]
-    server = [EXECUTABLE, "serve", "logs", "debug", "gauge"]
-    done = product.run("gauge", "check", *flags, "--ignore", "shutdown", "--json", "--", *server)
+    done = commands.run("check", *flags, *STRICT, "--json", "--", *ALL_TOOLSETS)
     statuses = {check["name"]: check["status"] for check in json.loads(done.stdout)["checks"]}
-    assert done.returncode == 0, done.stdout
-    assert "warning" not in statuses.values()
+    assert done.exit_code == 0, done.stdout
     called = ("queryLogs", "list_debug_tools_connections", "gauge_traces")
     assert [statuses[f"tool {name}"] for name in called] == ["passed"] * 3
 
 
-def test_the_debug_toolset_replays_once_its_times_and_ids_are_ignored(
-    product, commands, monkeypatch
-):
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(product.home))
+def test_the_debug_toolset_replays_once_its_times_and_ids_are_ignored(product, commands):
     with closing(FakeAgent()) as agent:
         product.configure({"debugTools": {"agents": {"billing": {"url": agent.url}}}})
         agent.execute("select 1")
@@ -58,11 +52,11 @@ def test_the_debug_toolset_replays_once_its_times_and_ids_are_ignored(
     assert done.exit_code == 0, done.stdout
 
 
-def test_an_investigation_of_the_demo_replays_within_its_budget(product, store):
+def test_an_investigation_of_the_demo_replays_within_its_budget(commands, store):
     # The sample moves with the clock, so the results differ, but must show the same cause.
     flags = ["--ignore-results", "--criteria", json.dumps(BUDGET), "--json"]
-    done = product.run("gauge", "replay", INVESTIGATION, *flags, "--", EXECUTABLE, "serve")
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = commands.run("replay", INVESTIGATION, *flags, "--", EXECUTABLE, "serve")
+    assert done.exit_code == 0, done.stdout + done.stderr
     found = json.loads(done.stdout)
     assert (found["counts"]["same"], found["breaking_changes"]) == (5, [])
     replies = {call.tool_name: call.result["content"][0] for call in store.calls(found["trace_id"])}

@@ -113,6 +113,9 @@ def replay(found: Json) -> Iterator[str]:
         yield from _checks(found["evaluation"])
     counts = ", ".join(f"{count} {status}" for status, count in found["counts"].items())
     yield f"Replayed as trace {found['trace_id']}: {counts}."
+    if earlier := found["baseline_replay_of"]:
+        # `latest` moves on with each replay, so a second try compares a build with itself.
+        yield f"The baseline is itself a replay. To compare with its source, replay {earlier}."
     if flags := found["suggested_ignore_fields"]:
         yield f"If these fields may differ from run to run, add: {' '.join(map(_flag, flags))}"
     if "problem" in found:
@@ -136,6 +139,8 @@ def change_line(change: Json) -> str:
 
 
 def call_lines(call: Json) -> list[str]:
+    if call.get("reason") == "not_read_only":
+        return [f"reason: not_read_only (--allow-tool {shlex.quote(call['tool_name'])} sends it)"]
     if "differences" not in call:
         return [f"{key}: {call[key]}" for key in ("reason", "baseline", "current") if key in call]
     lines = [

@@ -70,9 +70,13 @@ class RpcChannel:
     def send(self, message: Json) -> Coroutine[Any, Any, None]:
         return self.transport.send({"jsonrpc": "2.0", **message}, self._headers_for(message))
 
-    async def close(self) -> None:
+    async def flush(self) -> None:
+        """Waits a moment for the answers and notices that are still on their way out."""
         if self._background:
             await asyncio.wait(self._background, timeout=_FLUSH_SECONDS)
+
+    async def close(self) -> None:
+        await self.flush()
         for sending in self._background:
             sending.cancel()
         await self.transport.close()

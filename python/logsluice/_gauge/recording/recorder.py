@@ -36,6 +36,9 @@ class Recorder:
         name = " ".join(str(info[key]) for key in ("name", "version") if info.get(key))
         self._store.set_server_name(self.trace_id, self._secrets.text(name)[:200])
 
+    def note_baseline(self, baseline_id: str) -> None:
+        self._store.set_replay_of(self.trace_id, self._secrets.text(baseline_id))
+
     def note_client(self, declared: Declaration) -> None:
         self._store.set_client(
             self.trace_id, Declaration(**self._secrets.listing(asdict(declared)))

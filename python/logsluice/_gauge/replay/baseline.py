@@ -52,6 +52,7 @@ class _Heading(BaseModel):
     trace_id: str
     scenario_id: str | None = None
     task_success: bool | None = None
+    replay_of: str | None = None
 
 
 class _Result(BaseModel):
@@ -87,6 +88,7 @@ class Baseline:
     trace_id: str
     scenario_id: str | None
     task_success: bool | None
+    replay_of: str | None
     tools: list[Any] | None
     """None if the trace holds no tool list, as those of MCP Gauge 0.1.0 do not."""
     calls: list[Call]
@@ -103,6 +105,7 @@ class Baseline:
             trace_id=trace.id,
             scenario_id=trace.scenario_id,
             task_success=trace.task_success,
+            replay_of=trace.replay_of,
             tools=store.tools(trace.id),
             calls=store.calls(trace.id),
             client=store.client(trace.id),

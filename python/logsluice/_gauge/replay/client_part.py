@@ -50,6 +50,7 @@ class ClientPart:
                         self._asked.clear()
                         await self._asked.wait()
         if due:
+            await client.channel.flush()
             await asyncio.sleep(_SETTLING_SECONDS)
         self.missed_answer = self.missed_masked_answer = False
 

@@ -83,13 +83,21 @@ class Judge:
         """The text and the structured content usually say the same, which is given once."""
         fields: dict[str, Json] = {}
         for difference in found:
-            flag = difference.place.flag(subject, is_absent=difference.new is ABSENT)
+            flag = self._flag(subject, difference)
             self.flags[flag] = None
             was, now = shown_pair(difference.old, difference.new)
             entry = {"baseline": was, "current": now, "ignore_field": flag}
             fields.setdefault(difference.place.field, {"field": difference.place.field, **entry})
         shown = [*fields.values()][:MAX_SHOWN_DIFFERENCES]
         return {"differences": shown, "total_differences": len(fields)}
+
+    def _flag(self, subject: str, difference: Difference) -> str:
+        """A field's bare name, once it is suggested, stands for that field at every depth."""
+        place, is_absent = difference.place, difference.new is ABSENT
+        name = [place.key] if place.key in self.flags else []
+        if IgnoredFields(name).cover(subject, place, is_absent=is_absent):
+            return place.key
+        return place.flag(subject, is_absent=is_absent)
 
 
 def _is_id(value: Any) -> bool:

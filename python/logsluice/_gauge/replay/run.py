@@ -55,6 +55,7 @@ async def replay(
     run = _Run(baseline, session, part, secrets, leniency, settings.connect_seconds)
     entries: list[Json] = []
     try:
+        await session.note(lambda recorder: recorder.note_baseline(baseline.trace_id))
         await run.read_listings()
         for call in baseline.calls:
             heading = {"sequence": call.sequence, "tool_name": call.tool_name}
@@ -72,6 +73,7 @@ async def replay(
     breaking = [change.as_json() for change in changes if change.breaks]
     return {
         "baseline_trace_id": baseline.trace_id,
+        "baseline_replay_of": baseline.replay_of,
         "trace_id": session.id,
         "passed": bool(entries) and not (breaking or counts["changed"] or counts["broken"]),
         "complete": not counts["skipped"],

@@ -21,7 +21,7 @@ from logsluice._gauge.wire import Json, dumps, loads
 
 _BUSY_SECONDS = 30
 _TRACE = """id, transport_type, server_command, server_args, server_url, server_name, scenario_id,
-    status, started_at, finished_at, task_success, tool_list_bytes, tool_list_tokens"""
+    status, started_at, finished_at, task_success, tool_list_bytes, tool_list_tokens, replay_of"""
 _COUNTS = (
     "total_calls",
     "unique_tools",
@@ -75,6 +75,9 @@ class Store:
 
     def set_server_name(self, trace_id: str, name: str) -> None:
         self._run("UPDATE trace_sessions SET server_name = ? WHERE id = ?", name, trace_id)
+
+    def set_replay_of(self, trace_id: str, baseline_id: str) -> None:
+        self._run("UPDATE trace_sessions SET replay_of = ? WHERE id = ?", baseline_id, trace_id)
 
     def set_tools(self, trace_id: str, tools: list[Any], size: Size) -> None:
         self._run(
@@ -247,7 +250,7 @@ class Store:
 
 def _trace(row: tuple[Any, ...]) -> Trace:
     trace_id, transport, command, arguments, url, name, scenario, status, *rest = row
-    started, finished, success, list_bytes, list_tokens = rest
+    started, finished, success, list_bytes, list_tokens, replay_of = rest
     return Trace(
         id=trace_id,
         target=Target(transport, command or "", json.loads(arguments or "null") or [], url),
@@ -258,4 +261,5 @@ def _trace(row: tuple[Any, ...]) -> Trace:
         finished_at=finished,
         task_success=None if success is None else bool(success),
         tool_list=None if list_bytes is None else Size(list_bytes, list_tokens),
+        replay_of=replay_of,
     )

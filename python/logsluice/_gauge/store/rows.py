@@ -24,6 +24,7 @@ class Trace:
     finished_at: str | None
     task_success: bool | None
     tool_list: Size | None
+    replay_of: str | None
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ _VERSION_1_COLUMNS = {
     "trace_summaries": {"measures": "TEXT"},
 }
 _VERSION_2_COLUMNS = {
-    "trace_sessions": {"client": "TEXT", "listings": "TEXT"},
+    "trace_sessions": {"client": "TEXT", "listings": "TEXT", "replay_of": "TEXT"},
     "trace_records": {"method": "TEXT NOT NULL DEFAULT 'tools/call'"},
 }
 

@@ -91,6 +91,7 @@ def describe_trace(store: Store, trace: Trace) -> Json:
         "total_calls": tally.tool_calls,
         "error_count": tally.failed_tool_calls,
         "total_reads": tally.reads,
+        "replay_of": trace.replay_of,
     }
 
 
