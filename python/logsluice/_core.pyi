@@ -191,6 +191,15 @@ def quote(text: str) -> str:
 def read_line(line: str, formats: Formats) -> dict[str, str | dict[str, str]]:
     """The level, service, logger, trace id, message, stack and other fields of one line."""
 
+def label_name(key: str) -> str:
+    """The label that Loki makes of a key, such as `order_id` of `order.id`."""
+
+def open_telemetry_level(number: int) -> str | None:
+    """The level that a severity number stands for."""
+
+def fold_stack(text: str) -> tuple[str, str]:
+    """A stack trace with only its telling frames, and its root cause. Mask the text first."""
+
 def render_page(
     batch: Batch,
     *,

@@ -60,6 +60,11 @@ impl Severity {
         chosen.filter_map(|(name, _)| str::from_utf8(name).ok())
     }
 
+    /// Reads the severity number of an OpenTelemetry log record.
+    pub fn of_open_telemetry(number: usize) -> Option<Self> {
+        of_number(number, Scale::OpenTelemetry)
+    }
+
     pub fn name(self) -> &'static str {
         ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"][self as usize]
     }

@@ -28,6 +28,8 @@ use crate::mask::Masker;
 use crate::record::Formats;
 use crate::text::start_of;
 
+pub use stacks::fold_stack;
+
 const POINTER: &str = ">>> ";
 const INDENT: &str = "    ";
 const CUT_MARK: &str = "…[cut to fit]\n";

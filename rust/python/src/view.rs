@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use logsluice_core::level::Severity;
 use logsluice_core::record::{FieldUse, Formats, JsonProfile, Pattern, Reader};
 use logsluice_core::template::Template;
 use logsluice_core::{Entry, Labels, logql, view, zone};
@@ -207,7 +208,25 @@ fn read_line<'py>(
     Ok(values)
 }
 
+#[pyfunction]
+fn label_name(key: &str) -> String {
+    logql::label_name(key)
+}
+
+#[pyfunction]
+fn open_telemetry_level(number: usize) -> Option<&'static str> {
+    Severity::of_open_telemetry(number).map(Severity::name)
+}
+
+#[pyfunction]
+fn fold_stack(text: &str) -> (String, &str) {
+    view::fold_stack(text)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(label_name, module)?)?;
+    module.add_function(wrap_pyfunction!(open_telemetry_level, module)?)?;
+    module.add_function(wrap_pyfunction!(fold_stack, module)?)?;
     module.add_function(wrap_pyfunction!(read_line, module)?)?;
     module.add_function(wrap_pyfunction!(visible, module)?)?;
     module.add_function(wrap_pyfunction!(quote, module)?)?;

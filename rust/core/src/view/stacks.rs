@@ -43,6 +43,13 @@ impl Stacks {
     }
 }
 
+/// A trace as views show it, without their indent, and the exception at its root.
+pub fn fold_stack(text: &str) -> (String, &str) {
+    let folded = Stack::new(text, 0, 0).text;
+    let lines = folded.lines().map(str::trim_start).collect::<Vec<_>>();
+    (lines.join("\n"), trace::failure("", text).root_cause)
+}
+
 #[inline]
 pub(super) fn hash(text: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(text)
