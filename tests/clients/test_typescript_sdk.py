@@ -143,7 +143,9 @@ def test_debug(sdk, agent):
         assert sdk.json(tool)["success"]
     for tool in ("manage_async_context", "manage_method_watch"):
         assert sdk.json(tool, agentInstanceId=agent.instance_id)["success"]
-    assert sdk.uncalled(lambda name: not is_gauge(name) and not is_logs(name)) == set()
+    refusal = sdk.ask("callTool", {"name": "read_requests", "arguments": {}})["result"]
+    assert "CAPABILITY_UNAVAILABLE" in refusal["content"][0]["text"]
+    assert sdk.uncalled(lambda name: not is_gauge(name) and not is_logs(name)) == {"read_requests"}
 
 
 def test_gauge(sdk):

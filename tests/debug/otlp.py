@@ -5,6 +5,8 @@ import json
 import re
 import urllib.error
 import urllib.request
+import uuid
+from collections import defaultdict
 
 from google.protobuf.json_format import Parse
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -53,8 +55,52 @@ def logs(service, records, resource=None):
 
 
 def spans(service, records):
-    entry = {"resource": _resource(service, None), "scopeSpans": [{"spans": records}]}
-    return {"resourceSpans": [entry]}
+    """A record's `scope` names its instrumentation."""
+    by_scope = defaultdict(list)
+    for record in map(dict, records):
+        by_scope[record.pop("scope", "")].append(record)
+    scopes = [{"scope": {"name": name}, "spans": own} for name, own in by_scope.items()]
+    return {"resourceSpans": [{"resource": _resource(service, None), "scopeSpans": scopes}]}
+
+
+class Trace:
+    """Makes the records of one trace. Spans have numbers as ids, and times count from NOW."""
+
+    def __init__(self):
+        self.id = uuid.uuid4().hex
+
+    def span(self, number, parent, start, end, name="work", attributes=None, **fields):
+        return {
+            "traceId": self.id,
+            "spanId": f"{number:016x}",
+            "parentSpanId": f"{parent:016x}" if parent else "",
+            "startTimeUnixNano": str(NOW * 10**6 + round(start * 10**6)),
+            "endTimeUnixNano": str(NOW * 10**6 + round(end * 10**6)),
+            "name": name,
+            "attributes": pairs(attributes or {}),
+        } | fields
+
+    def request(self, number, parent, start, end, route, code=200, attributes=None, **fields):
+        http = {"http.request.method": "GET", "http.route": route, "url.path": route}
+        http |= {"http.response.status_code": code, **(attributes or {})}
+        return self.span(number, parent, start, end, "GET", http, kind=2, **fields)
+
+    def sql(self, number, parent, start, end, text, system="postgresql", **fields):
+        attributes = {"db.system.name": system, "db.query.text": text}
+        return self.span(number, parent, start, end, "query", attributes, kind=3, **fields)
+
+    def log(self, parent, at, body, attributes=None, **fields):
+        return log(body, NOW + at, attributes, traceId=self.id, spanId=f"{parent:016x}", **fields)
+
+
+def exception(kind, message, stack=""):
+    return {"exception.type": kind, "exception.message": message, "exception.stacktrace": stack}
+
+
+def thrown(*parts):
+    """The fields of a span that an exception ended."""
+    event = {"name": "exception", "attributes": pairs(exception(*parts))}
+    return {"status": {"code": 2}, "events": [event]}
 
 
 def encode(document, media_type):
@@ -62,7 +108,7 @@ def encode(document, media_type):
     if media_type == JSON:
         return text.encode()
     text = re.sub(
-        r'(?<="traceId": ")\w+', lambda id: base64.b64encode(bytes.fromhex(id[0])).decode(), text
+        r'(?<=Id": ")\w+', lambda id: base64.b64encode(bytes.fromhex(id[0])).decode(), text
     )
     request = ExportLogsServiceRequest if "resourceLogs" in document else ExportTraceServiceRequest
     return Parse(text, request()).SerializeToString()

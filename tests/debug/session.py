@@ -29,6 +29,10 @@ def column(reply, field):
     return [record[field] for record in reply["data"]]
 
 
+def items(reply, field):
+    return [item.get(field) for item in reply["data"]["items"]]
+
+
 async def eventually(attempt, holds, seconds=90):
     """Exporters send when they choose to."""
     with anyio.move_on_after(seconds):
@@ -41,6 +45,7 @@ async def eventually(attempt, holds, seconds=90):
 class Session:
     def __init__(self, client, product, port=None, **defaults):
         self.client, self.product, self.port, self._defaults = client, product, port, defaults
+        self.requests = partial(self.call, "read_requests")
         self.logs = partial(self.call, "read_target_application_logs")
         self.sql = partial(self.call, "get_last_sql_statements")
         self.aggregate = partial(self.call, "aggregate_sql_statements")

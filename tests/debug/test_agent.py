@@ -121,6 +121,14 @@ async def test_the_greeting_means_a_missing_capability(debug, agent, tool, argum
     error = await debug.error(tool, **arguments)
     assert error["code"] == "CAPABILITY_UNAVAILABLE"
     assert "4.4.4" in error["message"]
+    assert "read_sql_history" in error["hint"]
+
+
+async def test_an_agent_has_no_requests(debug, agent):
+    for arguments in ({}, {"invocationId": "i"}, {"connectionId": None}):
+        error = await debug.error("read_requests", **arguments)
+        assert error["code"] == "CAPABILITY_UNAVAILABLE"
+        assert "OpenTelemetry" in error["hint"]
 
 
 async def test_an_older_agent_changes_its_mode_through_the_older_routes(debug, agent):

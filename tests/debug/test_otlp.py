@@ -3,38 +3,16 @@
 import gzip
 import socket
 import sys
-import uuid
 
 import anyio
 import pytest
 
 from tests.debug import otlp
 from tests.debug.otlp import JSON, NOW, PROTOBUF, TRACE_A, TRACE_B, log, span
-from tests.debug.session import column, notices, serving
+from tests.debug.session import column, notices
 
 LOGS = "read_target_application_logs"
 both_encodings = pytest.mark.parametrize("media_type", [JSON, PROTOBUF])
-
-
-@pytest.fixture(scope="module")
-async def server(tmp_path_factory):
-    async with serving(tmp_path_factory.mktemp("home"), otlp={"autoSaveSql": True}) as session:
-        yield session
-
-
-@pytest.fixture
-def app(server):
-    """A session on a new service, which can also send as that service."""
-    name = f"app-{uuid.uuid4().hex[:8]}"
-    session = server.on(name)
-    session.name = name
-    session.send_logs = lambda *records, media_type=PROTOBUF, resource=None: otlp.send(
-        server.port, otlp.logs(name, records, resource), media_type
-    )
-    session.send_spans = lambda *records, media_type=PROTOBUF: otlp.send(
-        server.port, otlp.spans(name, records), media_type
-    )
-    return session
 
 
 @both_encodings

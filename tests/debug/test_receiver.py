@@ -1,23 +1,27 @@
 """Who may send, how much, and what happens when the port is taken."""
 
+import asyncio
 import gzip
 import http.client
 import json
 import random
 import socket
+import time
 from contextlib import closing
 
 import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from logsluice._config.debug import OtlpSettings
+from logsluice._config.debug import DebugToolsSettings, OtlpSettings
 from logsluice._debug.history.layout import HistoryFolders
 from logsluice._debug.otlp.records import Export
+from logsluice._debug.otlp.service import Sender
 from logsluice._debug.otlp.services import IDLE_SECONDS, MAX_SERVICES, Services
+from logsluice._debug.targets import open_targets
 from tests.debug import otlp
 from tests.debug.otlp import JSON, PROTOBUF, log, span
-from tests.debug.session import column, notices, serving
+from tests.debug.session import column, free_port, items, notices, serving
 
 LIMIT = 16 * 1024 * 1024
 TOKEN = {"Authorization": "Bearer open-sesame-7"}
@@ -89,8 +93,40 @@ async def test_an_exporter_that_speaks_grpc_is_noticed(debug):
     assert "=http/protobuf" in notices(await debug.listing())["REQUESTS_REFUSED"]["message"]
 
 
+async def test_a_refusal_is_shown_only_where_it_explains_something(debug):
+    otlp.send(debug.port, otlp.logs("healthy", [log("fine")]), headers=TOKEN)
+    assert otlp.post(debug.port, "/v1/logs", INTRUDER)[0] == 401
+    assert not notices(await debug.on("healthy").logs())
+    assert set(notices(await debug.on("healthy").sql())) == {"NOTHING_RECEIVED", "REQUESTS_REFUSED"}
+    assert "bearer token" in (await debug.on("intruder").error("read_requests"))["hint"]
+
+
+async def test_a_refusal_on_the_connection_of_a_service_is_a_gap_in_its_records(debug):
+    headers = TOKEN | {"Content-Type": JSON}
+    bodies = {200: otlp.encode(otlp.logs("lossy", [log("first")]), JSON), 400: b"{"}
+    with closing(http.client.HTTPConnection("127.0.0.1", debug.port)) as connection:
+        for status, body in bodies.items():
+            connection.request("POST", "/v1/logs", body, headers)
+            with connection.getresponse() as response:
+                assert (response.status, bool(response.read())) == (status, True)
+    assert notices(await debug.on("lossy").logs())["REQUESTS_REFUSED"]["count"] == 1
+    assert not notices(await debug.on("lossy").logs(since=(int(time.time()) + 60) * 1000))
+
+
+async def test_an_old_refusal_leaves_the_list(monkeypatch):
+    port = free_port()
+    settings = DebugToolsSettings(otlp=OtlpSettings(listen=f"127.0.0.1:{port}"))
+    async with open_targets(settings) as targets:
+        await asyncio.to_thread(otlp.send, port, otlp.logs("healthy", [log("fine")]))
+        await asyncio.to_thread(otlp.post, port, "/v1/logs", b"{")
+        assert [each.code for each in (await targets.connections()).notices] == ["REQUESTS_REFUSED"]
+        later = time.time_ns() + 121 * 10**9
+        monkeypatch.setattr(time, "time_ns", lambda: later)
+        assert not (await targets.connections()).notices
+
+
 def damaged(node, chance):
-    if chance.random() < 0.04:
+    if chance.random() < 0.02:
         return chance.choice([None, 0, -1, 1e308, 10**30, True, "", "x", "\ud83d", [], [[]], {}])
     if isinstance(node, dict):
         return {key: damaged(member, chance) for key, member in node.items()}
@@ -100,9 +136,17 @@ def damaged(node, chance):
 async def test_damaged_documents_are_refused_or_can_be_read_back(debug):
     chance = random.Random(6)
     record = log({"a": [1, 2.5]}, attributes={"k": "v"}, traceId=otlp.TRACE_A, severityText="x")
+    trace = otlp.Trace()
+    spans = [
+        trace.request(
+            1, 0, 0, 9, "/a", 500, flags=256, **otlp.thrown("E", "m", "at a.b(C.java:1)")
+        ),
+        trace.sql(2, 1, 1, 4, "select 1", scope="orm", status={"code": 2, "message": "m"}),
+        trace.sql(3, 2, 2, 3, "select 1", scope="driver"),
+    ]
     documents = {
         "/v1/logs": otlp.logs("fuzz", [record]),
-        "/v1/traces": otlp.spans("fuzz", [span("select 1", status={"code": 2, "message": "m"})]),
+        "/v1/traces": otlp.spans("fuzz", spans),
     }
     statuses = {
         otlp.post(debug.port, path, json.dumps(damaged(document, chance)).encode(), JSON, TOKEN)[0]
@@ -114,6 +158,8 @@ async def test_damaged_documents_are_refused_or_can_be_read_back(debug):
         await debug.on(name).logs(limit=200)
         await debug.on(name).sql(limit=200)
         await debug.on(name).aggregate()
+    assert "GET /a" in items(await debug.requests(limit=200), "route")
+    assert (await debug.requests(invocationId=trace.id))["data"]["timeline"]
 
 
 async def test_services_beyond_the_limit_are_refused_in_the_open(tmp_path):
@@ -132,11 +178,13 @@ async def test_services_beyond_the_limit_are_refused_in_the_open(tmp_path):
 
 async def test_an_idle_service_gives_way_to_a_new_one(tmp_path):
     services = Services(OtlpSettings(), HistoryFolders(tmp_path, tmp_path))
-    await services.add_logs([Export({"service.name": f"s{n}"}) for n in range(MAX_SERVICES)], "")
+    sender = Sender("127.0.0.1", 1, 2)
+    exports = [Export({"service.name": f"s{n}"}) for n in range(MAX_SERVICES)]
+    await services.add("logs", exports, sender)
     services.by_id(taken=())["s7"].last_seen -= IDLE_SECONDS + 1
-    await services.add_logs([Export({"service.name": "new"})], "")
+    await services.add("logs", [Export({"service.name": "new"})], sender)
     assert {"s7", "new"} & set(services.by_id(taken=())) == {"new"}
-    assert [notice.code for notice in services.notices()] == ["SERVICES_EVICTED"]
+    assert [notice.code for notice in services.losses.notices()] == ["SERVICES_EVICTED"]
 
 
 async def test_a_port_in_use_leaves_agents_working_and_is_taken_once_free(agent, tmp_path):

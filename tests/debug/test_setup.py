@@ -26,7 +26,22 @@ TOOLS = {
         "framework": (),
     },
     "manage_sql_capture": {"action": ("GET_MODE",), "mode": ()},
-    "aggregate_sql_statements": {"since": (0, 0), "limit": (20, 1, 100), "sortBy": ("TOTAL",)},
+    "aggregate_sql_statements": {
+        "since": (0, 0),
+        "limit": (20, 1, 100),
+        "sortBy": ("TOTAL",),
+        "historyId": (),
+    },
+    "read_requests": {
+        "invocationId": (),
+        "failedOnly": (False,),
+        "minDurationMillis": (0, 0),
+        "route": (),
+        "since": (0, 0),
+        "sortBy": ("TIME",),
+        "offset": (0, 0, 2147483647),
+        "limit": (1, 200),
+    },
     "read_sql_history": {
         "historyId": (),
         "includeLegacy": (False,),
@@ -108,24 +123,30 @@ def test_an_address_of_the_wrong_form_shows_the_right_one(listen):
         settings(otlp={"listen": listen})
 
 
-def test_listening_beyond_loopback_needs_a_token():
+@pytest.mark.parametrize("key", ["listen", "grpc"])
+def test_listening_beyond_loopback_needs_a_token(key):
     with pytest.raises(LogsluiceError, match="add a token"):
-        settings(otlp={"listen": "0.0.0.0:4318"})
-    assert "sesame" not in repr(settings(otlp={"listen": "0.0.0.0:4318", "token": "sesame"}))
+        settings(otlp={key: "0.0.0.0:4318"})
+    assert "sesame" not in repr(settings(otlp={key: "0.0.0.0:4318", "token": "sesame"}))
 
 
-async def test_doctor_checks_each_agent(agent, stopped_agent_url):
+def test_the_two_transports_cannot_share_a_port():
+    with pytest.raises(LogsluiceError, match="different ports"):
+        settings(otlp={"grpc": "localhost:4318"})
+
+
+async def test_doctor_checks_each_agent(agent, stopped_agent_url, tmp_path):
     with closing(FakeAgent()) as older, closing(FakeAgent()) as oldest:
         older.restart("5.3.0")
         oldest.restart("5.0.1")
         urls = {"new": agent.url, "older": older.url, "oldest": oldest.url}
         urls["down"] = stopped_agent_url
         agents = {name: {"url": url} for name, url in urls.items()}
-        checks = await check_targets(settings(agents=agents))
+        checks = await check_targets(settings(agents=agents, sqlHistoryDir=str(tmp_path)))
     expected = [
         ("new", True, "only at JVM start"),
         ("older", True, "Upgrade to 5.3.1"),
-        ("oldest", False, "no /sql/recent route"),
+        ("oldest", True, "read_sql_history"),
         ("down", False, "server=true"),
     ]
     for (name, is_healthy, found), (*wanted, words) in zip(checks, expected, strict=True):

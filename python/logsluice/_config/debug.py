@@ -33,6 +33,9 @@ def _checked_listen(listen: str) -> str:
     return listen.strip()
 
 
+_Address = Annotated[Substituted, After(_checked_listen)]
+
+
 class AgentSettings(Section):
     url: BaseUrl
     description: Annotated[str, Bounds(max_length=512)] | None = None
@@ -40,18 +43,28 @@ class AgentSettings(Section):
 
 
 class OtlpSettings(Section):
-    listen: Annotated[Substituted, After(_checked_listen)] = "127.0.0.1:4318"
+    listen: _Address = "127.0.0.1:4318"
+    grpc: _Address | None = None
     token: Annotated[Substituted, NO_CONTROL, NOT_BLANK] | None = None
     buffer_records: Annotated[int, Bounds(ge=1, le=100_000)] = 500
     auto_save_sql: bool = False
+    save_logs: Path | None = None
+    save_logs_max_bytes: Annotated[int, Bounds(ge=1024 * 1024)] = 100 * 1024 * 1024
 
     @property
     def address(self) -> tuple[str, int]:
         return _host_and_port(self.listen)
 
+    @property
+    def grpc_address(self) -> tuple[str, int] | None:
+        return None if self.grpc is None else _host_and_port(self.grpc)
+
     def check(self) -> None:
-        if self.token is None and not ipaddress.ip_address(self.address[0]).is_loopback:
-            raise ValueError("listen on a loopback address such as 127.0.0.1, or add a token")
+        for host, _ in filter(None, (self.address, self.grpc_address)):
+            if self.token is None and not ipaddress.ip_address(host).is_loopback:
+                raise ValueError("listen on a loopback address such as 127.0.0.1, or add a token")
+        if self.address == self.grpc_address:
+            raise ValueError("give listen and grpc different ports, such as 4318 and 4317")
 
 
 class DebugToolsSettings(Section):

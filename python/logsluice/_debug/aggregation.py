@@ -36,7 +36,7 @@ def plain_millis(millis: float) -> float:
     return int(rounded) if rounded == int(rounded) else rounded
 
 
-def summarize(ran: list[Execution], limit: int, sort_by: SortKey, capacity: int) -> Json:
+def summarize(ran: list[Execution], limit: int, sort_by: SortKey, capacity: int | None) -> Json:
     """What the agent's AGGREGATE action answers."""
     groups = _groups(ran)
     groups.sort(key=lambda group: (-group[_SORT_FIELDS[sort_by]], group["normalizedSql"]))

@@ -45,14 +45,16 @@ def newest_records(records: list[Json], notices: list[Notice]) -> Finding:
 
 
 def page_of(items: Sequence[Json], offset: int, limit: int, notices: list[Notice]) -> Finding:
-    def keep(count: int) -> Json:
-        end = offset + count
-        next_offset = end if end < len(items) else None
-        return {"items": list(items[offset:end]), "total": len(items), "nextOffset": next_offset}
+    return page(items[offset : offset + limit], offset, len(items), notices)
 
-    count = len(items[offset : offset + limit])
+
+def page(shown: Sequence[Json], offset: int, total: int, notices: list[Notice]) -> Finding:
+    def keep(count: int) -> Json:
+        next_offset = offset + count if offset + count < total else None
+        return {"items": list(shown[:count]), "total": total, "nextOffset": next_offset}
+
     advice = "items are left out. Continue from nextOffset."
-    return Finding(keep(count), notices, Parts(count, keep, advice))
+    return Finding(keep(len(shown)), notices, Parts(len(shown), keep, advice))
 
 
 class DebugError(LogsluiceError):

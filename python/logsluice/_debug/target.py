@@ -8,6 +8,7 @@ from logsluice._debug.findings import Finding, Json
 
 SqlMode = Literal["Pretty", "Compress", "No"]
 SortKey = Literal["TOTAL", "MAX", "COUNT"]
+RequestOrder = Literal["TIME", "DURATION", "SQL_COUNT"]
 CaptureAction = Literal["STATUS", "START", "STOP"]
 
 
@@ -28,6 +29,19 @@ class Selection:
         if level in {"WARN", "WARNING"}:
             return ("WARN", "WARNING")
         return (level,) if level else ()
+
+
+@dataclass(frozen=True)
+class RequestSelection:
+    """A page of the requests that pass every filter, the highest by `sort_by` first."""
+
+    offset: int
+    limit: int
+    since: int
+    failed_only: bool
+    min_millis: int
+    route: str
+    sort_by: RequestOrder
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,21 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from logsluice._config.debug import DebugToolsSettings
+from logsluice._debug.agent.http import MissingRoute
 from logsluice._debug.agent.target import AgentTarget
 from logsluice._debug.findings import DebugError, Finding, Json, Notice, Parts
 from logsluice._debug.history.layout import HistoryFolders
 from logsluice._debug.history.reader import History, HistoryFilter
 from logsluice._debug.masking import Secrets
+from logsluice._debug.otlp.losses import now_millis
 from logsluice._debug.otlp.receiver import Receiver
 from logsluice._debug.otlp.service import Service
-from logsluice._debug.target import Target
+from logsluice._debug.target import SortKey, Target
 from logsluice._errors import quoted
 
 _log = logging.getLogger(__name__)
+_RECENT_LOSS_MILLIS = 120_000
+_MOST_FILES_OFFERED = 20
 _NOT_CONFIGURED = (
     "No target is configured. Add to connections.json, in ~/.loki-mcp-server or at "
     'LOKI_MCP_CONNECTIONS_FILE: {"debugTools": {"otlp": {"listen": "127.0.0.1:4318"}}} for any '
@@ -44,15 +48,14 @@ async def open_targets(settings: DebugToolsSettings) -> AsyncIterator["Targets"]
 class Targets:
     def __init__(self, settings: DebugToolsSettings) -> None:
         self.secrets = Secrets(settings.masking)
-        self._settings = settings
         self._folders = HistoryFolders.of(settings)
         self._agents = {name: AgentTarget(agent) for name, agent in settings.agents.items()}
         self._receiver = None
         if settings.otlp is not None:
             self._receiver = Receiver(settings.otlp, self._folders, self.secrets)
             self._receiver.start()
-            if self._receiver.problem:
-                _log.warning(self._receiver.problem)
+            for problem in self._receiver.problems.values():
+                _log.warning(problem)
 
     async def close(self) -> None:
         closing = [agent.close() for agent in self._agents.values()]
@@ -63,16 +66,44 @@ class Targets:
     async def run(
         self, connection_id: str, operation: Callable[[Target], Awaitable[Finding]]
     ) -> Finding:
-        target = await self._named(connection_id) if connection_id else await self._only_one()
-        finding = await operation(target)
-        if isinstance(target, Service):
-            return replace(finding, notices=finding.notices + self._receiver_notices())
-        return finding
+        return self._explained(await operation(await self._chosen(connection_id)))
+
+    async def aggregate(
+        self, connection_id: str, project_path: str, since: int, limit: int, sort_by: SortKey
+    ) -> Finding:
+        """An agent that cannot aggregate may still write history files, which are then used."""
+        target = await self._chosen(connection_id)
+        try:
+            return self._explained(await target.aggregate(since, limit, sort_by))
+        except MissingRoute as missing:
+            assert isinstance(target, AgentTarget)
+            history, name = self.history(project_path), await target.application_name()
+            group = history.aggregate_application
+            if finding := await asyncio.to_thread(group, name, since, limit, sort_by):
+                return finding
+            raise await asyncio.to_thread(_no_history, missing, name, history) from None
+
+    async def read_requests(
+        self,
+        connection_id: str,
+        read: Callable[[list[Service]], Awaitable[Finding]],
+        *,
+        across: bool,
+    ) -> Finding:
+        """Reads the named service, or every service if none is named or `across` is set."""
+        services = self._services()
+        if connection_id in self._agents or not (connection_id or services):
+            await self._chosen(connection_id)
+            message = "Requests come from OpenTelemetry, and this connection is a DebugTools agent."
+            hint = "Start the application with OpenTelemetry as well, and set debugTools.otlp."
+            raise DebugError("CAPABILITY_UNAVAILABLE", message, hint=hint)
+        named = await self._services_called(connection_id) if connection_id else services
+        return self._explained(await read(list((services if across else named).values())))
 
     async def connections(self) -> Finding:
         entries = await _describe(self._all(), detailed=True)
-        notices = self._receiver_notices()
-        if not entries and not (self._receiver and self._receiver.problem):
+        notices = self._receiver_notices(now_millis() - _RECENT_LOSS_MILLIS)
+        if not entries and not (self._receiver and not self._receiver.how_to_send()):
             notices.append(Notice("NO_CONNECTION", self._how_to_connect()))
 
         def keep(count: int) -> Json:
@@ -101,8 +132,19 @@ class Targets:
     def _all(self) -> dict[str, Target]:
         return {**self._agents, **self._services()}
 
-    def _receiver_notices(self) -> list[Notice]:
-        return self._receiver.notices() if self._receiver else []
+    def _receiver_notices(self, since: int = 0) -> list[Notice]:
+        return self._receiver.notices(since) if self._receiver else []
+
+    def _explained(self, finding: Finding) -> Finding:
+        """What went wrong for unknown senders matters only where it can explain a silence."""
+        codes = {notice.code for notice in finding.notices}
+        if "NOTHING_RECEIVED" not in codes:
+            return finding
+        reasons = [notice for notice in self._receiver_notices() if notice.code not in codes]
+        return replace(finding, notices=finding.notices + reasons)
+
+    async def _chosen(self, connection_id: str) -> Target:
+        return await self._named(connection_id) if connection_id else await self._only_one()
 
     async def _named(self, connection_id: str) -> Target:
         if connection_id in self._agents:
@@ -144,14 +186,24 @@ class Targets:
 
     def _how_to_connect(self) -> str:
         advice = [notice.message for notice in self._receiver_notices()]
-        if self._settings.otlp and not (self._receiver and self._receiver.problem):
-            advice.append(
-                "A service appears once it sends logs or traces as OTLP over HTTP, not gRPC, to "
-                f"port {self._settings.otlp.address[1]}."
-            )
+        if self._receiver and (how := self._receiver.how_to_send()):
+            advice.append(how)
         if self._agents:
             advice.append("A DebugTools agent is active while its JVM runs with server=true.")
         return " ".join(advice) or _NOT_CONFIGURED
+
+
+def _no_history(missing: MissingRoute, application: str, history: History) -> DebugError:
+    message = f"{missing.message} No history file of {quoted(application)} is on this machine."
+    hint = (
+        "Start the agent with printSql=Compress and autoSaveSql=true. Its folder may have another "
+        "name: find the file with read_sql_history, and pass it here as historyId."
+    )
+    options = [
+        {"id": file.history_id, "name": file.application or file.history_id, "type": file.layout}
+        for file in history.files()[:_MOST_FILES_OFFERED]
+    ]
+    return DebugError(missing.code, message, hint=hint, options=options)
 
 
 def _last_runs(ended: dict[str, Service]) -> dict[str, Service]:

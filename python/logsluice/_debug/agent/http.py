@@ -28,7 +28,11 @@ _ShapeT = TypeVar("_ShapeT", Json, list[Any])
 class MissingRoute(DebugError):
     def __init__(self, route: str, version: str) -> None:
         message = f"This DebugTools agent ({version}) has no {route} route."
-        hint = "Start the application with a newer agent, or with OpenTelemetry (debugTools.otlp)."
+        hint = (
+            "For its SQL, use read_sql_history and aggregate_sql_statements, which work from the "
+            "files that it writes with autoSaveSql=true. For the rest, start the application with "
+            "agent 5.3.1, or with OpenTelemetry (debugTools.otlp)."
+        )
         super().__init__("CAPABILITY_UNAVAILABLE", message, hint=hint)
         self.version = version
 

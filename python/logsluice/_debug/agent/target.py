@@ -82,9 +82,12 @@ class AgentTarget:
         if isinstance(agent, Capabilities):
             entry = replace(entry, pid=agent.as_json().get("processId"))
         with suppress(MissingRoute):
-            entry = replace(entry, application_name=await self._http.text("/getApplicationName"))
+            entry = replace(entry, application_name=await self.application_name())
             entry = replace(entry, sql_mode=(await current_mode(self._http))["mode"])
         return replace(entry, default_class_loader=self._default_loader)
+
+    async def application_name(self) -> str:
+        return await self._http.text("/getApplicationName")
 
     async def logs(self, selection: Selection) -> Finding:
         agent = await self._identify_for(selection)

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from logsluice._debug.findings import DebugError, Finding, Json, Notice, Parts, page_of
+from logsluice._debug.history.aggregate import aggregate_files
 from logsluice._debug.history.layout import HistoryFile, HistoryFolders, folder_name
 from logsluice._debug.history.window import Window
 from logsluice._debug.masking import Secrets
+from logsluice._debug.target import SortKey
 from logsluice._errors import quoted
 
 _NOT_UTF8 = Notice("NOT_UTF8", "Bytes that are not UTF-8 are shown as U+FFFD.")
@@ -65,12 +67,7 @@ class History:
 
     def read(self, history_id: str, offset: int, max_bytes: int) -> Finding:
         with _reporting_file_errors():
-            # The id is looked up and never made into a path, so it cannot lead anywhere else.
-            file = next((f for f in self._folders.files() if f.history_id == history_id), None)
-            if file is None:
-                hint = "List the files without historyId, and keep the same projectPath."
-                message = f"No history file has the id {quoted(history_id)}."
-                raise DebugError("INVALID_ARGUMENT", message, hint=hint)
+            file = self._file(history_id)
             window = Window.around(file.path, offset, max_bytes)
 
         def keep(byte_count: int) -> Json:
@@ -87,6 +84,40 @@ class History:
         page = keep(count)
         notices = [_NOT_UTF8] if "\N{REPLACEMENT CHARACTER}" in page["content"].text else []
         return Finding(page, notices, Parts(count, keep, advice))
+
+    def aggregate(self, history_id: str, since: int, limit: int, sort_by: SortKey) -> Finding:
+        with _reporting_file_errors():
+            return aggregate_files([self._file(history_id)], since, limit, sort_by)
+
+    def aggregate_application(
+        self, application: str, since: int, limit: int, sort_by: SortKey
+    ) -> Finding | None:
+        """None when the application has no files."""
+        with _reporting_file_errors():
+            files = self.files_of(application)
+            return aggregate_files(files, since, limit, sort_by) if files else None
+
+    def files_of(self, application: str) -> list[HistoryFile]:
+        """Newest first. Of several folders with that name, the one last written to is in use."""
+        wanted = HistoryFilter(True, application, "")
+        files = [file for file in self.files() if file.application and _matches(file, wanted)]
+        if not application or not files:
+            return []
+        folder = max(files, key=lambda file: file.path.stat().st_mtime).path.parent
+        return [file for file in files if file.path.parent == folder]
+
+    def files(self) -> list[HistoryFile]:
+        with _reporting_file_errors():
+            return [f for f in self._folders.files() if not f.project or self._is_ours(f.project)]
+
+    def _file(self, history_id: str) -> HistoryFile:
+        # The id is looked up and never made into a path, so it cannot lead anywhere else.
+        for file in self._folders.files():
+            if file.history_id == history_id:
+                return file
+        hint = "List the files with read_sql_history, and keep the same projectPath."
+        message = f"No history file has the id {quoted(history_id)}."
+        raise DebugError("INVALID_ARGUMENT", message, hint=hint)
 
     def _is_ours(self, project_folder: str) -> bool:
         return project_folder.startswith(self._project_prefix)

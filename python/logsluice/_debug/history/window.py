@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 from logsluice._debug.budget import Masked
 from logsluice._debug.findings import DebugError
@@ -19,6 +22,17 @@ _WIDE_CHARACTER = re.compile(
 )
 
 
+@contextmanager
+def open_history(path: Path) -> Iterator[BinaryIO]:
+    with path.open("rb") as file:
+        # Read as UTF-8, such a file would show its secrets with a NUL after each letter, where no
+        # masking rule finds them.
+        if b"\0" in file.read(4):
+            message = "This file is not UTF-8, but probably UTF-16. Save it again as UTF-8."
+            raise DebugError("SQL_HISTORY_UNAVAILABLE", message)
+        yield file
+
+
 @dataclass(frozen=True)
 class Window:
     """A stretch of a file. Positions count from the start of the file."""
@@ -29,12 +43,7 @@ class Window:
 
     @classmethod
     def around(cls, path: Path, offset: int, length: int) -> "Window":
-        with path.open("rb") as file:
-            # Read as UTF-8, such a file would show its secrets with a NUL after each letter,
-            # where no masking rule finds them.
-            if b"\0" in file.read(4):
-                message = "This file is not UTF-8, but probably UTF-16. Save it again as UTF-8."
-                raise DebugError("SQL_HISTORY_UNAVAILABLE", message)
+        with open_history(path) as file:
             size = file.seek(0, os.SEEK_END)
             if offset > size:
                 raise invalid_argument(f"offset {offset} is past the end of the file, at {size}.")

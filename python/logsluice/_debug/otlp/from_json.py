@@ -8,18 +8,11 @@ from typing import Any
 
 import orjson
 from opentelemetry.proto.logs.v1.logs_pb2 import SeverityNumber
-from opentelemetry.proto.trace.v1.trace_pb2 import Status
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from logsluice._debug.findings import Json
-from logsluice._debug.otlp.records import (
-    DATABASE_KEYS,
-    Attributes,
-    Builder,
-    Export,
-    LogRecord,
-    Malformed,
-    SqlRecord,
-)
+from logsluice._debug.otlp.builder import DROPPED_PREFIXES, READ_KEYS, Builder, Malformed
+from logsluice._debug.otlp.records import AnySpan, Attributes, Export, LogRecord
 from logsluice._debug.text import value_text
 
 SHAPE_ERRORS = (ValueError, TypeError, AttributeError, OverflowError, RecursionError)
@@ -35,11 +28,12 @@ def read_logs(body: bytes, build: Builder) -> list[Export[LogRecord]]:
             export.records += [
                 build.log(
                     _nanos(record, "timeUnixNano") or _nanos(record, "observedTimeUnixNano"),
-                    _severity(record.get("severityNumber") or 0),
+                    _number(record.get("severityNumber") or 0, SeverityNumber),
                     _string(record, "severityText"),
                     logger,
                     _text(record.get("body")) or _string(record, "eventName"),
                     _trace_id(record),
+                    _string(record, "spanId").lower(),
                     _attributes(record),
                 )
                 for record in build.counted(_list(scope, "logRecords"))
@@ -48,34 +42,45 @@ def read_logs(body: bytes, build: Builder) -> list[Export[LogRecord]]:
     return exports
 
 
-def read_statements(body: bytes, build: Builder) -> list[Export[SqlRecord]]:
+def read_spans(body: bytes, build: Builder) -> list[Export[AnySpan]]:
     exports = []
     for resource in build.counted(_resources(body, "resourceSpans")):
-        export = Export[SqlRecord](_attributes(resource.get("resource") or {}))
+        export = Export[AnySpan](_attributes(resource.get("resource") or {}))
         for scope in build.counted(_list(resource, "scopeSpans")):
-            found = (_statement(span, build) for span in build.counted(_list(scope, "spans")))
-            export.records += filter(None, found)
+            scopes = build.scopes(_string(scope.get("scope") or {}, "name"))
+            spans = build.counted(_list(scope, "spans"))
+            export.records += [_span(span, scopes, build) for span in spans]
         exports.append(export)
     return exports
 
 
-def _statement(span: Json, build: Builder) -> SqlRecord | None:
+def _span(span: Json, scopes: tuple[str], build: Builder) -> AnySpan:
     attributes = {
         key: _text(pair.get("value"))
         for pair in _list(span, "attributes")
-        if (key := pair.get("key")) in DATABASE_KEYS
+        if (key := pair.get("key") or "") in READ_KEYS or not key.startswith(DROPPED_PREFIXES)
     }
-    if not attributes:
-        return None
-    status = span.get("status") or {}
-    return build.statement(
-        _string(span, "name"),
+    place = build.place(
         _nanos(span, "startTimeUnixNano"),
         _nanos(span, "endTimeUnixNano"),
         _trace_id(span),
-        _string(status, "message") if status.get("code") in _FAILED else None,
-        attributes,
+        _string(span, "parentSpanId").lower(),
+        _string(span, "spanId").lower(),
     )
+    status, name = span.get("status") or {}, _string(span, "name")
+    failure = _string(status, "message") if status.get("code") in _FAILED else None
+    exception = _last_exception(span) if "events" in span else None
+    if statement := build.statement(place, scopes, name, failure, exception, attributes):
+        return statement
+    kind, flags = _number(span.get("kind") or 0, Span.SpanKind), int(span.get("flags") or 0)
+    return build.span(place, kind, flags, name, failure, exception, attributes)
+
+
+def _last_exception(span: Json) -> Attributes | None:
+    for event in reversed(_list(span, "events")):
+        if event.get("name") == "exception":
+            return _attributes(event)
+    return None
 
 
 def _resources(body: bytes, key: str) -> list[Json]:
@@ -110,9 +115,9 @@ def _nanos(holder: Json, key: str) -> int:
     return nanos
 
 
-def _severity(given: int | str) -> int:
+def _number(given: int | str, enumeration: Any) -> int:
     is_name = isinstance(given, str) and not given.isdigit()
-    return SeverityNumber.Value(str(given)) if is_name else int(given)
+    return int(enumeration.Value(given) if is_name else given)
 
 
 def _trace_id(holder: Json) -> str:

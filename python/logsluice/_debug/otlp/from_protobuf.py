@@ -9,15 +9,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from logsluice._debug.otlp.records import (
-    DATABASE_KEYS,
-    Attributes,
-    Builder,
-    Export,
-    LogRecord,
-    SqlRecord,
-)
+from logsluice._debug.otlp.builder import DROPPED_PREFIXES, READ_KEYS, Builder
+from logsluice._debug.otlp.records import AnySpan, Attributes, Export, LogRecord
 from logsluice._debug.text import value_text
+
+_FAILED = Status.STATUS_CODE_ERROR
 
 
 def read_logs(body: bytes, build: Builder) -> list[Export[LogRecord]]:
@@ -35,6 +31,7 @@ def read_logs(body: bytes, build: Builder) -> list[Export[LogRecord]]:
                     logger,
                     _text(record.body) or record.event_name,
                     record.trace_id.hex(),
+                    record.span_id.hex(),
                     _attributes(record.attributes),
                 )
                 for record in build.counted(scope.log_records)
@@ -43,33 +40,45 @@ def read_logs(body: bytes, build: Builder) -> list[Export[LogRecord]]:
     return exports
 
 
-def read_statements(body: bytes, build: Builder) -> list[Export[SqlRecord]]:
+def read_spans(body: bytes, build: Builder) -> list[Export[AnySpan]]:
     exports = []
     resources = ExportTraceServiceRequest.FromString(body).resource_spans
     for resource in build.counted(resources):
-        export = Export[SqlRecord](_attributes(resource.resource.attributes))
+        export = Export[AnySpan](_attributes(resource.resource.attributes))
         for scope in build.counted(resource.scope_spans):
-            found = (_statement(span, build) for span in build.counted(scope.spans))
-            export.records += filter(None, found)
+            scopes = build.scopes(scope.scope.name)
+            export.records += [_span(span, scopes, build) for span in build.counted(scope.spans)]
         exports.append(export)
     return exports
 
 
-def _statement(span: Span, build: Builder) -> SqlRecord | None:
+def _span(span: Span, scopes: tuple[str], build: Builder) -> AnySpan:
     attributes = {
-        key: _text(pair.value) for pair in span.attributes if (key := pair.key) in DATABASE_KEYS
+        key: _text(pair.value)
+        for pair in span.attributes
+        if (key := pair.key) in READ_KEYS or not key.startswith(DROPPED_PREFIXES)
     }
-    if not attributes:
-        return None
-    status = span.status
-    return build.statement(
-        span.name,
+    place = build.place(
         span.start_time_unix_nano,
         span.end_time_unix_nano,
         span.trace_id.hex(),
-        status.message if status.code == Status.STATUS_CODE_ERROR else None,
-        attributes,
+        span.parent_span_id.hex(),
+        span.span_id.hex(),
     )
+    status, name = span.status, span.name
+    failure = status.message if status.code == _FAILED else None
+    # Statements are most of the spans, and one that succeeded has no use for its events.
+    exception = None if failure is None else _last_exception(span)
+    return build.statement(place, scopes, name, failure, exception, attributes) or build.span(
+        place, span.kind, span.flags, name, failure, exception or _last_exception(span), attributes
+    )
+
+
+def _last_exception(span: Span) -> Attributes | None:
+    for event in reversed(span.events):
+        if event.name == "exception":
+            return _attributes(event.attributes)
+    return None
 
 
 def _attributes(pairs: Iterable[KeyValue]) -> Attributes:

@@ -4,18 +4,36 @@ import asyncio
 import socket
 import time
 from dataclasses import dataclass
-from typing import NoReturn, Self
+from typing import Literal, NamedTuple, NoReturn, Self
 
 import psutil
 
 from logsluice._debug.aggregation import executions, summarize, with_repeats
 from logsluice._debug.findings import DebugError, Finding, Json, Notice, newest_records
 from logsluice._debug.otlp.buffer import Buffer
-from logsluice._debug.otlp.records import Attributes, LogRecord, RecordT, SqlRecord
+from logsluice._debug.otlp.layers import without_second_reports
+from logsluice._debug.otlp.losses import Losses, now_millis
+from logsluice._debug.otlp.records import AnySpan, Attributes, LogRecord, RecordT, SqlRecord
 from logsluice._debug.target import CaptureAction, ConnectionEntry, Selection, SortKey, SqlMode
 
+UNNAMED_INSTANCE = "otlp"
 _LONGEST_NAME = 128
-_DELAY = "Exporters send in batches, by default up to 5 seconds late."
+_CHARACTERS_PER_RECORD = 8192
+_LEAST_CHARACTERS = 4 * 1024 * 1024
+# A request is many spans, statements and log records, so their common buffer is longer.
+_RECORDS_PER_REQUEST = 20
+_TRACED_RECORDS = (10_000, 200_000)
+DELAY = "Exporters send in batches, by default up to 5 seconds late."
+
+Signal = Literal["logs", "spans"]
+
+
+class Sender(NamedTuple):
+    """One connection to the receiver."""
+
+    host: str
+    port: int
+    receiver_port: int
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,7 @@ class ServiceKey:
     def of(cls, resource: Attributes) -> Self:
         name = resource.get("service.name", "").strip() or "unknown_service"
         process = filter(None, (resource.get("host.name"), resource.get("process.pid")))
-        instance = resource.get("service.instance.id") or "-".join(process) or "otlp"
+        instance = resource.get("service.instance.id") or "-".join(process) or UNNAMED_INSTANCE
         return cls(name[:_LONGEST_NAME], instance[:_LONGEST_NAME])
 
 
@@ -45,42 +63,69 @@ class Service:
     """Used on the event loop alone. Threads get snapshots, so nothing needs a lock."""
 
     def __init__(
-        self, key: ServiceKey, resource: Attributes, sender: str, port: int, capacity: int
+        self, key: ServiceKey, resource: Attributes, sender: Sender, capacity: int
     ) -> None:
         self.key = key
         self.last_seen = time.monotonic()
+        self.senders: dict[Signal, Sender] = {}
+        """The connection that last brought each signal."""
+        self.losses: dict[Signal, Losses] = {"logs": Losses(), "spans": Losses()}
         self._resource = {
             name: resource[name][:_LONGEST_NAME]
             for name in ("process.pid", "telemetry.sdk.language", "telemetry.sdk.version")
             if name in resource
         }
-        self._sender, self._port = sender, port
+        self._first_sender = sender
         self._process = _local_process(resource)
-        self._logs = Buffer[LogRecord](capacity)
-        self._statements = Buffer[SqlRecord](capacity)
+        characters = max(capacity * _CHARACTERS_PER_RECORD, _LEAST_CHARACTERS)
+        self._logs = Buffer[LogRecord](capacity, characters)
+        self._statements = Buffer[SqlRecord](capacity, characters)
+        least, most = _TRACED_RECORDS
+        length = min(max(capacity * _RECORDS_PER_REQUEST, least), most)
+        self.traced = Buffer[LogRecord | AnySpan](length, characters)
+        """Every record that belongs to a trace."""
+        self._database_scopes: set[tuple[str, ...]] = set()
         self._captures_logs = True
-        self._capture_started_at = time.time_ns() // 1_000_000
+        self._capture_started_at = now_millis()
         self._mode: SqlMode = "Compress"
         self._skipped_logs = self._skipped_statements = 0
 
-    def add_logs(self, records: list[LogRecord]) -> None:
-        if self._captures_logs:
-            self._logs.extend(records)
-        else:
+    def add_logs(self, records: list[LogRecord]) -> list[LogRecord]:
+        """Returns the records that were kept."""
+        if not self._captures_logs:
             self._skipped_logs += len(records)
+            return []
+        self._logs.extend(records)
+        self.traced.extend([record for record in records if record.trace_id])
+        return records
 
-    def add_statements(self, records: list[SqlRecord]) -> bool:
-        """Says whether they were kept."""
+    def add_spans(self, records: list[AnySpan]) -> list[SqlRecord]:
+        """Returns the statements that were kept."""
+        statements = [record for record in records if isinstance(record, SqlRecord)]
+        kept = self._add_statements(statements) if statements else []
+        if len(kept) < len(statements):
+            kept_ids = set(map(id, kept))
+            records = [r for r in records if id(r) in kept_ids or not isinstance(r, SqlRecord)]
+        self.traced.extend([record for record in records if record.trace_id])
+        return kept
+
+    def _add_statements(self, records: list[SqlRecord]) -> list[SqlRecord]:
+        # Most services have one database instrumentation, and need no search for second reports.
+        if len(self._database_scopes) < 2:
+            self._database_scopes |= {record.scopes for record in records}
+        if len(self._database_scopes) > 1:
+            records = without_second_reports(records, self._statements.latest_arrivals())
         if self._mode == "No":
             self._skipped_statements += len(records)
-            return False
+            return []
         for record in records:
             record.mode = self._mode
         self._statements.extend(records)
-        return True
+        return records
 
-    def heard_from(self) -> None:
+    def heard_from(self, signal: Signal, sender: Sender) -> None:
         self.last_seen = time.monotonic()
+        self.senders[signal] = sender
 
     @property
     def has_ended(self) -> bool:
@@ -91,8 +136,8 @@ class Service:
         has_ended = self.has_ended
         return ConnectionEntry(
             self.key.name,
-            self._sender,
-            self._port,
+            self._first_sender.host,
+            self._first_sender.receiver_port,
             "DISCONNECTED" if has_ended else "CONNECTED",
             remark + (" The process has ended; its records can still be read." * has_ended),
             pid=self._resource.get("process.pid"),
@@ -101,9 +146,9 @@ class Service:
 
     async def logs(self, selection: Selection) -> Finding:
         notices = self._logs.eviction_notices(selection.since) + self._end_notices()
-        notices += _gaps(self._captures_logs, self._skipped_logs, "Log capture")
+        notices += self.gaps("logs", selection.since)
         if not self._logs.received and not self._skipped_logs:
-            message = f"This service has sent no log record. Is its log exporter on? {_DELAY}"
+            message = f"This service has sent no log record. Is its log exporter on? {DELAY}"
             notices.append(Notice("NOTHING_RECEIVED", message))
         levels = selection.levels
         matches = [
@@ -140,13 +185,19 @@ class Service:
 
     def _sql_notices(self, since: int) -> list[Notice]:
         notices = self._statements.eviction_notices(since) + self._end_notices()
-        notices += _gaps(self._mode != "No", self._skipped_statements, "SQL capture")
+        notices += self.gaps("spans", since)
         if not self._statements.received and not self._skipped_statements:
-            message = (
-                f"This service has sent no database span. Is its driver instrumented? {_DELAY}"
-            )
+            message = f"This service has sent no database span. Is its driver instrumented? {DELAY}"
             notices.append(Notice("NOTHING_RECEIVED", message))
         return notices
+
+    def gaps(self, signal: Signal, since: int) -> list[Notice]:
+        """Why records that this service sent may be missing, apart from eviction."""
+        if signal == "logs":
+            skipped = _skipped(self._captures_logs, self._skipped_logs, "Log capture")
+        else:
+            skipped = _skipped(self._mode != "No", self._skipped_statements, "SQL capture")
+        return skipped + self.losses[signal].notices(since)
 
     def _end_notices(self) -> list[Notice]:
         message = "The process has ended. These are the records that it left."
@@ -156,7 +207,7 @@ class Service:
         if action == "STATUS":
             return Finding({"sessions": self._captures(), "agentLogsAvailable": False})
         if action == "START" and not self._captures_logs:
-            self._capture_started_at = time.time_ns() // 1_000_000
+            self._capture_started_at = now_millis()
         self._captures_logs = action == "START"
         return Finding(self._capture())
 
@@ -199,6 +250,7 @@ class Service:
                     "logs.agent": False,
                     "logs.business": self._captures_logs,
                     "logs.business.capture": True,
+                    "requests.recent": True,
                     "sql.recent": True,
                     "sql.diagnostics": True,
                     "evidence.threadCorrelation": True,
@@ -240,7 +292,7 @@ def _older_matches(count: int) -> list[Notice]:
     return [Notice("LIMIT_REACHED", message, count)] if count else []
 
 
-def _gaps(is_on: bool, skipped: int, capture: str) -> list[Notice]:
+def _skipped(is_on: bool, skipped: int, capture: str) -> list[Notice]:
     if not is_on:
         return [Notice("CAPTURE_OFF", f"{capture} is off, so new records are dropped.", skipped)]
     message = f"{capture} was off for a time, and records that came then were dropped."

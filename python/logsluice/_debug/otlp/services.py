@@ -4,13 +4,15 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Container
+from typing import Any
 
 from logsluice._config.debug import OtlpSettings
-from logsluice._debug.findings import Notice
 from logsluice._debug.history.layout import HistoryFolders
 from logsluice._debug.history.writer import append_statements
-from logsluice._debug.otlp.records import Attributes, Export, LogRecord, SqlRecord
-from logsluice._debug.otlp.service import Service, ServiceKey
+from logsluice._debug.otlp.losses import Losses
+from logsluice._debug.otlp.records import AnySpan, Attributes, Export, LogRecord
+from logsluice._debug.otlp.saved_logs import SavedLogs
+from logsluice._debug.otlp.service import Sender, Service, ServiceKey, Signal
 
 MAX_SERVICES = 64
 IDLE_SECONDS = 600
@@ -19,10 +21,14 @@ TOO_MANY_SERVICES = f"More than {MAX_SERVICES} services are reporting; the newes
 
 class Services:
     def __init__(self, settings: OtlpSettings, history: HistoryFolders) -> None:
+        self.losses = Losses()
+        """Of all senders. A service also keeps those that are known to be its own."""
         self._settings = settings
         self._history = history
         self._services: dict[ServiceKey, Service] = {}
-        self._losses: dict[str, Notice] = {}
+        self._saved_logs = None
+        if settings.save_logs:
+            self._saved_logs = SavedLogs(settings.save_logs, settings.save_logs_max_bytes)
 
     def by_id(self, taken: Container[str]) -> dict[str, Service]:
         """An id is the service's name, with `@instance` where the name alone would not do."""
@@ -36,58 +42,54 @@ class Services:
             named[connection_id] = service
         return named
 
-    def notices(self) -> list[Notice]:
-        return list(self._losses.values())
+    def note_refusal(self, signal: Signal | None, sender: Sender, reason: str) -> None:
+        """A refused body names no service, but exporters keep their connection, and that does."""
+        message = f"The receiver refused a request. {reason}"
+        self.losses.note("REQUESTS_REFUSED", message)
+        for service in self._services.values():
+            if signal and service.senders.get(signal) == sender:
+                service.losses[signal].note("REQUESTS_REFUSED", message)
 
-    def note_loss(self, code: str, message: str, count: int = 1) -> None:
-        """Keeps a running count, and the latest message, for each code."""
-        earlier = self._losses[code].count if code in self._losses else None
-        self._losses[code] = Notice(code, message, (earlier or 0) + count)
-
-    async def add_logs(self, exports: list[Export[LogRecord]], sender: str) -> int:
-        """Returns how many records were refused; likewise `add_statements`."""
+    async def add(self, signal: Signal, exports: list[Export[Any]], sender: Sender) -> int:
+        """Returns how many records were refused."""
+        store = self._add_logs if signal == "logs" else self._add_spans
         refused = 0
         for export in exports:
             if service := self._service_for(export.resource, sender):
-                service.add_logs(export.records)
+                service.heard_from(signal, sender)
+                await store(service, export.records)
             else:
                 refused += len(export.records)
-        return self._noting_refused(refused)
+        if refused:
+            self.losses.note("RECORDS_REFUSED", TOO_MANY_SERVICES, refused)
+        return refused
 
-    async def add_statements(self, exports: list[Export[SqlRecord]], sender: str) -> int:
-        refused = 0
-        for export in exports:
-            service = self._service_for(export.resource, sender)
-            if service is None:
-                refused += len(export.records)
-            elif service.add_statements(export.records) and self._settings.auto_save_sql:
-                await self._save(service.key.name, export.records)
-        return self._noting_refused(refused)
+    async def _add_logs(self, service: Service, records: list[LogRecord]) -> None:
+        if (kept := service.add_logs(records)) and self._saved_logs:
+            try:
+                await asyncio.to_thread(self._saved_logs.append, service.key, kept)
+            except OSError as error:
+                message = f"Records are missing from the saveLogs folder: {error.strerror}."
+                for losses in (self.losses, service.losses["logs"]):
+                    losses.note("LOGS_NOT_SAVED", message, len(kept))
 
-    def _noting_refused(self, count: int) -> int:
-        if count:
-            self.note_loss("RECORDS_REFUSED", TOO_MANY_SERVICES, count)
-        return count
+    async def _add_spans(self, service: Service, records: list[AnySpan]) -> None:
+        if (kept := service.add_spans(records)) and self._settings.auto_save_sql:
+            folder = self._history.application_folder(service.key.name)
+            statements = (record.as_json(service.key.name) for record in kept)
+            try:
+                await asyncio.to_thread(append_statements, folder, statements)
+            except OSError as error:
+                message = f"Statements are missing from the history files: {error.strerror}."
+                for losses in (self.losses, service.losses["spans"]):
+                    losses.note("HISTORY_NOT_SAVED", message, len(kept))
 
-    async def _save(self, application: str, records: list[SqlRecord]) -> None:
-        if not records:
-            return
-        folder = self._history.application_folder(application)
-        try:
-            statements = (record.as_json(application) for record in records)
-            await asyncio.to_thread(append_statements, folder, statements)
-        except OSError as error:
-            message = f"Statements are missing from the history files: {error.strerror}."
-            self.note_loss("HISTORY_NOT_SAVED", message, len(records))
-
-    def _service_for(self, resource: Attributes, sender: str) -> Service | None:
+    def _service_for(self, resource: Attributes, sender: Sender) -> Service | None:
         key = ServiceKey.of(resource)
         if key not in self._services:
             if len(self._services) >= MAX_SERVICES and not self._forget_one():
                 return None
-            port, capacity = self._settings.address[1], self._settings.buffer_records
-            self._services[key] = Service(key, resource, sender, port, capacity)
-        self._services[key].heard_from()
+            self._services[key] = Service(key, resource, sender, self._settings.buffer_records)
         return self._services[key]
 
     def _forget_one(self) -> bool:
@@ -96,6 +98,6 @@ class Services:
             if service.has_ended or time.monotonic() - service.last_seen > IDLE_SECONDS:
                 del self._services[service.key]
                 message = "Ended or idle instances, with their records, gave way to new ones."
-                self.note_loss("SERVICES_EVICTED", message)
+                self.losses.note("SERVICES_EVICTED", message)
                 return True
         return False

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from logsluice._debug.findings import Json
-from logsluice._debug.target import CaptureAction, SortKey, SqlMode
+from logsluice._debug.target import CaptureAction, RequestOrder, SortKey, SqlMode
 from logsluice._mcp.toolset import Arguments
 
 _Text = Annotated[str, Field(max_length=4096)]
@@ -33,7 +33,7 @@ class InProject(Arguments):
     model_config = ConfigDict(alias_generator=to_camel)
 
     project_path: _Text | None = Field(
-        None, description="Project folder. Only read_sql_history uses it. Default: none."
+        None, description="Project folder. It narrows SQL history files. Default: none."
     )
 
 
@@ -120,6 +120,49 @@ class AggregateSql(OnConnection):
     limit: int = Field(20, ge=1, le=100, description="Most groups to return. Default: 20.")
     sort_by: SortKey = Field(
         "TOTAL", description="Rank by total time, longest time or count. Default: TOTAL."
+    )
+    history_id: _Text | None = Field(
+        None,
+        description="A file from read_sql_history to group, in place of a connection's "
+        "statements. Default: none.",
+    )
+
+
+class ReadRequests(OnConnection):
+    connection_id: _Text | None = Field(
+        None, description="Id of the service whose requests to list. Default: every service."
+    )
+    invocation_id: _Text | None = Field(
+        None,
+        description="Id of the request whose timeline to show, from the list or from a record. "
+        "The filters then do not apply. Default: list requests.",
+    )
+    failed_only: bool = Field(
+        False, description="List only requests with an error or a 5xx status. Default: false."
+    )
+    min_duration_millis: _Long = Field(
+        0, description="List only requests that took at least this long. Default: 0."
+    )
+    route: _Text | None = Field(
+        None,
+        description="List only requests whose route, path or job name contains this, in any "
+        "letter case, such as /orders or POST /orders. Default: all.",
+    )
+    since: _Long = Field(0, description=_SINCE)
+    sort_by: RequestOrder = Field(
+        "TIME",
+        description="List the newest first, the slowest, or those with the most statements. "
+        "Default: TIME.",
+    )
+    offset: int = Field(
+        0, ge=0, le=2**31 - 1, description="Requests or timeline entries to skip. Default: 0."
+    )
+    limit: int | None = Field(
+        None,
+        ge=1,
+        le=200,
+        description="Most requests or timeline entries to return. Default: 20 requests, or 100 "
+        "entries.",
     )
 
 

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from logsluice._debug.findings import Finding
 from logsluice._debug.history.reader import HistoryFilter
-from logsluice._debug.target import Selection, Target
+from logsluice._debug.requests.listing import list_requests, show_request
+from logsluice._debug.target import RequestSelection, Selection, Target
 from logsluice._debug.targets import Targets
 from logsluice._mcp.debug import arguments as args
 from logsluice._mcp.debug.envelope import Envelope
@@ -19,6 +21,13 @@ _DESCRIPTIONS = {
         "Lists the applications that can be inspected: each configured DebugTools agent, and each "
         "service that has sent OpenTelemetry data. Call this first. Returns count and "
         "connections, each with the connectionId that the other tools take, and its state."
+    ),
+    "read_requests": (
+        "Lists the recent requests and jobs of applications that send OpenTelemetry. Use it first "
+        "to find which request failed, was slow or ran an N+1 query. Returns items, each with "
+        "invocationId, route, status, durationMillis, exception, sqlCount and repeatedSql. Given "
+        "an invocationId, it returns that request across services: exceptions with stack traces, "
+        "timeSpent, and a timeline of its spans, logs and statements."
     ),
     "read_target_application_logs": (
         "Reads the recent log records of a running application. Use it after making the "
@@ -46,7 +55,7 @@ _DESCRIPTIONS = {
         "Groups an application's recent SQL by shape, with literals replaced by question marks. "
         "Use it to find slow, frequent and N+1 queries. Returns groups, each with count and "
         "total, longest and average milliseconds, and repeatedStatements: those that ran more "
-        "than once within one invocation."
+        "than once within one invocation. For an agent before 5.3.1, it groups the history files."
     ),
     "read_sql_history": (
         "Lists or reads the SQL history files on this machine, one for each application and day. "
@@ -81,33 +90,43 @@ _DESCRIPTIONS = {
 
 
 def debug_tools(targets: Targets, envelope: Envelope) -> list[Tool[Any]]:
+    def general_tool(
+        name: str,
+        arguments: type[_ArgumentsT],
+        operation: Callable[[Targets, _ArgumentsT], Awaitable[Finding]],
+        **annotations: bool,
+    ) -> Tool[_ArgumentsT]:
+        async def run(given: _ArgumentsT, _progress: Progress) -> Reply:
+            return await asyncio.to_thread(envelope.success, await operation(targets, given))
+
+        return Tool(name, _DESCRIPTIONS[name], arguments, run, **annotations)
+
     def tool(
         name: str,
         arguments: type[_ArgumentsT],
         operation: Callable[[Target, _ArgumentsT], Awaitable[Finding]],
         **annotations: bool,
     ) -> Tool[_ArgumentsT]:
-        async def run(given: _ArgumentsT, _progress: Progress) -> Reply:
-            finding = await targets.run(given.connection_id or "", lambda on: operation(on, given))
-            return await asyncio.to_thread(envelope.success, finding)
+        """A tool that works on one target."""
 
-        return Tool(name, _DESCRIPTIONS[name], arguments, run, **annotations)
+        async def on_target(among: Targets, given: _ArgumentsT) -> Finding:
+            return await among.run(given.connection_id or "", lambda on: operation(on, given))
+
+        return general_tool(name, arguments, on_target, **annotations)
 
     async def list_connections(_given: args.InProject, _progress: Progress) -> Reply:
         return envelope.bare(await targets.connections())
 
-    async def read_history(given: args.ReadHistory, _progress: Progress) -> Reply:
-        return await asyncio.to_thread(envelope.success, await _history(targets, given))
-
-    listing, history = "list_debug_tools_connections", "read_sql_history"
+    listing = "list_debug_tools_connections"
     return [
         Tool(listing, _DESCRIPTIONS[listing], args.InProject, list_connections),
+        general_tool("read_requests", args.ReadRequests, _requests),
         tool("read_target_application_logs", args.ReadLogs, _logs),
         tool("manage_business_log_capture", args.LogCapture, _log_capture, read_only=False),
         tool("get_last_sql_statements", args.ReadSql, _sql),
         tool("manage_sql_capture", args.SqlCapture, _sql_capture, read_only=False),
-        tool("aggregate_sql_statements", args.AggregateSql, _aggregate),
-        Tool(history, _DESCRIPTIONS[history], args.ReadHistory, read_history, open_world=False),
+        general_tool("aggregate_sql_statements", args.AggregateSql, _aggregate),
+        general_tool("read_sql_history", args.ReadHistory, _history, open_world=False),
         tool("get_agent_capabilities", args.OnConnection, lambda target, _: target.capabilities()),
         tool("find_class_loaders", args.FindClassLoaders, _class_loaders),
         tool("manage_async_context", args.AsyncContext, _async_context, read_only=False),
@@ -146,8 +165,35 @@ async def _sql_capture(target: Target, given: args.SqlCapture) -> Finding:
     return await target.sql_mode(given.mode if given.action == "SET_MODE" else None)
 
 
-async def _aggregate(target: Target, given: args.AggregateSql) -> Finding:
-    return await target.aggregate(given.since, given.limit, given.sort_by)
+async def _aggregate(targets: Targets, given: args.AggregateSql) -> Finding:
+    project, how = given.project_path or "", (given.since, given.limit, given.sort_by)
+    if given.history_id:
+        return await asyncio.to_thread(targets.history(project).aggregate, given.history_id, *how)
+    return await targets.aggregate(given.connection_id or "", project, *how)
+
+
+async def _requests(targets: Targets, given: args.ReadRequests) -> Finding:
+    connection_id = given.connection_id or ""
+    if given.invocation_id:
+        show = partial(
+            show_request,
+            invocation_id=given.invocation_id,
+            offset=given.offset,
+            limit=given.limit or 100,
+            secrets=targets.secrets,
+        )
+        return await targets.read_requests(connection_id, show, across=True)
+    wanted = RequestSelection(
+        given.offset,
+        given.limit or 20,
+        given.since,
+        given.failed_only,
+        given.min_duration_millis,
+        given.route or "",
+        given.sort_by,
+    )
+    search = partial(list_requests, wanted=wanted)
+    return await targets.read_requests(connection_id, search, across=False)
 
 
 async def _class_loaders(target: Target, given: args.FindClassLoaders) -> Finding:

@@ -16,7 +16,7 @@ import java.util.concurrent.Executors;
 import org.apache.logging.log4j.LogManager;
 import org.slf4j.LoggerFactory;
 
-/** A web shop with an N+1 query. It holds no code of OpenTelemetry or of logsluice. */
+/** A web shop with an N+1 query, a crash and a slow page. It holds no OpenTelemetry code. */
 public final class Shop {
   private static final org.slf4j.Logger LOGBACK = LoggerFactory.getLogger("shop.orders");
   private static final org.apache.logging.log4j.Logger LOG4J = LogManager.getLogger("shop.audit");
@@ -30,10 +30,13 @@ public final class Shop {
       statement.execute("create table items as select x id, mod(x, 5) + 1 order_id"
           + " from system_range(1, 20)");
       statement.execute("create table audit (note varchar)");
+      statement.execute("create alias pause for 'java.lang.Thread.sleep(long)'");
     }
     var address = new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0]));
     var server = HttpServer.create(address, 0);
     server.createContext("/orders", Shop::listOrders);
+    server.createContext("/refund", Shop::refund);
+    server.createContext("/report", Shop::report);
     server.start();
     System.out.println("Listening on port " + server.getAddress().getPort());
   }
@@ -55,6 +58,23 @@ public final class Shop {
       exchange.sendResponseHeaders(200, body.length);
       exchange.getResponseBody().write(body);
     } catch (SQLException | InterruptedException | ExecutionException error) {
+      throw new IOException(error);
+    }
+  }
+
+  private static void refund(HttpExchange exchange) throws IOException {
+    try (var database = connect(); var statement = database.createStatement()) {
+      statement.execute("select * from refunds");
+    } catch (SQLException error) {
+      throw new IllegalStateException("refund failed", error);
+    }
+  }
+
+  private static void report(HttpExchange exchange) throws IOException {
+    try (exchange; var database = connect(); var statement = database.createStatement()) {
+      statement.execute("call pause(1500)");
+      exchange.sendResponseHeaders(204, -1);
+    } catch (SQLException error) {
       throw new IOException(error);
     }
   }

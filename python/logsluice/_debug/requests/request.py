@@ -1,0 +1,83 @@
+"""One service's work on a request or a job, in a few figures."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+from logsluice._debug.findings import Json
+from logsluice._debug.otlp.records import SpanRecord, SqlRecord, millis
+from logsluice._debug.requests.tree import Node, walk
+from logsluice._debug.sql_text import normalize
+
+_normalize = lru_cache(maxsize=256)(normalize)
+
+
+def shape(statement: SqlRecord) -> str:
+    return _normalize(statement.sql)
+
+
+def without_blanks(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value not in (None, "", {})}
+
+
+@dataclass(frozen=True)
+class Request:
+    span: SpanRecord
+    service_name: str
+    own: list[Node]
+    """What happened within it, without the requests that it made to other services."""
+    statements: list[SqlRecord]
+
+    @classmethod
+    def of(cls, node: Node) -> Self:
+        assert isinstance(node.record, SpanRecord)
+        own = list(walk(node.children, into_requests=False))
+        statements = [each.record for each in own if isinstance(each.record, SqlRecord)]
+        return cls(node.record, node.service.key.name, own, statements)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.span.error is not None
+
+    def as_json(self, evicted_until: int) -> Json:
+        span = self.span
+        row = {
+            "timestamp": span.start // 1_000_000,
+            "invocationId": span.trace_id,
+            "service": self.service_name,
+            "kind": span.kind,
+            "route": span.name,
+            "status": span.status,
+            "failed": self.has_failed,
+            "durationMillis": millis(span.nanos),
+            "sqlCount": len(self.statements),
+            "sqlMillis": millis(sum(statement.nanos for statement in self.statements)),
+        }
+        optional = {
+            "url": span.url,
+            "exception": self._exception(),
+            "repeatedSql": self._most_repeated(),
+            "partial": span.start <= evicted_until or None,
+        }
+        return row | without_blanks(optional)
+
+    def _exception(self) -> str:
+        """Where a framework turned the exception into a status, only a log record may have it."""
+        if self.span.thrown:
+            return self.span.thrown.summary
+        if not self.has_failed or self.span.error:
+            return self.span.error or ""
+        for record in sorted((node.record for node in self.own), key=lambda each: -each.end):
+            if isinstance(record, SqlRecord):
+                if record.error:
+                    return record.error
+            elif thrown := record.thrown:
+                return thrown.summary
+        return ""
+
+    def _most_repeated(self) -> Json | None:
+        for text, count in Counter(map(shape, self.statements)).most_common(1):
+            if count > 1:
+                return {"normalizedSql": text, "count": count}
+        return None

@@ -1,0 +1,92 @@
+"""`saveLogs`: received logs become files that the logs toolset reads."""
+
+import json
+import shutil
+import sys
+import time
+
+from tests.debug import otlp
+from tests.debug.otlp import JSON, NOW, TRACE_A, log
+from tests.debug.session import column, free_port, notices, serving
+from tests.support.process import Product, call_text
+
+MIB = 1024 * 1024
+
+
+def saved(folder):
+    """Oldest first."""
+    files = sorted(folder.glob("otlp.jsonl*"), reverse=True)
+    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+
+async def test_one_server_saves_logs_and_its_logs_tools_read_them(tmp_path):
+    product, port, now = Product(tmp_path), free_port(), int(time.time()) * 1000 - 5000
+    product.configure(
+        {
+            "connections": {"local": {"files": ["otlp-logs"]}},
+            "debugTools": {"otlp": {"listen": f"127.0.0.1:{port}", "saveLogs": "otlp-logs"}},
+        }
+    )
+    attributes = otlp.exception("IOError", "disk", "IOError: disk\n\tat shop.Pay.run(Pay.java:3)")
+    attributes |= {"order.id": 7, "level": "gold"}
+    failure = log("Not paid 100% é", now, attributes, traceId=TRACE_A, severityNumber=17)
+    async with product.serve("logs", "debug") as client:
+        otlp.send(port, otlp.logs("shop", [failure, log("password=hunter2x", now + 1)]))
+        otlp.send(
+            port, otlp.logs("stock", [log("Reserved\nfor an hour", now + 2, traceId=TRACE_A)])
+        )
+
+        async def query(text):
+            return await call_text(client, "queryLogs", connection="local", query=text)
+
+        errors = await query('{service_name="shop"} | level="error" | order_id="7"')
+        one_trace = await query(f'{{service_name=~".+"}} | trace_id="{TRACE_A}"')
+        everything = await query('{service_name=~".+"}')
+    for words in ("ERROR", "Not paid 100% é", "at shop.Pay.run"):
+        assert words in errors
+    assert ("Not paid" in one_trace, "Reserved" in one_trace, "password" in one_trace) == (
+        True,
+        True,
+        False,
+    )
+    assert "for an hour" in one_trace
+    assert "3 lines, complete" in everything
+    assert "hunter2x" not in everything
+    assert "note:" not in everything
+    first = saved(product.data_dir / "otlp-logs")[0]
+    assert (first["ts"], first["labels"]) == (f"{now}000000", {"service_name": "shop"})
+    assert first["line"] == "Not paid 100% é"
+    assert (first["metadata"]["trace_id"], first["metadata"]["level_extracted"]) == (
+        TRACE_A,
+        "gold",
+    )
+
+
+async def test_the_files_keep_the_newest_records_within_their_size(tmp_path):
+    folder = tmp_path / "saved"
+    receiver = {"saveLogs": str(folder), "saveLogsMaxBytes": MIB}
+    async with serving(tmp_path, otlp=receiver) as debug:
+        for batch in (range(2000), range(2000, 3000)):
+            records = [log(f"{n} {'x' * 300}", NOW + n) for n in batch]
+            otlp.send(debug.port, otlp.logs("shop", records), JSON)
+        numbers = [int(entry["line"].split()[0]) for entry in saved(folder)]
+        sizes = [file.stat() for file in folder.iterdir()]
+        await debug.capture(action="STOP")
+        otlp.send(debug.port, otlp.logs("shop", [log("dropped")]))
+        await debug.capture(action="START")
+        assert len(saved(folder)) == len(numbers)
+        shutil.rmtree(folder)
+        otlp.send(debug.port, otlp.logs("shop", [log("after a clean-up")]))
+    assert numbers == list(range(numbers[0], 3000))
+    assert 0.8 * MIB < sum(each.st_size for each in sizes) <= MIB
+    assert sys.platform == "win32" or {each.st_mode & 0o777 for each in sizes} == {0o600}
+    assert [entry["line"] for entry in saved(folder)] == ["after a clean-up"]
+
+
+async def test_a_file_that_cannot_be_written_loses_only_the_saved_copy(tmp_path):
+    (tmp_path / "saved" / "otlp.jsonl").mkdir(parents=True)
+    async with serving(tmp_path, otlp={"saveLogs": str(tmp_path / "saved")}) as debug:
+        otlp.send(debug.port, otlp.logs("shop", [log("a"), log("b")]))
+        reply = await debug.logs()
+    assert column(reply, "message") == ["a", "b"]
+    assert notices(reply)["LOGS_NOT_SAVED"]["count"] == 2
