@@ -12,7 +12,7 @@ SOURCE = Path(__file__).parents[1] / "rust" / "core" / "src"
 # From the bottom up. A module may use those of its own layer and of the layers below.
 LAYERS = [
     {"error", "caveat", "text", "zone", "time", "level", "json", "logfmt", "container"},
-    {"batch", "reply", "divide", "sample", "record"},
+    {"batch", "stored", "reply", "divide", "sample", "record"},
     {"logql", "store", "files", "mask"},
     {"view", "patterns", "summary", "fields", "template", "explain", "tracing", "export"},
 ]

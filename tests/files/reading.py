@@ -1,6 +1,8 @@
 """Writing log files, and reading them through the engine that a connection gets."""
 
+import io
 import os
+import zipfile
 from datetime import UTC, datetime
 
 from logsluice._config.connection import ConnectionSettings
@@ -13,6 +15,18 @@ from logsluice._logs.sources.local import caveats_of, with_reasons
 EVERY_FILE = '{filename=~".+"}'
 ALL_TIME = (0, 2**62)
 MODIFIED = "2026-12-11 14:40:00"
+# Prints the count or the error, and the peak of memory in kilobytes.
+MEASURED_COUNT = """
+import re, sys
+from pathlib import Path
+from logsluice._core import EngineCall, open_files
+try:
+    engine = open_files([Path(sys.argv[1])], {}, "UTC", None)
+    print(engine.count(EngineCall(), '{filename=~".+"}', (0, 2**62), [], None)[0][()])
+except Exception as error:
+    print(error)
+print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+"""
 
 
 def at(text):
@@ -27,6 +41,14 @@ def write(path, content, modified=MODIFIED):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     os.utime(path, ns=(at(modified), at(modified)))
     return path
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
 
 
 class Logs:

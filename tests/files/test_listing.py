@@ -93,12 +93,8 @@ def test_a_pattern_that_matches_nothing_is_named(tmp_path):
 def test_the_side_files_of_exports_are_passed_over(tmp_path, pattern):
     write(tmp_path / "day.log", LINE)
     write(tmp_path / "day.log.manifest.json", '{"time": "2026-12-01T10:00:00Z"}')
-    write(tmp_path / "week.parquet" / "part-00000.parquet", LINE)
     logs = Logs(tmp_path / pattern)
-    assert names_read(logs, tmp_path) == "day.log"
-    [note] = logs.notes
-    assert note.startswith("Parquet is not read")
-    assert note.endswith(f": {tmp_path / 'week.parquet'}.")
+    assert (names_read(logs, tmp_path), logs.notes) == ("day.log", [])
 
 
 def test_a_manifest_that_is_named_is_explained(tmp_path):
@@ -106,9 +102,9 @@ def test_a_manifest_that_is_named_is_explained(tmp_path):
         Logs(write(tmp_path / "day.log.manifest.json", "{}")).count()
 
 
-@pytest.mark.parametrize("name", ["week", "week/part-00000.parquet"])
-def test_parquet_that_is_named_is_explained(tmp_path, name):
+@pytest.mark.parametrize("name", ["week", "week/part-0.parquet"])
+def test_parquet_of_another_program_is_explained(tmp_path, name):
     (tmp_path / "week").mkdir()
-    duckdb.sql("select 'up' as line").write_parquet(str(tmp_path / "week/part-00000.parquet"))
-    with pytest.raises(LogsluiceError, match=r"Parquet is not read .*DuckDB.*jsonl"):
+    duckdb.sql("select 'up' as line").write_parquet(str(tmp_path / "week/part-0.parquet"))
+    with pytest.raises(LogsluiceError, match=r"no logsluice export is not read .*DuckDB"):
         Logs(tmp_path / name).count()

@@ -2,8 +2,9 @@
 
 import gzip
 import json
-import lzma
+import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -61,28 +62,39 @@ def test_an_ambiguous_date_fails_until_its_format_is_given(product, run):
     assert Logs(product.home / "eu.jsonl").times() == [at("2020-02-01 09:00:00")]
 
 
-@pytest.mark.parametrize("name", ["copy.jsonl", "copy.jsonl.gz", "copy.jsonl.zst"])
+@pytest.mark.parametrize("name", ["copy.jsonl", "copy.jsonl.gz", "copy.jsonl.zst", "copy.parquet"])
 def test_an_export_reads_back_as_what_was_exported(product, run, name):
     query, output = '{namespace=~".+"}', product.home / "exports" / name
-    run("export", DATA / "corpus.jsonl.gz", query, "--format", "jsonl", "--output", output)
+    form = name.split(".")[1]
+    run("export", DATA / "corpus.jsonl.gz", query, "--format", form, "--output", output)
     copy = Logs(output.parent / "*")
     assert copy.entries(query) == Logs(DATA / "corpus.jsonl.gz").entries(query)
     assert (copy.count(query), copy.notes) == (len(corpus()), [])
 
 
-def test_an_export_names_the_files_that_it_could_not_read(product, run):
-    write(product.home / "app.log.1.xz", lzma.compress(APP_LOG.encode()))
+SKIPPED = {
+    "packed": lambda path: write(path, b"7z\xbc\xaf\x27\x1c\0\4"),
+    "binary": lambda path: write(path, b"\x7fELF" + b"\1\0" * 50),
+    "damaged": lambda path: write(path, gzip.compress(APP_LOG.encode())[:-20]),
+    "pipe": getattr(os, "mkfifo", lambda _: pytest.skip("no named pipes here")),
+}
+
+
+@pytest.mark.parametrize("kind", SKIPPED)
+def test_an_export_that_left_out_a_file_is_not_complete(product, run, kind):
+    SKIPPED[kind](product.home / "app.log.1")
     done = product.run("export", "app.log*", EVERY_FILE, "--output", "all.jsonl")
-    assert re.search(r"not read .*app\.log\.1\.xz", done.stderr)
     assert (done.returncode, "Incomplete" in done.stderr) == (3, True)
+    assert "app.log.1" in done.stderr
+    assert "verified" not in done.stdout + done.stderr
+    assert Logs(product.home / "all.jsonl").count(f'{EVERY_FILE} |= "recovered"') == 1
 
 
-def test_a_parquet_export_is_passed_over_and_explained(product, run):
-    run("export", "app.log", EVERY_FILE, "--format", "parquet", "--output", "out/columns")
-    run("export", "app.log", EVERY_FILE, "--output", "out/rows.jsonl")
-    counted = product.run("count", "out/**", EVERY_FILE)
-    assert (counted.returncode, "total: 3 lines" in counted.stdout) == (3, True)
-    assert "Parquet is not read" in product.run("count", "out/columns", EVERY_FILE).stderr
+def test_a_complete_export_has_the_lines_above_the_first_time(product, run):
+    source = Path(__file__).with_name("cases") / "banner-dropped.log"
+    assert "Complete and verified" in run("export", source, EVERY_FILE, "--output", "all.jsonl")
+    exported = "\n".join(Logs(product.home / "all.jsonl").lines())
+    assert exported.splitlines() == source.read_text("utf-8").splitlines()
 
 
 async def test_every_tool_works_on_a_files_connection(product):

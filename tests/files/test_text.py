@@ -1,15 +1,17 @@
 """Files as people have them, and the limits on what they hold."""
 
+import bz2
 import gzip
 import lzma
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import zstandard
 
 from logsluice._errors import LogsluiceError
-from tests.files.reading import Logs, at, write
+from tests.files.reading import MEASURED_COUNT, Logs, at, write, zipped
 
 MIB = 1 << 20
 ENTRIES = [
@@ -24,6 +26,7 @@ VARIANTS = {
     "clean": CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "doubled cr": CLEAN.replace("\n", "\r\r\n"),
+    "cr alone": CLEAN.replace("\n", "\r"),
     "bom": WINDOWS,
     "joined files with boms": "".join(f"\ufeff{line}\n" for _, line in ENTRIES),
     "utf-16le": WINDOWS.encode("utf-16-le"),
@@ -36,6 +39,21 @@ VARIANTS = {
     "gzip of utf-16": gzip.compress(WINDOWS.encode("utf-16-le")),
     "zstd": zstandard.compress(CLEAN.encode()),
     "zstd frames": b"".join(map(zstandard.compress, HALVES)),
+    "xz": lzma.compress(CLEAN.encode()),
+    "xz streams": b"".join(map(lzma.compress, HALVES)),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2 streams": b"".join(map(bz2.compress, HALVES)),
+    "zip": zipped({"app.log": CLEAN}),
+    "zip from macOS": zipped({"logs/": "", "logs/app.log": CLEAN, "__MACOSX/._app.log": "\0"}),
+    "zip of gzip": zipped({"app.log.gz": gzip.compress(CLEAN.encode())}),
+    "gzip twice": gzip.compress(gzip.compress(CLEAN.encode())),
+}
+COMPRESSORS = {
+    "gzip": gzip.compress,
+    "zstd": zstandard.compress,
+    "xz": partial(lzma.compress, preset=0),
+    "bzip2": partial(bz2.compress, compresslevel=1),
+    "zip": lambda content: zipped({"app.log": content}),
 }
 
 
@@ -58,12 +76,6 @@ def test_invalid_utf8_is_replaced(logs_of):
     assert logs.lines() == wanted
 
 
-def test_lines_that_end_with_cr_alone_are_pointed_out(logs_of):
-    logs = logs_of(CLEAN.replace("\n", "\r"))
-    assert logs.lines() == [CLEAN.strip().replace("\n", "\r")]
-    assert logs.notes[0].startswith("Lines end with CR alone")
-
-
 @pytest.mark.parametrize(
     "above",
     ["=== My shop ===\nversion 4.2", "\tat a.B.c(B.java:1)\n\t... 3 more", "step\n" * 20 + "end"],
@@ -84,7 +96,7 @@ def test_an_empty_file_has_no_entries(logs_of, content):
     ("content", "cause"),
     [
         (CLEAN.encode("utf-16-le"), "nor UTF-16 with a byte order mark"),
-        (lzma.compress(CLEAN.encode()), "neither gzip nor zstd"),
+        (b"7z\xbc\xaf\x27\x1c\0\4", "archive of this type is not read"),
     ],
 )
 def test_an_unreadable_file_is_an_error_alone_and_a_note_among_others(tmp_path, content, cause):
@@ -98,11 +110,30 @@ def test_an_unreadable_file_is_an_error_alone_and_a_note_among_others(tmp_path, 
     assert str(other) in logs.notes[0]
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
-def test_a_compressed_file_that_is_cut_off_is_an_error(logs_of, compress):
-    text = "".join(f"2026-12-01 10:00:00 order {number}\n" for number in range(50_000))
-    with pytest.raises(LogsluiceError, match=r"app\.log is damaged, cut off"):
-        logs_of(compress(text.encode())[:-40]).count()
+@pytest.mark.parametrize("name", COMPRESSORS)
+def test_a_file_that_is_cut_off_costs_only_its_unread_part(tmp_path, name):
+    lines = [f"2026-12-01 09:00:00 order {number**3}" for number in range(20_000)]
+    packed = COMPRESSORS[name]("\n".join(lines).encode())
+    damaged = write(tmp_path / "app.log.1", packed[: len(packed) * 3 // 4])
+    write(tmp_path / "app.log", CLEAN)
+    logs = Logs(tmp_path / "app.log*")
+    *whole, last = logs.lines()[: -len(ENTRIES)]
+    assert len(whole) > len(lines) // 4
+    assert (whole, lines[len(whole)].startswith(last)) == (lines[: len(whole)], True)
+    # The second call passes over the damaged file's text, and is told all the same.
+    assert logs.timed_lines(window=(ENTRIES[0][0], 2**62)) == ENTRIES
+    assert [(it.kind, it.file, it.is_loss) for it in logs.caveats] == [
+        ("damaged", str(damaged), True)
+    ]
+
+
+def test_each_file_of_a_zip_archive_has_its_own_name_and_format(tmp_path):
+    line = '{"time":"2026-12-01T09:00:00Z","msg":"up"}'
+    path = write(tmp_path / "logs.zip", zipped({"a/app.log": CLEAN, "b/api.json": line}))
+    logs = Logs(path)
+    assert logs.timed_lines() == [(at("2026-12-01 09:00:00"), line), *ENTRIES]
+    assert logs.entries()[0][1] == {"filename": f"{path}/b/api.json"}
+    assert logs.notes == []
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", ""])
@@ -116,19 +147,6 @@ def test_a_line_may_have_16_mib_and_no_more(logs_of, ending):
 def test_an_entry_of_many_lines_has_the_same_limit(logs_of):
     with pytest.raises(LogsluiceError, match=r"line 5: the entry is longer .* timeFormat"):
         logs_of(CLEAN + ("x" * 1023 + "\n") * (17 << 10)).count()
-
-
-MEASURED_COUNT = """
-import re, sys
-from pathlib import Path
-from logsluice._core import EngineCall, open_files
-try:
-    engine = open_files([Path(sys.argv[1])], {}, "UTC", None)
-    engine.count(EngineCall(), '{filename=~".+"}', (0, 2**62), [], None)
-except Exception as error:
-    print(error)
-print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
-"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
@@ -148,3 +166,9 @@ def test_a_bomb_is_refused_in_bounded_memory(tmp_path, compress, unit, refusal):
     message, kilobytes = subprocess.check_output(command, text=True).splitlines()
     assert refusal in message
     assert int(kilobytes) < 200_000
+
+
+@pytest.mark.parametrize("name", ["xz", "bzip2"])
+def test_every_compression_has_the_same_limit(logs_of, name):
+    with pytest.raises(LogsluiceError, match="expands to more than 500 times its size"):
+        logs_of(COMPRESSORS[name](bytes(MIB)) * 260).count()

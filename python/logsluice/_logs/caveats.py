@@ -56,7 +56,6 @@ class Kind(StrEnum):
     NO_DATE = "no_date"
     AHEAD_OF_FILE = "ahead_of_file"
     UNKNOWN_ZONE = "unknown_zone"
-    LONE_RETURNS = "lone_returns"
     FORMAT_UNUSED = "format_unused"
     STRAY_LINES = "stray_lines"
     OWN_LABELS = "own_labels"

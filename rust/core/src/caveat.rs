@@ -24,9 +24,12 @@ pub enum Kind {
     Truncated,
     /// Truncated, rewritten or removed shortly after an earlier call read it.
     Changed,
+    /// Cut off or corrupt, so that a part of it is not read.
+    Damaged,
     NotText,
     /// An archive of a type that is not opened.
     Packed,
+    /// Parquet that is no export of ours.
     Parquet,
     /// A pipe or a device.
     Pipe,
@@ -39,8 +42,10 @@ pub enum Kind {
     NoTimes,
     NoYear,
     NoDate,
-    /// Lines end with CR alone.
-    LoneReturns,
+    /// Times with no year are later than the modification time, so their zone must be another.
+    AheadOfFile,
+    /// Times name a zone that means different things in different countries.
+    UnknownZone,
     /// The configured time format fits none of the first lines.
     FormatUnused,
     /// A file of records has lines that are none.
@@ -56,6 +61,7 @@ impl Kind {
             Self::Forbidden => "forbidden",
             Self::Truncated => "truncated",
             Self::Changed => "changed",
+            Self::Damaged => "damaged",
             Self::NotText => "not_text",
             Self::Packed => "packed",
             Self::Parquet => "parquet",
@@ -66,7 +72,8 @@ impl Kind {
             Self::NoTimes => "no_times",
             Self::NoYear => "no_year",
             Self::NoDate => "no_date",
-            Self::LoneReturns => "lone_returns",
+            Self::AheadOfFile => "ahead_of_file",
+            Self::UnknownZone => "unknown_zone",
             Self::FormatUnused => "format_unused",
             Self::StrayLines => "stray_lines",
             Self::OwnLabels => "own_labels",

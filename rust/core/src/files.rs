@@ -4,21 +4,29 @@
 //! blocks on all cores. Files are read through buffers and never mapped, because truncating a
 //! mapped file kills its reader.
 
+mod archives;
 mod blocks;
 mod copying;
+mod downloads;
 mod entries;
 mod foreign;
 mod index;
+mod journal;
 mod layout;
 mod lines;
 mod listing;
 mod pass;
+mod piped;
+mod raw;
 mod records;
 mod region;
+mod rotation;
 mod search;
 mod set;
 mod shape;
+mod snapshot;
 mod sorted;
+mod starts;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -79,7 +87,7 @@ impl Backend for Files {
         let lost: Vec<_> = (losses.iter().map(|loss| add_labels(&loss.caveat.file))).collect();
         let ids: Vec<_> = (files.iter().map(|file| add_labels(&file.snapshot.path))).collect();
         for (loss, id) in losses.into_iter().zip(lost) {
-            if loss.has_own_labels || search.selects(labels.labels(id)) {
+            if search::may_select(search, &loss.layout, labels.labels(id)) {
                 call.report(loss.caveat);
             }
         }
@@ -91,7 +99,6 @@ impl Backend for Files {
         let indexes: Vec<_> = files.iter().map(LogFile::index).collect();
         let mut jobs = Vec::new();
         for (number, file) in files.iter().enumerate() {
-            file.report_assumptions(call);
             if let Some(start) = indexes[number].unread {
                 jobs.extend(
                     Job::unread(file, start)?
@@ -102,8 +109,8 @@ impl Backend for Files {
         }
         let found = Mutex::new(vec![Vec::new(); files.len()]);
         Pass::new(&files, jobs, call).run(usize::MAX, |feed| {
-            while let Some((number, Block::Unread { offset })) = feed.next(|_| Some(0..0))? {
-                let block = (offset, feed.buffer.bytes());
+            while let Some((number, Block::Unread(place))) = feed.next(|_| Some(0..0))? {
+                let block = (place, feed.buffer.bytes());
                 let region = entries::read(files[number].layout(), block, 0..0, None, |_| Ok(()))?;
                 lock(&found)[number].push(region);
             }
@@ -111,7 +118,9 @@ impl Backend for Files {
         })?;
         let (mut first, mut last) = (i64::MAX, i64::MIN);
         for ((file, index), regions) in files.iter().zip(indexes).zip(lock(&found).drain(..)) {
-            for region in &file.keep(index.completed(regions)).regions {
+            let index = index.completed(regions);
+            file.report(&index.regions, true, call);
+            for region in &file.keep(index).regions {
                 (first, last) = (first.min(region.first), last.max(region.last));
             }
         }

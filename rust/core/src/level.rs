@@ -112,3 +112,28 @@ pub(crate) fn word_in(line: &str) -> Option<&str> {
     head.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'))
         .find(|&word| word == "WARNING" || Severity::of(word).is_some_and(|it| it.name() == word))
 }
+
+/// The first word near the start of a line that spells a level, in any case.
+pub(crate) fn first_in(line: &str) -> Option<Severity> {
+    let head = &line.as_bytes()[..line.len().min(120)];
+    // A colour code ends with a letter, which is no part of the word after it.
+    let uncoloured = |word: &[u8]| match word.iter().position(|byte| !byte.is_ascii_digit()) {
+        Some(at @ 1..) if word[at] == b'm' => Severity::spelled(&word[at + 1..]),
+        _ => Severity::spelled(word),
+    };
+    (head.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'))).find_map(uncoloured)
+}
+
+/// Whether a line of JSON names a level, or another member that only a log record has.
+pub(crate) fn is_named_in(json: &str) -> bool {
+    let names = [
+        r#"level""#,
+        r#"Level""#,
+        r#""levelname""#,
+        r#""severity"#,
+        r#""lvl""#,
+        r#""msg""#,
+        r#""@m"#,
+    ];
+    names.iter().any(|name| json.contains(name))
+}

@@ -22,6 +22,7 @@ pub mod record;
 pub mod reply;
 pub mod sample;
 pub mod store;
+mod stored;
 pub mod summary;
 pub mod template;
 mod text;

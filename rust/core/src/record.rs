@@ -7,6 +7,7 @@ pub mod ansi;
 mod context;
 mod definitions;
 mod formats;
+mod glance;
 mod header;
 mod instance;
 mod java_regex;
@@ -28,6 +29,7 @@ use foldhash::quality::FixedState;
 
 pub use crate::level::Severity;
 pub use formats::{Formats, JsonProfile};
+pub(crate) use glance::{Prefix, syntax_of};
 pub(crate) use labelled::Labelled;
 pub use names::{LabelUse, label_use, names_a_cause, stream_key};
 pub use parts::{FieldUse, Kind};

@@ -3,15 +3,22 @@
 mod clock;
 mod cursor;
 mod format;
+mod habits;
 mod locate;
 mod spellings;
 mod words;
+mod zones;
+
+use jiff::civil;
 
 pub(crate) use clock::{Clock, Orders};
 pub(crate) use format::TimeFormat;
-pub(crate) use locate::{Forms, Locator};
+pub(crate) use habits::learn;
+pub(crate) use locate::Locator;
 pub(crate) use spellings::time_length;
 pub(crate) use spellings::whole_value;
+pub(crate) use words::{Rank, names_the_time, time_field};
+pub(crate) use zones::Zone;
 
 pub(crate) const SECOND: i64 = 1_000_000_000;
 
@@ -23,8 +30,7 @@ pub(crate) enum Stamp {
         date: Date,
         /// Nanoseconds since midnight.
         clock: i64,
-        /// Seconds east of UTC.
-        offset: Option<i32>,
+        zone: Option<Zone>,
     },
 }
 
@@ -41,36 +47,20 @@ pub(crate) enum Date {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Day {
-    year: u32,
-    month: u32,
-    day: u32,
-}
+pub(crate) struct Day(civil::Date);
 
 impl Day {
     /// Only days of the calendar that a window of all time holds.
     #[inline]
     fn new(year: u32, month: u32, day: u32) -> Option<Self> {
-        let leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year == 2000);
-        let last = match month {
-            2 => 28 + u32::from(leap()),
-            4 | 6 | 9 | 11 => 30,
-            1..=12 => 31,
-            _ => return None,
-        };
-        ((1900..=2115).contains(&year) && (1..=last).contains(&day)).then_some(Self {
-            year,
-            month,
-            day,
-        })
+        let is_in_range = (1900..=2115).contains(&year) && month <= 12 && day <= 31;
+        let date = is_in_range.then(|| civil::Date::new(year as i16, month as i8, day as i8))?;
+        date.ok().map(Self)
     }
 
     #[inline]
     fn since_epoch(self) -> i64 {
-        // Years that start in March have their leap day last.
-        let year = self.year - u32::from(self.month < 3);
-        let day_of_year = (153 * ((self.month + 9) % 12) + 2) / 5 + self.day - 1;
-        i64::from(year * 365 + year / 4 - year / 100 + year / 400 + day_of_year) - 719_468
+        self.0.duration_since(civil::date(1970, 1, 1)).as_hours() / 24
     }
 }
 

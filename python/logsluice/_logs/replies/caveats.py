@@ -28,15 +28,12 @@ WORDS = {
         "Truncated, rewritten or removed since it was last read, so a result that spans both "
         "readings may lack lines: {files}."
     ),
-    Kind.DAMAGED: "Damaged, so the rest of it is not read: {files}.",
+    Kind.DAMAGED: "Damaged or cut off, so only what could be decoded is read: {files}.",
     Kind.NOT_TEXT: "Not UTF-8 text, nor UTF-16 with a byte order mark, so not read: {files}.",
-    Kind.PACKED: "Packed with neither gzip nor zstd, so not read (unpack it first): {files}.",
-    Kind.PARQUET: "Parquet is not read (query it with DuckDB, or export as jsonl): {files}.",
+    Kind.PACKED: "An archive of this type is not read (unpack it first): {files}.",
+    Kind.PARQUET: "Parquet that is no logsluice export is not read (DuckDB can query it): {files}.",
     Kind.PIPE: "A pipe or device is not read (save its output to a file): {files}.",
-    Kind.BANNER: (
-        "Text above the first time is taken for a banner and left out "
-        '(timeFormat "none" reads it): {files}.'
-    ),
+    Kind.BANNER: "An earlier version left out the text above the first time: {files}.",
     Kind.NO_MATCH: "No log file matches: {files}.",
     Kind.NOT_NAMED_LIKE_LOG: (
         "Not read, as a folder stands only for the files in it that are named like logs: {files}."
@@ -47,8 +44,7 @@ WORDS = {
         "modification time, in line order: {files}."
     ),
     Kind.NO_YEAR: (
-        "Times have no year, so each is given the latest that is not after its file's "
-        "modification time: {files}."
+        "Times have no year, so it is taken from their file's modification time: {files}."
     ),
     Kind.NO_DATE: (
         "Times have no date, so each is put in the 24 hours before its file's modification time: "
@@ -58,9 +54,6 @@ WORDS = {
         "Times are later than their file's modification time, so timezone may be wrong: {files}."
     ),
     Kind.UNKNOWN_ZONE: "Times name an unknown zone, so they are read in timezone: {files}.",
-    Kind.LONE_RETURNS: (
-        "Lines end with CR alone, so they are read as one (convert them to LF): {files}."
-    ),
     Kind.FORMAT_UNUSED: "timeFormat fits none of the first lines, so it is not used for: {files}.",
     Kind.STRAY_LINES: (
         "Some lines are not whole records, and are read as text with the time of the record "

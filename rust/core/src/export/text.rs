@@ -8,8 +8,8 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
 use super::{Lines, Sink, Stored, check_before, open_locked};
-use crate::json::write_string;
-use crate::{Entry, Error, Labels, Result};
+use crate::stored::jsonl;
+use crate::{Entry, Error, Result};
 
 /// Small enough to stay in the processor's cache between being made and being written.
 const PLAIN_BLOCK_BYTES: usize = 256 * 1024;
@@ -103,7 +103,7 @@ impl Sink for TextSink {
         let before = out.len();
         match &mut self.lines {
             Lines::Raw => out.extend_from_slice(entry.line.as_bytes()),
-            Lines::Jsonl => write_json(entry, out),
+            Lines::Jsonl => jsonl::write(entry, out),
             Lines::Template(template) => template.render(entry, out),
         }
         out.push(b'\n');
@@ -170,31 +170,4 @@ impl Sink for TextSink {
             _ => None,
         }
     }
-}
-
-fn write_json(entry: Entry<'_>, out: &mut Vec<u8>) {
-    out.extend_from_slice(br#"{"ts":""#);
-    out.extend_from_slice(itoa::Buffer::new().format(entry.ts).as_bytes());
-    out.extend_from_slice(br#"","labels":"#);
-    write_object(entry.labels, out);
-    out.extend_from_slice(br#","line":"#);
-    write_string(entry.line, out);
-    if !entry.metadata.is_empty() {
-        out.extend_from_slice(br#","metadata":"#);
-        write_object(entry.metadata, out);
-    }
-    out.push(b'}');
-}
-
-fn write_object(labels: Labels<'_>, out: &mut Vec<u8>) {
-    out.push(b'{');
-    for (index, (name, value)) in labels.iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        write_string(name, out);
-        out.push(b':');
-        write_string(value, out);
-    }
-    out.push(b'}');
 }

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use super::lines::{decode, line_start, next_line, trim};
+use super::lines::{MAX_ENTRY_BYTES, decode, line_start, next_line, trim};
 use super::records::{Record, Wrapper};
+use super::region::{Above, Place};
 use super::shape::Shape;
-use super::text::{Snapshot, Text};
+use super::snapshot::Snapshot;
+use super::starts::{self, Top};
+use super::text::Text;
 use crate::logql::Call;
 use crate::time::Clock;
 use crate::{Error, Result};
 
-/// The longest line, and the longest entry of several lines.
-const MAX_ENTRY_BYTES: usize = 16 << 20;
 /// Small enough to stay in a core's cache between the read and the search.
 pub(super) const BLOCK_BYTES: usize = if cfg!(any(test, fuzzing)) {
     512
@@ -78,6 +79,7 @@ pub(super) struct Blocks<'a> {
     clock: Option<Clock>,
     /// What is still to be read. It starts and ends between entries.
     rest: Range<u64>,
+    above: Above,
     /// Opened at the first read and closed after the last.
     text: Option<Text<'a>>,
     /// Read already, and the start of the next block.
@@ -90,24 +92,30 @@ impl<'a> Blocks<'a> {
         shape: &'a Shape,
         clock: Option<Clock>,
         rest: Range<u64>,
+        above: Above,
     ) -> Self {
         Self {
             file,
             shape,
             clock,
             rest,
+            above,
             text: None,
             carry: Vec::new(),
         }
     }
 
-    /// Puts the next block in `buffer`, and returns its offset in the text.
-    pub(super) fn next(&mut self, buffer: &mut Buffer, call: &Call) -> Result<Option<u64>> {
+    /// Puts the next block in `buffer`, and returns its place in the text.
+    pub(super) fn next(&mut self, buffer: &mut Buffer, call: &Call) -> Result<Option<Place>> {
         let Range { start, end } = std::mem::take(&mut self.rest);
         if start >= end {
             return Ok(None);
         }
-        let mut text = self.text.take().map_or_else(|| self.file.text(), Ok)?;
+        let mut text = self.text.take().map_or_else(|| Text::open(self.file), Ok)?;
+        let place = Place {
+            offset: start,
+            above: self.above,
+        };
         let mut carry = std::mem::take(&mut self.carry);
         buffer.start_at(&mut text, start, call)?;
         buffer.spare(carry.len()).copy_from_slice(&carry);
@@ -119,20 +127,24 @@ impl<'a> Blocks<'a> {
                 self.check_lengths(buffer.bytes(), start)?;
             }
             if filled < step {
-                return Ok(Some(start));
+                return Ok(Some(place));
             }
-            if let Some(cut) = self.last_cut(buffer.bytes()) {
+            let mut cut = self.last_cut(buffer.bytes());
+            if cut.is_none() && buffer.length >= 4 * BLOCK_BYTES {
+                cut = self.untimed_cut(buffer.bytes())?;
+            }
+            if let Some(cut) = cut {
                 buffer.bytes()[cut..].clone_into(&mut carry);
                 buffer.length = cut;
                 (self.rest, self.text, self.carry) = (start + cut as u64..end, Some(text), carry);
-                return Ok(Some(start));
+                return Ok(Some(place));
             }
         }
     }
 
     /// A place between entries shortly after `offset`, in a file that can seek.
     pub(super) fn cut_near(&mut self, offset: u64) -> Result<Option<u64>> {
-        let mut text = self.file.text()?;
+        let mut text = Text::open(self.file)?;
         text.approach(offset, &mut [])?;
         let bytes = text.take((BLOCK_BYTES / 4).max(4096))?;
         let first = next_line(&bytes, 0);
@@ -157,6 +169,37 @@ impl<'a> Blocks<'a> {
         None
     }
 
+    /// The start of a late entry that has no time, for a long stretch in which none has.
+    fn untimed_cut(&mut self, bytes: &[u8]) -> Result<Option<usize>> {
+        let text = decode(&bytes[..line_start(bytes, bytes.len())]);
+        let mut last = [None; 3];
+        let mut note = |ts, offset| {
+            last = [last[1], last[2], Some((ts, offset))];
+            Ok(())
+        };
+        match (self.shape, &mut self.clock) {
+            (Shape::Timed(locator), Some(clock)) => {
+                let first = trim(&text[..next_line(text.as_bytes(), 0)]);
+                let time = locator.find(first).and_then(|stamp| clock.instant(stamp));
+                let top = time.map_or(Top::Untimed(self.above), Top::Timed);
+                let others = locator.widened();
+                starts::split(&text, top, others.as_ref(), clock, |ts, at, _| note(ts, at))?;
+            }
+            (Shape::Headed, _) => starts::split_timeless(&text, |at, _| note(0, at))?,
+            _ => {}
+        }
+        // Whether the very last line starts an entry can depend on the line after it.
+        let [Some((ts, _)), Some((_, offset)), _] = last else {
+            return Ok(None);
+        };
+        self.above = Above::Entry(ts);
+        // Decoding may have changed the offsets, but not the number of lines.
+        let lines = memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count();
+        Ok(memchr::memchr_iter(b'\n', bytes)
+            .nth(lines - 1)
+            .map(|end| end + 1))
+    }
+
     fn starts_entry(&mut self, bytes: &[u8], line: Range<usize>) -> bool {
         let above = &bytes[..line.start];
         let text = decode(&bytes[line]);
@@ -168,6 +211,7 @@ impl<'a> Blocks<'a> {
             (Shape::Wrapped(_), _) => Record::parse(trim(&text)).is_some_and(|record| {
                 !matches!(record.wrapper, Wrapper::Container { .. }) || !ends_in_a_piece(above)
             }),
+            (Shape::Headed, _) => starts::is_timeless_head(trim(&text)),
             _ => true,
         }
     }
@@ -204,7 +248,7 @@ impl<'a> Blocks<'a> {
     /// Lines are counted only now that a number is needed.
     fn too_long(&self, offset: u64, problem: &str) -> Error {
         let count = || -> Result<usize> {
-            let (mut text, mut line) = (self.file.text()?, 1);
+            let (mut text, mut line) = (Text::open(self.file)?, 1);
             loop {
                 let bytes = text.take((offset - text.at).min(1 << 20) as usize)?;
                 if bytes.is_empty() {

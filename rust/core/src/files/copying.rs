@@ -25,7 +25,7 @@ pub(super) fn sorted_copy(file: &LogFile, index: &Index, call: &Call) -> Result<
     let chunks = Pass::new(std::slice::from_ref(file), jobs, call).run(MOST_THREADS, |feed| {
         let (mut run, mut chunks) = (Run::default(), Vec::new());
         while let Some((_, Block::Indexed(region))) = feed.next(|_| Some(i64::MIN..i64::MAX))? {
-            let block = (region.bytes.start, feed.buffer.bytes());
+            let block = (region.place(), feed.buffer.bytes());
             entries::read(file.layout(), block, i64::MIN..i64::MAX, None, |entry| {
                 run.push(entry);
                 Ok(())

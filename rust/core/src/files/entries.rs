@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use super::journal;
 use super::layout::Layout;
-use super::lines::{
-    Group, decode, filled_lines, for_groups, is_blank, line_start, next_line, trim,
-};
+use super::lines::{decode, filled_lines, for_groups, is_blank, line_start, next_line, trim};
 use super::records::{Record, Wrapper};
-use super::region::Region;
+use super::region::{Place, Region};
 use super::shape::Shape;
+use super::starts::{self, Top};
 use crate::Result;
 use crate::logql::Needle;
 use crate::time::Locator;
@@ -59,12 +59,15 @@ impl<'a> Raw<'a> {
 #[inline]
 pub(super) fn read(
     layout: &Layout,
-    (offset, bytes): (u64, &[u8]),
+    (Place { offset, above }, bytes): (Place, &[u8]),
     window: Range<i64>,
     needle: Option<&Needle>,
     each: impl FnMut(Raw<'_>) -> Result<()>,
 ) -> Result<Region> {
-    let region = Region::empty(offset..offset + bytes.len() as u64);
+    let region = Region {
+        above,
+        ..Region::empty(offset..offset + bytes.len() as u64)
+    };
     // Replacing invalid UTF-8 can make the text three times as long.
     let base = offset * 4;
     let mut reader = Reader {
@@ -81,6 +84,7 @@ pub(super) fn read(
         Shape::Timed(locator) => reader.timed(locator, &decode(bytes))?,
         Shape::Wrapped(_) => reader.wrapped(&decode(bytes))?,
         Shape::Untimed => reader.untimed(offset, bytes)?,
+        Shape::Headed => reader.headed(offset, bytes)?,
         Shape::Binary => {}
     }
     Ok(reader.region)
@@ -106,25 +110,68 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
 
     fn timed(&mut self, locator: &Locator, text: &str) -> Result<()> {
         let mut clock = self.layout.clock.clone();
+        let (mut other_clock, others) = (clock.clone(), locator.widened());
         let time = |line| clock.instant(locator.find(line)?);
         for_groups(text, self.needle, time, |group| {
-            let ts = group.head.unwrap_or(self.layout.first_time);
-            let blank = || is_blank(group.first) && filled_lines(group.rest).next().is_none();
-            if group.head.is_none() && blank() || !self.wants(ts) {
-                return Ok(());
-            }
-            let line = if group.rest.is_empty() {
-                group.first
-            } else {
-                join(&group, &mut self.scratch)
+            let top = match group.head {
+                Some(ts) if group.rest.is_empty() => {
+                    return self.entry(ts, group.offset, group.first);
+                }
+                Some(ts) => Top::Timed(ts),
+                None => Top::Untimed(self.region.above),
             };
-            (self.each)(Raw::plain(ts, self.base + group.offset as u64, line))
+            let each = |ts, at, lines| self.joined(ts, group.offset + at, lines);
+            starts::split(group.text, top, others.as_ref(), &mut other_clock, each)
         })?;
-        self.region.holds_until = clock.holds_until;
+        self.region.holds_until = clock.holds_until.min(other_clock.holds_until);
         Ok(())
     }
 
+    fn joined(&mut self, ts: i64, offset: usize, lines: &str) -> Result<()> {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let outcome = self.entry(ts, offset, join(lines, &mut scratch));
+        self.scratch = scratch;
+        outcome
+    }
+
+    #[inline]
+    fn entry(&mut self, ts: i64, offset: usize, line: &str) -> Result<()> {
+        if !self.wants(ts) {
+            return Ok(());
+        }
+        let decoded = self
+            .layout
+            .is_journal
+            .then(|| journal::with_text_message(line));
+        let line = decoded.as_ref().and_then(Option::as_deref).unwrap_or(line);
+        (self.each)(Raw::plain(ts, self.base + offset as u64, line))
+    }
+
     /// A nanosecond for each byte keeps the lines in order, wherever reading starts.
+    fn made_up_time(&self, offset: u64) -> i64 {
+        self.layout.first_time + (offset - self.layout.start) as i64
+    }
+
+    fn headed(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let text = decode(bytes);
+        // Decoding may have moved the lines. These are the starts of one line, after and before it.
+        let (mut decoded, mut written) = (0, 0);
+        let head = |line| starts::is_timeless_head(line).then_some(());
+        for_groups(&text, self.needle, head, |group| {
+            let mut each = |at: usize, lines| {
+                while decoded < group.offset + at {
+                    decoded = next_line(text.as_bytes(), decoded);
+                    written = next_line(bytes, written);
+                }
+                self.joined(self.made_up_time(offset + written as u64), written, lines)
+            };
+            match group.rest {
+                "" if group.head.is_some() => each(0, group.text),
+                _ => starts::split_timeless(group.text, each),
+            }
+        })
+    }
+
     fn untimed(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
         let mut at = 0;
         while at < bytes.len() {
@@ -136,10 +183,7 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
             }
             let end = next_line(bytes, at);
             let text = decode(&bytes[at..end]);
-            let (ts, line) = (
-                self.layout.first_time + (offset - self.layout.start) as i64 + at as i64,
-                trim(&text),
-            );
+            let (ts, line) = (self.made_up_time(offset + at as u64), trim(&text));
             if !is_blank(line) && self.wants(ts) {
                 (self.each)(Raw::plain(ts, self.base + at as u64, line))?;
             }
@@ -234,7 +278,7 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
         if is_blank(line) {
             return Ok(());
         }
-        self.region.has_stray_line = true;
+        self.region.stray_lines += 1;
         if self.wants(ts) {
             (self.each)(Raw::plain(ts, self.base + offset as u64, line))
         } else {
@@ -251,9 +295,9 @@ struct Pieces<'a> {
     line: String,
 }
 
-fn join<'a>(group: &Group<'_, i64>, entry: &'a mut String) -> &'a str {
+fn join<'a>(lines: &str, entry: &'a mut String) -> &'a str {
     entry.clear();
-    for (_, line) in filled_lines(group.first).chain(filled_lines(group.rest)) {
+    for (_, line) in filled_lines(lines) {
         entry.push_str(line);
         entry.push('\n');
     }
@@ -262,10 +306,11 @@ fn join<'a>(group: &Group<'_, i64>, entry: &'a mut String) -> &'a str {
 }
 
 /// Whether every entry that holds `needle` also holds it as the file spells that entry.
-pub(super) fn shows(shape: &Shape, needle: &Needle) -> bool {
+pub(super) fn shows(layout: &Layout, needle: &Needle) -> bool {
     let never_escaped = |byte: u8| byte.is_ascii_alphanumeric() || b" -_.:,".contains(&byte);
-    match shape {
-        Shape::Timed(_) | Shape::Untimed | Shape::Binary => true,
+    match layout.shape {
+        _ if layout.is_journal => false,
+        Shape::Timed(_) | Shape::Untimed | Shape::Headed | Shape::Binary => true,
         // The text may be cut into pieces anywhere.
         Shape::Wrapped(Wrapper::Container { .. }) => false,
         Shape::Wrapped(_) => needle

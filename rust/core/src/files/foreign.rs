@@ -8,11 +8,11 @@ pub(super) fn reason(sample: &[u8]) -> Option<Kind> {
     let starts_zeros = |pair: &&[u8]| pair[0] != 0 && pair[1] == 0;
     match head {
         [b'P', b'A', b'R', b'1', 0..0x20, ..] => Some(Kind::Parquet),
-        [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]
-        | [b'P', b'K', 3, 4, ..]
+        [b'P', b'K', 3, 4, ..]
+        | [0x1f, 0x9d, ..]
         | [b'7', b'z', 0xbc, 0xaf, ..]
         | [4, 0x22, 0x4d, 0x18, ..] => Some(Kind::Packed),
+        _ if head.get(257..262) == Some(b"ustar") => Some(Kind::Packed),
         // A crash leaves a run of zeros in a text file, but not many.
         _ => (head.windows(2).filter(starts_zeros).count() >= 8).then_some(Kind::NotText),
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::region::Region;
+use super::region::{Place, Region};
 use super::sorted::SortedCopy;
 
 #[derive(Clone, Debug)]
@@ -10,16 +10,16 @@ pub(super) struct Index {
     /// In the order of the file, with no gaps.
     pub(super) regions: Vec<Region>,
     /// Where the text starts that no region covers yet.
-    pub(super) unread: Option<u64>,
+    pub(super) unread: Option<Place>,
     /// Stands in for the first regions.
     pub(super) copy: Option<Arc<SortedCopy>>,
 }
 
 impl Index {
-    pub(super) fn starting_at(offset: u64) -> Self {
+    pub(super) fn starting_at(start: Place) -> Self {
         Self {
             regions: Vec::new(),
-            unread: Some(offset),
+            unread: Some(start),
             copy: None,
         }
     }
@@ -44,11 +44,7 @@ impl Index {
         let kept = self.regions[..closed].iter().take_while(holding).count();
         Self {
             regions: self.regions[..kept].to_vec(),
-            unread: self
-                .regions
-                .get(kept)
-                .map(|region| region.bytes.start)
-                .or(self.unread),
+            unread: self.regions.get(kept).map(Region::place).or(self.unread),
             copy: self.copy.clone().filter(|copy| copy.replaces <= kept),
         }
     }

@@ -1,23 +1,29 @@
 //! How one file is written, learned from its first lines.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
 use super::blocks::{Blocks, Buffer};
-use super::foreign;
 use super::lines::{decode, filled_lines, line_start, trim};
 use super::records::Record;
+use super::region::Above;
 use super::shape::Shape;
-use super::text::{Snapshot, Text};
+use super::snapshot::Snapshot;
+use super::text::Text;
+use super::{foreign, journal, starts};
 use crate::caveat::Kind;
 use crate::logql::Call;
-use crate::time::{Clock, Date, Forms, Locator, Orders, SECOND, Stamp, TimeFormat};
+use crate::record::{Prefix, ansi};
+use crate::time::{self, Clock, Date, Locator, Orders, SECOND, Stamp, TimeFormat, Zone};
 use crate::{Error, Result};
 
 /// The sample grows through these sizes until it shows a time. The last holds the longest line.
 const SAMPLE_BYTES: [usize; 3] = [64 << 10, 1 << 20, 17 << 20];
 const LONGEST_BANNER: usize = 40;
+/// How many lines show the direction of a file, and what its records look like.
+const TELLING_LINES: usize = 200;
 
 /// The connection's settings for times.
 #[derive(Debug)]
@@ -37,12 +43,17 @@ pub(super) struct Layout {
     pub(super) can_seek: bool,
     /// Dates so far read the same in any order, but later ones may not.
     pub(super) order_is_open: bool,
-    pub(super) remarks: Vec<Kind>,
+    pub(super) is_newest_first: bool,
+    pub(super) is_journal: bool,
+    /// A prefix, such as that of kubectl or syslog, names the service of its lines.
+    pub(super) names_services: bool,
+    /// The caveats that every reading of it has, each with its detail.
+    pub(super) assumed: Vec<(Kind, String)>,
 }
 
 impl Layout {
     pub(super) fn learn(file: &Snapshot, timing: &Timing, call: &Call) -> Result<Self> {
-        let mut text = file.text()?;
+        let mut text = Text::open(file)?;
         let (start, mut bytes) = skip_zeros(&mut text, call)?;
         let mut layout = Self {
             shape: Shape::Untimed,
@@ -51,11 +62,11 @@ impl Layout {
             first_time: file.version.modified / SECOND * SECOND,
             can_seek: text.can_seek(),
             order_is_open: false,
-            remarks: Vec::new(),
+            is_newest_first: false,
+            is_journal: false,
+            names_services: false,
+            assumed: Vec::new(),
         };
-        if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-            layout.remarks.push(Kind::LoneReturns);
-        }
         for size in SAMPLE_BYTES {
             bytes.extend(text.take(size - bytes.len())?);
             let ended = bytes.len() < size;
@@ -66,7 +77,7 @@ impl Layout {
             };
             if let Some(reason) = foreign::reason(&bytes) {
                 layout.shape = Shape::Binary;
-                layout.remarks = vec![reason];
+                layout.assume(reason);
                 return Ok(layout);
             }
             let sample = decode(&bytes[..whole_lines]);
@@ -74,27 +85,39 @@ impl Layout {
                 .map(|(_, line)| line)
                 .take(20_000)
                 .collect();
-            if let Some(shape) = shape_of(&lines, timing) {
+            let shape = shape_of(&lines, timing, &layout.clock);
+            let is_text = !matches!(shape, Some(Shape::Wrapped(_)));
+            layout.names_services = is_text && is_usual(&lines, names_a_service);
+            if let Some(shape) = shape {
                 layout.shape = shape;
                 layout.settle_times(file, timing, &lines, call)?;
-                layout.find_first_time(&lines);
+                layout.settle_order(&lines, matches!(file.download.get(), Some(Some(_))));
+                layout.is_journal = lines.iter().take(3).any(|line| journal::is_entry(line));
                 return Ok(layout);
             }
             if ended || size > SAMPLE_BYTES[0] && lines.len() > LONGEST_BANNER {
+                let is_line_by_line = timing.format.as_ref().is_some_and(|it| it.is_none());
+                if !is_line_by_line && is_usual(&lines, starts::is_timeless_head) {
+                    layout.shape = Shape::Headed;
+                }
                 break;
             }
         }
         if !bytes.trim_ascii().is_empty() {
-            layout.remarks.push(Kind::NoTimes);
+            layout.assume(Kind::NoTimes);
         }
         Ok(layout)
+    }
+
+    fn assume(&mut self, kind: Kind) {
+        self.assumed.push((kind, String::new()));
     }
 
     fn stamp(&self, line: &str) -> Option<Stamp> {
         match &self.shape {
             Shape::Timed(locator) => locator.find(line),
             Shape::Wrapped(_) => Record::parse(line).map(|record| record.stamp),
-            Shape::Untimed | Shape::Binary => None,
+            Shape::Untimed | Shape::Headed | Shape::Binary => None,
         }
     }
 
@@ -112,24 +135,44 @@ impl Layout {
         lines: &[&str],
         call: &Call,
     ) -> Result<()> {
-        let dates: Vec<_> = lines.iter().filter_map(|line| self.date(line)).collect();
+        let stamps: Vec<_> = lines.iter().filter_map(|line| self.stamp(line)).collect();
+        let (mut dates, mut ambiguous) = (Vec::new(), None);
+        for stamp in stamps {
+            if let Stamp::Civil { date, zone, .. } = stamp {
+                dates.push(date);
+                if let Some(Zone::Ambiguous(name)) = zone {
+                    ambiguous = Some(name);
+                }
+            }
+        }
+        if let Some(name) =
+            ambiguous.filter(|_| timing.zone.iana_name().is_some_and(|it| it == "UTC"))
+        {
+            self.assumed.push((Kind::UnknownZone, decode(&name).into()));
+        }
         if dates
             .iter()
             .any(|date| matches!(date, Date::NoYear { .. } | Date::Unordered(_, _, None)))
         {
-            self.remarks.push(Kind::NoYear);
+            self.assume(Kind::NoYear);
         }
         if dates.contains(&Date::Missing) {
-            self.remarks.push(Kind::NoDate);
+            self.assume(Kind::NoDate);
         }
-        let Shape::Timed(locator) = &self.shape else {
-            return Ok(());
+        let (is_format_unused, is_unordered) = match &self.shape {
+            Shape::Timed(locator) => (locator.format.is_none(), locator.forms.unordered),
+            _ => (
+                false,
+                dates.iter().any(|it| matches!(it, Date::Unordered(..))),
+            ),
         };
-        if timing.format.is_some() && locator.format.is_none() {
-            self.remarks.push(Kind::FormatUnused);
+        if timing.format.is_some() && is_format_unused {
+            self.assume(Kind::FormatUnused);
         }
-        if locator.forms.unordered {
-            let orders = self.date_orders(file, call)?;
+        if is_unordered {
+            let told = timing.format.as_ref().filter(|_| !is_format_unused);
+            let orders =
+                self.date_orders(told.map_or(Orders::ALL, |it| it.orders()), file, call)?;
             self.clock = Clock::new(&timing.zone, file.version.modified, orders);
             self.order_is_open = orders.count() > 1;
         }
@@ -137,9 +180,9 @@ impl Layout {
     }
 
     /// Reads on until a date such as 25/12 shows the order of day and month.
-    fn date_orders(&self, file: &Snapshot, call: &Call) -> Result<Orders> {
-        let (mut orders, mut doubtful) = (Orders::ALL, None);
-        let mut blocks = Blocks::new(file, &Shape::Untimed, None, self.start..u64::MAX);
+    fn date_orders(&self, mut orders: Orders, file: &Snapshot, call: &Call) -> Result<Orders> {
+        let (mut doubtful, all) = (None, self.start..u64::MAX);
+        let mut blocks = Blocks::new(file, &Shape::Untimed, None, all, Above::Nothing(0));
         let (mut buffer, mut number) = (Buffer::default(), 0);
         while orders.count() > 1 && blocks.next(&mut buffer, call)?.is_some() {
             for line in decode(buffer.bytes()).lines() {
@@ -172,8 +215,34 @@ impl Layout {
         }
     }
 
-    fn find_first_time(&mut self, lines: &[&str]) {
+    /// Finds the first time, and whether the file runs backward, as most downloads do.
+    fn settle_order(&mut self, lines: &[&str], is_download: bool) {
         let mut clock = self.clock.clone();
+        let is_wrapped = matches!(self.shape, Shape::Wrapped(_));
+        let timed = lines.iter().take(TELLING_LINES).filter_map(|line| {
+            let labels = is_wrapped.then(|| Record::parse(line).map(|record| record.labels));
+            Some((clock.instant(self.stamp(line)?)?, labels))
+        });
+        let timed: Vec<_> = timed.collect();
+        // One step back can be two threads of a program.
+        let least = if is_download || self.shape.has_own_labels() {
+            1
+        } else {
+            2
+        };
+        // A reply of Loki runs backward in each stream, and not from one stream to the next.
+        self.is_newest_first = [false, true].into_iter().any(|by_stream| {
+            let pairs = timed
+                .windows(2)
+                .filter(|it| !by_stream || it[0].1 == it[1].1);
+            let count = |step| {
+                pairs
+                    .clone()
+                    .filter(|it| it[1].0.cmp(&it[0].0) == step)
+                    .count()
+            };
+            count(Ordering::Greater) == 0 && count(Ordering::Less) >= least
+        });
         let first = lines
             .iter()
             .find_map(|line| clock.instant(self.stamp(line)?));
@@ -216,7 +285,21 @@ fn skip_zeros(text: &mut Text<'_>, call: &Call) -> Result<(u64, Vec<u8>)> {
     }
 }
 
-fn shape_of(lines: &[&str], timing: &Timing) -> Option<Shape> {
+/// Whether it holds for a third of the first unindented lines. The rest may be parts of messages.
+fn is_usual(lines: &[&str], holds: fn(&str) -> bool) -> bool {
+    let unindented = lines.iter().filter(|line| !line.starts_with([' ', '\t']));
+    let weight = |line: &&str| if holds(line) { 2 } else { -1 };
+    let weights = unindented.take(TELLING_LINES).map(weight);
+    weights
+        .reduce(|a, b| a + b)
+        .is_some_and(|sum: i32| sum >= 0)
+}
+
+fn names_a_service(line: &str) -> bool {
+    Prefix::of(&ansi::strip(line)).is_some_and(|prefix| !prefix.service().is_empty())
+}
+
+fn shape_of(lines: &[&str], timing: &Timing, clock: &Clock) -> Option<Shape> {
     let records = || lines.iter().filter_map(|line| Record::parse(line));
     let banner = lines
         .iter()
@@ -229,8 +312,8 @@ fn shape_of(lines: &[&str], timing: &Timing) -> Option<Shape> {
     }
     if let Some(format) = &timing.format {
         let locator = Locator {
-            forms: Forms::default(),
             format: Some(format.clone()),
+            ..Locator::default()
         };
         if format.is_none() {
             return None;
@@ -238,57 +321,5 @@ fn shape_of(lines: &[&str], timing: &Timing) -> Option<Shape> {
             return Some(Shape::Timed(locator));
         }
     }
-    forms_of(lines).map(|forms| {
-        Shape::Timed(Locator {
-            forms,
-            format: None,
-        })
-    })
-}
-
-/// Admits each doubtful form that gives a good share of the lines a time.
-fn forms_of(lines: &[&str]) -> Option<Forms> {
-    let timed_with = |forms| {
-        let locator = Locator {
-            forms,
-            format: None,
-        };
-        lines
-            .iter()
-            .filter(|line| locator.find(line).is_some())
-            .count()
-    };
-    let unindented = lines
-        .iter()
-        .filter(|line| !line.starts_with([' ', '\t']))
-        .count();
-    type Widen = fn(&mut Forms);
-    let additions: [(Widen, usize); 6] = [
-        (|forms| forms.unordered = true, 1),
-        (|forms| forms.after_words = true, unindented / 10),
-        (
-            |forms| (forms.unordered, forms.after_words) = (true, true),
-            unindented / 10,
-        ),
-        (|forms| forms.epoch = true, unindented / 10),
-        (
-            |forms| (forms.epoch, forms.after_words) = (true, true),
-            unindented / 2,
-        ),
-        (|forms| forms.clock_alone = true, unindented / 10),
-    ];
-    let mut forms = Forms::default();
-    let mut timed = timed_with(forms);
-    for (add, least) in additions {
-        if timed == lines.len() {
-            break;
-        }
-        let mut wider = forms;
-        add(&mut wider);
-        let gain = timed_with(wider).saturating_sub(timed);
-        if gain >= least.max(1 + usize::from(timed > 0)) && gain * 4 > timed {
-            (forms, timed) = (wider, timed + gain);
-        }
-    }
-    (timed > 0).then_some(forms)
+    time::learn(lines, clock).map(Shape::Timed)
 }

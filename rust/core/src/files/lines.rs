@@ -7,6 +7,9 @@ use memchr::{memchr, memrchr};
 use crate::Result;
 use crate::logql::Needle;
 
+/// The longest line, and the longest entry of several lines.
+pub(super) const MAX_ENTRY_BYTES: usize = 16 << 20;
+
 /// Bytes that are not UTF-8 become U+FFFD.
 #[inline]
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -19,8 +22,9 @@ pub(super) fn trim(mut line: &str) -> &str {
     while let [.., b'\n' | b'\r'] = line.as_bytes() {
         line = &line[..line.len() - 1];
     }
-    if let [0 | 0xef, ..] = line.as_bytes() {
-        line = line.trim_start_matches(['\0', '\u{feff}']);
+    // JSON text sequences, such as `journalctl -o json-seq`, open each record with 0x1e.
+    if let [0 | 0x1e | 0xef, ..] = line.as_bytes() {
+        line = line.trim_start_matches(['\0', '\u{1e}', '\u{feff}']);
     }
     line
 }
@@ -60,6 +64,8 @@ pub(super) struct Group<'a, H> {
     pub(super) offset: usize,
     pub(super) first: &'a str,
     pub(super) rest: &'a str,
+    /// Both, as they stand in the file.
+    pub(super) text: &'a str,
 }
 
 /// Calls `each` for the groups of `text`, or only for those that hold `needle`. `head` tells
@@ -108,6 +114,7 @@ pub(super) fn for_groups<'a, H>(
             offset: start,
             first: top.1,
             rest: &text[top.2..end],
+            text: &text[start..end],
         })?;
         at = end;
     }

@@ -13,8 +13,8 @@ const MAX_FILES: usize = 10_000;
 const MAX_VISITED: usize = 1_000_000;
 const MANIFEST: &str = ".manifest.json";
 /// A file in a named folder is a log when a part of its name is one of these.
-const LOG_WORDS: [&str; 8] = [
-    "log", "logs", "jsonl", "ndjson", "out", "err", "syslog", "messages",
+const LOG_WORDS: [&str; 9] = [
+    "log", "logs", "jsonl", "ndjson", "out", "err", "syslog", "messages", "parquet",
 ];
 
 /// The regular files that `patterns` name, in order, with repeats.
@@ -77,7 +77,8 @@ impl Walk<'_> {
                 // Links are not followed here, because they can form a loop.
                 ("**", _) if is_folder => self.descend(&path, parts)?,
                 ("**", _) => {}
-                (_, []) if self.passes_over(folder, &name) => {}
+                (_, []) if name.contains(MANIFEST) => {}
+                (_, []) if is_folder && is_parquet_export(&path) => self.add_named(&path)?,
                 (_, []) => self.add_file(path)?,
                 _ => self.descend(&path, rest)?,
             }
@@ -95,10 +96,12 @@ impl Walk<'_> {
         for (name, is_folder) in self.children(path)? {
             let child = path.join(&name);
             let name = name.to_string_lossy();
-            if name.starts_with('.') || self.passes_over(path, &name) {
+            if name.starts_with('.') || name.contains(MANIFEST) {
                 continue;
             }
-            if !is_folder
+            if is_folder && is_parquet_export(&child) {
+                self.add_named(&child)?;
+            } else if !is_folder
                 && name
                     .to_ascii_lowercase()
                     .split(['.', '-', '_'])
@@ -110,19 +113,6 @@ impl Walk<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Whether `name` is a manifest or Parquet, which exports put beside the files that can be read.
-    fn passes_over(&mut self, folder: &Path, name: &str) -> bool {
-        let is_parquet = name.contains(".parquet");
-        if name.contains(MANIFEST) {
-            return true;
-        } else if is_parquet && name.starts_with("part-") {
-            self.caveats.push(Kind::Parquet.about(folder));
-        } else if is_parquet {
-            self.caveats.push(Kind::Parquet.about(&folder.join(name)));
-        }
-        is_parquet
     }
 
     fn add_file(&mut self, path: PathBuf) -> Result<()> {
@@ -170,6 +160,11 @@ impl Walk<'_> {
         children.sort();
         Ok(children)
     }
+}
+
+/// Such a folder stands for its parts wherever a file could.
+fn is_parquet_export(folder: &Path) -> bool {
+    folder.join("part-000000.parquet").is_file()
 }
 
 fn is_absent(error: &std::io::Error) -> bool {

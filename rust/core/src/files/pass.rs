@@ -8,7 +8,7 @@ use std::thread;
 
 use super::blocks::{BLOCK_BYTES, Blocks, Buffer};
 use super::lock;
-use super::region::Region;
+use super::region::{Place, Region};
 use super::set::LogFile;
 use super::sorted::SortedCopy;
 use super::text::Text;
@@ -33,18 +33,18 @@ pub(super) enum Job<'a> {
 
 /// What a job gave. Text is in the thread's buffer.
 pub(super) enum Block<'a> {
-    Unread { offset: u64 },
+    Unread(Place),
     Indexed(&'a Region),
     Copied(&'a SortedCopy, &'a Region),
 }
 
 impl<'a> Job<'a> {
     /// Jobs for the text of `file` from `start` on, in its order.
-    pub(super) fn unread(file: &'a LogFile, start: u64) -> Result<Vec<Self>> {
-        let mut cuts = vec![start];
+    pub(super) fn unread(file: &'a LogFile, start: Place) -> Result<Vec<Self>> {
+        let mut cuts = vec![start.offset];
         if file.layout().can_seek {
-            let mut blocks = file.blocks(0..0);
-            for offset in (start..file.snapshot.version.size)
+            let mut blocks = file.blocks(0..0, start.above);
+            for offset in (start.offset..file.snapshot.version.size)
                 .step_by(PART_BYTES)
                 .skip(1)
             {
@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
         cuts.push(u64::MAX);
         Ok(cuts
             .windows(2)
-            .map(|cut| Self::Unread(file.blocks(cut[0]..cut[1])))
+            .map(|cut| Self::Unread(file.blocks(cut[0]..cut[1], start.above)))
             .collect())
     }
 
@@ -87,9 +87,9 @@ impl<'a> Job<'a> {
     ) -> Result<Option<Block<'a>>> {
         let wanted = |region: &&Region| window.as_ref().is_some_and(|window| region.meets(window));
         match self {
-            Self::Unread(blocks) if window.is_some() => Ok(blocks
-                .next(buffer, call)?
-                .map(|offset| Block::Unread { offset })),
+            Self::Unread(blocks) if window.is_some() => {
+                Ok(blocks.next(buffer, call)?.map(Block::Unread))
+            }
             Self::Unread(_) => {
                 *self = Self::Regions(VecDeque::new(), None);
                 Ok(None)
@@ -99,7 +99,7 @@ impl<'a> Job<'a> {
                 let Some(region) = std::iter::from_fn(|| regions.pop_front()).find(wanted) else {
                     return Ok(None);
                 };
-                let mut text = text.map_or_else(|| file.snapshot.text(), Ok)?;
+                let mut text = text.map_or_else(|| Text::open(&file.snapshot), Ok)?;
                 buffer.load(&mut text, &region.bytes, call)?;
                 *open = (!regions.is_empty()).then_some(text);
                 Ok(Some(Block::Indexed(region)))

@@ -1,4 +1,4 @@
-//! Formats that wrap each log line: our exports, logcli's, Docker's and CRI's.
+//! Formats that wrap each log line: our exports, logcli's and Grafana's, Docker's and CRI's.
 
 use crate::container::{self, Wrapped};
 use crate::json::{Encoded, Invalid, Scanner};
@@ -7,6 +7,7 @@ use crate::time::{Stamp, whole_value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wrapper {
     Export,
+    /// logcli's records, and what [downloads](super::downloads) are rewritten into.
     Logcli,
     /// A runtime cuts long lines into pieces, of which only the last is `complete`.
     Container {
@@ -58,10 +59,11 @@ impl<'a> Record<'a> {
         json.object(|json, name| {
             match name.raw {
                 "ts" => ts = Some(json.string()?.raw),
-                "labels" => labels = Some(strings(text, json)?),
+                "labels" | "fields" => labels = Some(strings(text, json)?),
                 "line" => line = Some(json.string()?),
                 "metadata" => metadata = Some(strings(text, json)?),
                 "timestamp" => timestamp = Some(json.string()?.raw),
+                "date" | "timestampNs" => drop(json.string()?),
                 _ => return Err(Invalid),
             }
             Ok(())
@@ -70,7 +72,7 @@ impl<'a> Record<'a> {
         .filter(|()| json.peek().is_none())?;
         let (wrapper, stamp) = match ts.zip(labels) {
             Some((ts, _)) => (Wrapper::Export, Stamp::Epoch(ts.parse().ok()?)),
-            None => (Wrapper::Logcli, whole_value(timestamp?.as_bytes())?),
+            None => (Wrapper::Logcli, stamp_of(timestamp?)?),
         };
         let [labels, metadata] = [labels, metadata].map(Option::unwrap_or_default);
         Some(Self {
@@ -81,6 +83,12 @@ impl<'a> Record<'a> {
             metadata,
         })
     }
+}
+
+/// A number that is no epoch of this century is Loki's nanoseconds all the same.
+#[inline]
+fn stamp_of(time: &str) -> Option<Stamp> {
+    whole_value(time.as_bytes()).or_else(|| time.parse().ok().map(Stamp::Epoch))
 }
 
 /// Steps over an object whose values are all strings, and returns it as written.

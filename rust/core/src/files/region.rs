@@ -2,26 +2,43 @@
 
 use std::ops::Range;
 
+/// What gives its time to a line with none at the top of a block.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Above {
+    /// The block is the file's first, and this is the file's first time.
+    Nothing(i64),
+    Entry(i64),
+}
+
+/// Where a block starts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub(super) offset: u64,
+    pub(super) above: Above,
+}
+
 /// A block, and the times of its entries.
 #[derive(Clone, Debug)]
 pub(super) struct Region {
     pub(super) bytes: Range<u64>,
+    pub(super) above: Above,
     pub(super) first: i64,
     pub(super) last: i64,
     /// If the file is modified later than this, times without a year may have to be read anew.
     pub(super) holds_until: i64,
-    /// Whether a file of records has a line here that is none.
-    pub(super) has_stray_line: bool,
+    /// In a file of records, the lines that are none.
+    pub(super) stray_lines: u64,
 }
 
 impl Region {
     pub(super) fn empty(bytes: Range<u64>) -> Self {
         Self {
             bytes,
+            above: Above::Nothing(0),
             first: i64::MAX,
             last: i64::MIN,
             holds_until: i64::MAX,
-            has_stray_line: false,
+            stray_lines: 0,
         }
     }
 
@@ -29,6 +46,11 @@ impl Region {
     pub(super) fn include(&mut self, ts: i64) {
         self.first = self.first.min(ts);
         self.last = self.last.max(ts);
+    }
+
+    pub(super) fn place(&self) -> Place {
+        let (offset, above) = (self.bytes.start, self.above);
+        Place { offset, above }
     }
 
     pub(super) fn size(&self) -> u64 {

@@ -8,13 +8,14 @@ use super::blocks::BLOCK_BYTES;
 use super::copying;
 use super::entries::{self, Raw};
 use super::index::Index;
+use super::layout::Layout;
 use super::lock;
 use super::pass::{Block, Feed, Job, Pass};
 use super::records::Wrapper;
 use super::region::Region;
 use super::set::LogFile;
 use super::shape::Shape;
-use super::streams::Streams;
+use super::streams::{self, Streams};
 use crate::caveat::Kind;
 use crate::logql::{Call, Needle, Search, Sink};
 use crate::{Error, Labels, Result};
@@ -42,7 +43,6 @@ struct Target<'a> {
 struct Findings {
     new_regions: Vec<Region>,
     read_again: Vec<Region>,
-    has_stray_line: bool,
 }
 
 pub(super) fn run<'a>(
@@ -75,6 +75,14 @@ pub(super) fn run<'a>(
         target.finish(search);
     }
     Ok(())
+}
+
+/// Whether the selector could match an entry of a file that has this layout and these labels.
+pub(super) fn may_select(search: &Search<'_>, layout: &Layout, labels: Labels<'_>) -> bool {
+    match streams::have_services(layout, labels) {
+        true => search.selects_but_for(labels, streams::SERVICE),
+        false => layout.shape.has_own_labels() || search.selects(labels),
+    }
 }
 
 /// First what must be read in any case, then regions from the end that the search wants.
@@ -133,9 +141,12 @@ fn fill<'a>(
             return Ok(false);
         };
         let target = &targets[number];
+        let layout = target.file.layout();
         current.take_if(|(file, _)| *file != number);
         let (_, streams) =
-            current.get_or_insert_with(|| (number, Streams::new(search, target.labels)));
+            current.get_or_insert_with(|| (number, Streams::new(search, target.labels, layout)));
+        // In a file that runs backward, the lines on one timestamp do so too.
+        let flip = u64::from(layout.is_newest_first) * ((1 << FILE_SHIFT) - 1);
         let (before, mut passed_over) = (offered, false);
         target.read(block, feed.buffer.bytes(), search, |raw| {
             let stream = streams.of(&raw);
@@ -144,10 +155,8 @@ fn fill<'a>(
                 return Ok(());
             }
             offered += raw.line.len() + 1;
-            sink.push(
-                streams.entry(&raw, stream),
-                (number as u64) << FILE_SHIFT | raw.position,
-            )
+            let position = (number as u64) << FILE_SHIFT | (raw.position ^ flip);
+            sink.push(streams.entry(&raw, stream), position)
         })?;
         target.offered.fetch_or(offered > before, Relaxed);
         target.passed_over.fetch_or(passed_over, Relaxed);
@@ -157,8 +166,7 @@ fn fill<'a>(
 
 impl<'a> Target<'a> {
     fn new(file: &'a LogFile, labels: Labels<'a>, search: &'a Search<'a>) -> Result<Self> {
-        let shape = &file.layout().shape;
-        let selected = shape.has_own_labels() || search.selects(labels);
+        let selected = may_select(search, file.layout(), labels);
         Ok(Self {
             file,
             labels,
@@ -170,7 +178,7 @@ impl<'a> Target<'a> {
             selected,
             needle: search
                 .needle()
-                .filter(|needle| entries::shows(shape, needle)),
+                .filter(|needle| entries::shows(file.layout(), needle)),
             found: Mutex::default(),
             offered: AtomicBool::new(false),
             passed_over: AtomicBool::new(false),
@@ -185,6 +193,7 @@ impl<'a> Target<'a> {
     fn is_answered(&self, search: &Search<'_>) -> bool {
         !search.reads_lines()
             && !self.file.layout().shape.has_own_labels()
+            && !streams::have_services(self.file.layout(), self.labels)
             && self.offered.load(Relaxed)
     }
 
@@ -201,20 +210,19 @@ impl<'a> Target<'a> {
         search: &Search<'_>,
         each: impl FnMut(Raw<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (offset, needle) = match block {
+        let (place, needle) = match block {
             Block::Copied(copy, chunk) => return copy.read(chunk, search.window(), each),
-            Block::Indexed(region) => (region.bytes.start, self.needle),
-            Block::Unread { offset } => (offset, self.needle.filter(|_| !self.is_indexing())),
+            Block::Indexed(region) => (region.place(), self.needle),
+            Block::Unread(place) => (place, self.needle.filter(|_| !self.is_indexing())),
         };
         let seen = entries::read(
             self.file.layout(),
-            (offset, bytes),
+            (place, bytes),
             search.window(),
             needle,
             each,
         )?;
         let mut found = lock(&self.found);
-        found.has_stray_line |= seen.has_stray_line;
         match block {
             Block::Indexed(region) => found.read_again.push(region.clone()),
             _ => found.new_regions.push(seen),
@@ -224,26 +232,21 @@ impl<'a> Target<'a> {
 
     fn finish(self, search: &Search<'_>) {
         let (file, found) = (self.file, std::mem::take(&mut *lock(&self.found)));
-        let (path, call) = (&file.snapshot.path, search.call());
-        file.report_assumptions(call);
-        if found.has_stray_line
-            || self
-                .index
-                .regions
-                .iter()
-                .any(|region| region.has_stray_line)
-        {
-            call.report(Kind::StrayLines.about(path));
-        }
+        let (was_unread, index) = (
+            self.index.unread.is_some(),
+            self.index.completed(found.new_regions),
+        );
+        let is_whole = !was_unread || self.is_indexing() && !self.is_answered(search);
+        file.report(&index.regions, is_whole, search.call());
         if file.was_truncated() {
-            call.report(Kind::Truncated.about(path));
+            (search.call()).report(Kind::Truncated.about(&file.snapshot.path));
         }
         let waste = wasted(file, &found.read_again, &search.window());
         file.known
             .waste
             .fetch_add(waste.saturating_sub(EDGE_BYTES), Relaxed);
-        if self.index.unread.is_some() && self.is_indexing() && !self.is_answered(search) {
-            file.keep(self.index.completed(found.new_regions));
+        if was_unread && is_whole {
+            file.keep(index);
         }
     }
 }

@@ -5,15 +5,16 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::blocks::{BLOCK_BYTES, Blocks};
 use super::index::Index;
 use super::layout::{Layout, Timing};
+use super::region::{Above, Place, Region};
 use super::shape::Shape;
-use super::text::{Identity, Snapshot, Version, epoch_nanos};
-use super::{listing, lock};
+use super::snapshot::{Identity, Snapshot, Version, epoch_nanos};
+use super::{listing, lock, rotation};
 use crate::caveat::{Caveat, Kind};
 use crate::logql::Call;
 use crate::time::SECOND;
@@ -25,6 +26,8 @@ const HELD_OPEN: usize = 32;
 const MOST_LISTINGS: usize = 5;
 /// A file this fresh could change again without a new modification time.
 const SETTLING: i64 = 2 * SECOND;
+/// How far the clock of a log's writer may be ahead of the file system's.
+const CLOCK_SKEW: i64 = 300 * SECOND;
 /// Searches this close together may be pages or slices of one result.
 const SAME_READING: Duration = Duration::from_secs(120);
 /// A smaller file that has changed is learned anew: its first lines may not have shown its layout.
@@ -40,6 +43,8 @@ pub(super) struct Known {
     pub(super) index: Mutex<Arc<Index>>,
     /// Bytes that were read in vain, which a sorted copy would have spared.
     pub(super) waste: Arc<AtomicU64>,
+    /// Later searches pass over most of the file, and so would not meet it again.
+    damage: OnceLock<String>,
 }
 
 #[derive(Debug)]
@@ -55,9 +60,31 @@ impl LogFile {
         &self.known.layout
     }
 
-    pub(super) fn report_assumptions(&self, call: &Call) {
-        for kind in &self.layout().remarks {
-            call.report(kind.about(&self.snapshot.path));
+    /// Tells what was assumed or not read. With `is_whole`, `regions` describe all of its entries.
+    pub(super) fn report(&self, regions: &[Region], is_whole: bool, call: &Call) {
+        let (path, assumed) = (&self.snapshot.path, &self.layout().assumed);
+        let detailed = |kind: Kind, detail: &str| Caveat {
+            detail: detail.to_owned(),
+            ..kind.about(path)
+        };
+        for (kind, detail) in assumed {
+            call.report(detailed(*kind, detail));
+        }
+        if let Some(damage) = self.snapshot.damage.get() {
+            self.known.damage.get_or_init(|| damage.clone());
+        }
+        if let Some(damage) = self.known.damage.get() {
+            call.report(detailed(Kind::Damaged, damage));
+        }
+        if let lines @ 1.. = regions.iter().map(|region| region.stray_lines).sum() {
+            call.report(Caveat {
+                lines: is_whole.then_some(lines),
+                ..Kind::StrayLines.about(path)
+            });
+        }
+        let is_ahead = |region: &Region| region.last > self.snapshot.version.modified + CLOCK_SKEW;
+        if assumed.iter().any(|(kind, _)| *kind == Kind::NoYear) && regions.iter().any(is_ahead) {
+            call.report(Kind::AheadOfFile.about(path));
         }
     }
 
@@ -83,13 +110,14 @@ impl LogFile {
         file.shrank() || file.is_held_open() && differs()
     }
 
-    pub(super) fn blocks(&self, range: Range<u64>) -> Blocks<'_> {
+    pub(super) fn blocks(&self, range: Range<u64>, above: Above) -> Blocks<'_> {
         let layout = self.layout();
         Blocks::new(
             &self.snapshot,
             &layout.shape,
             Some(layout.clock.clone()),
             range,
+            above,
         )
     }
 }
@@ -117,7 +145,7 @@ impl Memory {
                 window: times.map(|(first, last)| (first, last.saturating_add(unread))),
                 ..Kind::Changed.about(&self.path)
             },
-            has_own_labels: self.known.layout.shape.has_own_labels(),
+            layout: self.known.layout.clone(),
             noticed: Instant::now(),
         }
     }
@@ -127,7 +155,7 @@ impl Memory {
 #[derive(Clone, Debug)]
 pub(super) struct Loss {
     pub(super) caveat: Caveat,
-    pub(super) has_own_labels: bool,
+    pub(super) layout: Layout,
     noticed: Instant,
 }
 
@@ -153,13 +181,17 @@ impl FileSet {
     pub(super) fn open(&self, call: &Call) -> Result<Vec<LogFile>> {
         let (snapshots, caveats) = self.steady_listing()?;
         caveats.into_iter().for_each(|caveat| call.report(caveat));
+        let snapshots: Vec<_> = snapshots
+            .into_iter()
+            .flat_map(Snapshot::unbundled)
+            .collect();
         self.forget_all_but(&snapshots);
         let mut files = Vec::new();
         for snapshot in snapshots {
             call.check()?;
             match self.recognise(snapshot, call) {
                 Ok(file) if matches!(file.layout().shape, Shape::Binary) => {
-                    file.report_assumptions(call);
+                    file.report(&[], true, call);
                 }
                 Ok(file) => files.push(file),
                 Err(Error::Io { path, source, .. })
@@ -173,7 +205,12 @@ impl FileSet {
         if files.is_empty() {
             return Err(Error::Content("No log file could be read.".into()));
         }
-        files.sort_by_cached_key(|file| (file.layout().first_time, file.snapshot.path.clone()));
+        files.sort_by_cached_key(|file| {
+            (
+                file.layout().first_time,
+                rotation::order(&file.snapshot.path),
+            )
+        });
         Ok(files)
     }
 
@@ -261,7 +298,10 @@ impl FileSet {
 
     fn learn(&self, snapshot: &Snapshot, call: &Call) -> Result<Known> {
         let layout = Layout::learn(snapshot, &self.timing, call)?;
-        let index = Index::starting_at(layout.start);
+        let index = Index::starting_at(Place {
+            offset: layout.start,
+            above: Above::Nothing(layout.first_time),
+        });
         Known::new(snapshot, layout, index)
     }
 
@@ -282,7 +322,7 @@ impl FileSet {
         }
         let grew = version.size > old.version.size;
         // The times that were made up for a file with none must not move under a reader.
-        let keeps_times = !matches!(old.layout.shape, Shape::Untimed) || memory.is_recent();
+        let keeps_times = !old.layout.shape.lacks_times() || memory.is_recent();
         if large && grew && keeps_times && old.layout.can_seek && !old.layout.order_is_open {
             let layout = Layout {
                 clock: old.layout.clock.advanced(version.modified),
@@ -295,7 +335,8 @@ impl FileSet {
             }));
         }
         let mut known = self.learn(snapshot, call)?;
-        if let (Shape::Untimed, Shape::Untimed) = (&old.layout.shape, &known.layout.shape)
+        if old.layout.shape.lacks_times()
+            && known.layout.shape.lacks_times()
             && (grew && keeps_times || *version == old.version)
         {
             known.layout.first_time = old.layout.first_time;
@@ -314,6 +355,7 @@ impl Known {
             layout,
             index: Mutex::new(Arc::new(index)),
             waste: Arc::default(),
+            damage: OnceLock::new(),
         })
     }
 }

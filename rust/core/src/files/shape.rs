@@ -9,12 +9,19 @@ pub(super) enum Shape {
     Timed(Locator),
     /// Each line is an entry.
     Untimed,
+    /// There are no times, but a line with a level starts an entry.
+    Headed,
     /// Each line wraps an entry, or a piece of one.
     Wrapped(Wrapper),
     Binary,
 }
 
 impl Shape {
+    /// Whether the times of its entries are made up.
+    pub(super) fn lacks_times(&self) -> bool {
+        matches!(self, Self::Untimed | Self::Headed)
+    }
+
     pub(super) fn has_own_labels(&self) -> bool {
         matches!(self, Self::Wrapped(Wrapper::Export | Wrapper::Logcli))
     }

@@ -53,7 +53,7 @@ fn spell(style: Style, ts: i64, message: &str, rng: &mut Rng) -> (Vec<String>, S
                 Style::Text => format!("{time} {message}"),
                 _ => json!({"msg": message, "time": time}).to_string(),
             }];
-            while rng.u8(..3) == 0 {
+            while matches!(style, Style::Text) && rng.u8(..3) == 0 {
                 lines.push(["\tat a.B.c(B.java:1)", "Caused by: needle"][rng.usize(..2)].into());
             }
             let entry = lines.join("\n");

@@ -1,227 +1,48 @@
-//! A file as it was when a call began, and its bytes as UTF-8.
+//! A file's content as lines of UTF-8, however it is packed.
 
-use std::fs::{File, Metadata};
-use std::hash::BuildHasher;
 use std::io::{self, Read};
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Error, Result};
-
-/// A compressed file may expand to this size or to [`MAX_RATIO`] times its own, whichever is more.
-const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
-const MAX_RATIO: u64 = 500;
-
-/// Equal for two names of one file.
-#[cfg(unix)]
-pub(super) type Identity = (u64, u64);
-#[cfg(not(unix))]
-pub(super) type Identity = (PathBuf, Option<SystemTime>);
-
-/// What tells that a file has not changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Version {
-    pub(super) identity: Identity,
-    pub(super) size: u64,
-    pub(super) modified: i64,
-    /// Unlike `modified`, a program cannot set this back.
-    changed: (i64, i64),
-}
-
-impl Version {
-    #[cfg(unix)]
-    pub(super) fn new(_path: &std::path::Path, metadata: &Metadata) -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let changed = (metadata.ctime(), metadata.ctime_nsec());
-        Self::with((metadata.dev(), metadata.ino()), changed, metadata)
-    }
-
-    #[cfg(not(unix))]
-    pub(super) fn new(path: &std::path::Path, metadata: &Metadata) -> Self {
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        Self::with((real, metadata.created().ok()), (0, 0), metadata)
-    }
-
-    fn with(identity: Identity, changed: (i64, i64), metadata: &Metadata) -> Self {
-        let modified = metadata.modified().map_or(0, epoch_nanos);
-        Self {
-            identity,
-            size: metadata.len(),
-            modified,
-            changed,
-        }
-    }
-}
-
-pub(super) fn epoch_nanos(time: SystemTime) -> i64 {
-    let nanos = time
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_nanos();
-    nanos.min(1 << 62) as i64
-}
-
-/// Bytes written after the snapshot was taken are not read.
-#[derive(Debug)]
-pub(super) struct Snapshot {
-    pub(super) path: PathBuf,
-    pub(super) version: Version,
-    /// Keeps the file readable if it is renamed or deleted.
-    handle: Option<Arc<File>>,
-    shrank: Arc<AtomicBool>,
-}
-
-impl Snapshot {
-    pub(super) fn new(path: PathBuf, version: Version) -> Self {
-        Self {
-            path,
-            version,
-            handle: None,
-            shrank: Arc::default(),
-        }
-    }
-
-    /// A failure is left for the first read to report.
-    pub(super) fn hold_open(&mut self) {
-        self.handle = self.open().ok();
-    }
-
-    pub(super) fn is_held_open(&self) -> bool {
-        self.handle.is_some()
-    }
-
-    /// Whether a read has met the end early.
-    pub(super) fn shrank(&self) -> bool {
-        self.shrank.load(Ordering::Relaxed)
-    }
-
-    fn open(&self) -> Result<Arc<File>> {
-        if let Some(handle) = &self.handle {
-            return Ok(handle.clone());
-        }
-        let file = File::open(&self.path).map_err(Error::io("open", &self.path))?;
-        let metadata = file.metadata().map_err(Error::io("open", &self.path))?;
-        if Version::new(&self.path, &metadata).identity != self.version.identity {
-            return Err(self.error("was replaced while it was being read. Repeat the call."));
-        }
-        Ok(Arc::new(file))
-    }
-
-    /// A hash of places spread over the first `size` bytes: the same after an append.
-    pub(super) fn fingerprint(&self, size: u64) -> Result<u64> {
-        const PLACES: u64 = 8;
-        const PLACE_BYTES: u64 = 2048;
-        let (file, mut bytes) = (self.open()?, Vec::new());
-        for place in 0..=PLACES {
-            let at = size.saturating_sub(PLACE_BYTES) * place / PLACES;
-            let end = size.min(at + PLACE_BYTES);
-            let mut raw = Raw {
-                file: file.clone(),
-                at,
-                end,
-                shrank: self.shrank.clone(),
-            };
-            raw.read_to_end(&mut bytes)
-                .map_err(Error::io("read", &self.path))?;
-        }
-        Ok(foldhash::quality::FixedState::default().hash_one(bytes))
-    }
-
-    pub(super) fn error(&self, problem: impl std::fmt::Display) -> Error {
-        // A file's name must not start a line of the reply.
-        let name = self.path.to_string_lossy();
-        let name = name.replace(char::is_control, "\u{fffd}");
-        Error::Content(format!("{name} {problem}"))
-    }
-
-    pub(super) fn text(&self) -> Result<Text<'_>> {
-        let shrank = self.shrank.clone();
-        let raw = Raw {
-            file: self.open()?,
-            at: 0,
-            end: self.version.size,
-            shrank,
-        };
-        let mut magic = Vec::new();
-        raw.clone()
-            .take(8)
-            .read_to_end(&mut magic)
-            .map_err(Error::io("read", &self.path))?;
-        let unpacked: Box<dyn Read + Send> = match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(zstd::Decoder::new(raw).map_err(Error::io("read", &self.path))?)
-            }
-            // The decoder takes a byte order mark with nothing after it for text.
-            [0xff, 0xfe] | [0xfe, 0xff] => Box::new(io::empty()),
-            _ if Encoding::for_bom(&magic).is_some_and(|bom| bom.0 != UTF_8) => Box::new(raw),
-            _ => {
-                return Ok(Text {
-                    snapshot: self,
-                    source: Source::Plain(raw),
-                    at: 0,
-                });
-            }
-        };
-        let decoded = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .build(unpacked);
-        Ok(Text {
-            snapshot: self,
-            source: Source::Stream(Box::new(decoded)),
-            at: 0,
-        })
-    }
-}
-
-/// Reads at its own position, so that threads can share the handle.
-#[derive(Clone)]
-struct Raw {
-    file: Arc<File>,
-    at: u64,
-    end: u64,
-    shrank: Arc<AtomicBool>,
-}
-
-impl Read for Raw {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.end.saturating_sub(self.at).min(buffer.len() as u64) as usize;
-        let buffer = &mut buffer[..wanted];
-        #[cfg(unix)]
-        let length = std::os::unix::fs::FileExt::read_at(&*self.file, buffer, self.at)?;
-        #[cfg(windows)]
-        let length = std::os::windows::fs::FileExt::seek_read(&*self.file, buffer, self.at)?;
-        if length == 0 && wanted > 0 {
-            self.shrank.store(true, Ordering::Relaxed);
-        }
-        self.at += length as u64;
-        Ok(length)
-    }
-}
+use super::archives::{self, MAX_RATIO};
+use super::downloads::{self, Download};
+use super::piped::Stream;
+use super::raw::Raw;
+use super::snapshot::Snapshot;
+use crate::Result;
 
 enum Source {
     Plain(Raw),
-    Stream(Box<dyn Read + Send>),
+    Stream(Stream),
 }
 
 pub(super) struct Text<'a> {
-    snapshot: &'a Snapshot,
+    file: &'a Snapshot,
     source: Source,
     /// Bytes of text before the next read.
     pub(super) at: u64,
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    pub(super) fn open(file: &'a Snapshot) -> Result<Self> {
+        let mut text = Self {
+            file,
+            source: Source::Stream(Box::new(io::empty())),
+            at: 0,
+        };
+        match source(file, &file.raw()?) {
+            Ok(source) => text.source = source,
+            Err(error) => text.give_up(&error)?,
+        }
+        Ok(text)
+    }
+
     pub(super) fn can_seek(&self) -> bool {
         matches!(self.source, Source::Plain(_))
     }
 
-    /// Fills `buffer`, unless the text ends first.
+    /// Fills `buffer`, unless the text ends first. Damage ends it, and is noted on the file.
     pub(super) fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while filled < buffer.len() {
@@ -233,24 +54,22 @@ impl Text<'_> {
                 Ok(0) => break,
                 Ok(length) => filled += length,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if error.raw_os_error().is_some() => {
-                    return Err(Error::io("read", &self.snapshot.path)(error));
-                }
-                Err(error) => {
-                    return Err(self.snapshot.error(format_args!(
-                        "is damaged, cut off or still being written ({error}). Repair it, or \
-                         leave it out of the pattern."
-                    )));
-                }
+                Err(error) => self.give_up(&error)?,
             }
         }
         self.at += filled as u64;
-        if self.at > ALWAYS_EXPANDS_TO.max(self.snapshot.version.size.saturating_mul(MAX_RATIO)) {
-            return Err(self.snapshot.error(format_args!(
+        Ok(filled)
+    }
+
+    fn give_up(&mut self, error: &io::Error) -> Result<()> {
+        if error.kind() == io::ErrorKind::FileTooLarge {
+            return Err(self.file.error(format_args!(
                 "expands to more than {MAX_RATIO} times its size. Unpack it if it is a log."
             )));
         }
-        Ok(filled)
+        self.file.damage.get_or_init(|| error.to_string());
+        self.source = Source::Stream(Box::new(io::empty()));
+        Ok(())
     }
 
     /// Moves toward `offset`, which is ahead: all the way, or a stream by one `scratch` of text.
@@ -271,4 +90,34 @@ impl Text<'_> {
         bytes.truncate(filled);
         Ok(bytes)
     }
+}
+
+fn source(file: &Snapshot, raw: &Raw) -> io::Result<Source> {
+    let head = raw.bytes_at(0, 8)?;
+    let limit = (file.member.as_ref()).map_or(archives::expansion_limit(raw.end), |it| it.limit);
+    let decoded = || -> io::Result<Stream> {
+        let stream = match &file.member {
+            Some(member) => member.clone().open()?,
+            None if archives::is_zip(&head) => archives::only_member(raw.clone())?,
+            // The decoder takes a byte order mark with nothing after it for text.
+            None if matches!(head[..], [0xff, 0xfe] | [0xfe, 0xff]) => Box::new(io::empty()),
+            None => Box::new(raw.clone()),
+        };
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.utf8_passthru(true).strip_bom(true);
+        Ok(Box::new(
+            decoder.build(archives::decompressed(stream, limit)?),
+        ))
+    };
+    let is_utf16 = Encoding::for_bom(&head).is_some_and(|bom| bom.0 != UTF_8);
+    let lines = if downloads::is_parquet(&head) {
+        downloads::parquet_lines(raw.clone())?
+    } else if let Some(download) = file.download.get_or_init(|| Download::recognise(decoded)) {
+        download.clone().lines(decoded()?)?
+    } else if is_utf16 || archives::is_compressed(&head) || archives::is_zip(&head) {
+        decoded()?
+    } else {
+        return Ok(Source::Plain(raw.clone()));
+    };
+    Ok(Source::Stream(archives::bounded(lines, limit)))
 }

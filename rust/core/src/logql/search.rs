@@ -98,6 +98,12 @@ impl Search<'_> {
         self.request.query.selects(stream)
     }
 
+    /// The same, whatever the selector asks of the label `name`.
+    pub fn selects_but_for(&self, stream: Labels<'_>, name: &str) -> bool {
+        let mut others = (self.request.query.selector.iter()).filter(|it| it.name != name);
+        others.all(|matcher| matcher.accepts(stream.get(&matcher.name)))
+    }
+
     /// Text that every wanted line holds. Entries without it need not be offered.
     pub fn needle(&self) -> Option<&Needle> {
         self.needle.as_ref()

@@ -3,13 +3,15 @@
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
-use super::{Date, Day, SECOND, Stamp, full_year};
+use super::{Date, Day, SECOND, Stamp, Zone, full_year};
 
 const DAY: i64 = 86_400 * SECOND;
 /// Every zone changes its offset on a multiple of this.
 const QUARTER_HOUR: i64 = 900 * SECOND;
 /// File systems round modification times, FAT to two seconds.
 const MODIFICATION_SLACK: i64 = 2 * SECOND;
+/// A time that is read in the wrong zone can seem this much later than it was.
+const ZONE_SLACK: i64 = 26 * 3600 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Order {
@@ -38,6 +40,10 @@ impl Orders {
         Some(Order::MonthDay),
         Some(Order::YearMonthDay),
     ]);
+
+    pub(super) fn only(order: Order) -> Self {
+        Self([Some(order), None, None])
+    }
 
     pub(super) fn first(self) -> Option<Order> {
         self.0.into_iter().flatten().next()
@@ -77,11 +83,11 @@ impl Orders {
 pub(crate) struct Clock {
     zone: TimeZone,
     order: Order,
-    /// No time without a year is put after this.
+    /// No time without a date is put after this.
     latest: i64,
     latest_year: u32,
-    /// The quarter of an hour that was last looked up in `zone`, and its offset.
-    recent: (i64, i32),
+    /// The quarter of an hour and the zone that were last looked up, and their offset.
+    recent: ((i64, Option<Zone>), i32),
     /// A later modification time than this could change an instant that was given out.
     pub(crate) holds_until: i64,
 }
@@ -90,13 +96,14 @@ impl Clock {
     pub(crate) fn new(zone: &TimeZone, modified: i64, orders: Orders) -> Self {
         let latest = modified.clamp(0, 100_000 * DAY) + MODIFICATION_SLACK;
         // A day ahead, because a line's own offset may put it in the next year.
-        let ahead = Timestamp::from_second((latest + DAY) / SECOND).unwrap_or_default();
+        let ahead =
+            Timestamp::from_second((latest + ZONE_SLACK + DAY) / SECOND).unwrap_or_default();
         Self {
             zone: zone.clone(),
             order: orders.first().unwrap_or(Order::DayMonth),
             latest,
             latest_year: Offset::UTC.to_datetime(ahead).year() as u32,
-            recent: (i64::MIN, 0),
+            recent: ((i64::MIN, None), 0),
             holds_until: i64::MAX,
         }
     }
@@ -117,34 +124,30 @@ impl Clock {
             Stamp::Civil {
                 date: Date::Full(day),
                 clock,
-                offset,
-            } => Some(self.on_day(day.since_epoch(), clock, offset)),
-            Stamp::Civil {
-                date,
-                clock,
-                offset,
-            } => self.completed(date, clock, offset),
+                zone,
+            } => Some(self.on_day(day.since_epoch(), clock, zone)),
+            Stamp::Civil { date, clock, zone } => self.completed(date, clock, zone),
         }
     }
 
-    fn completed(&mut self, date: Date, clock: i64, offset: Option<i32>) -> Option<i64> {
+    fn completed(&mut self, date: Date, clock: i64, zone: Option<Zone>) -> Option<i64> {
         let latest = self.latest;
         match date {
-            Date::Full(day) => Some(self.on_day(day.since_epoch(), clock, offset)),
+            Date::Full(day) => Some(self.on_day(day.since_epoch(), clock, zone)),
             Date::Unordered(first, second, third) => {
-                self.completed(self.order.apply(first, second, third)?, clock, offset)
+                self.completed(self.order.apply(first, second, third)?, clock, zone)
             }
             Date::NoYear { month, day } => (self.latest_year - 9..=self.latest_year)
                 .rev()
                 .filter_map(|year| Day::new(year, month, day))
                 .map(Day::since_epoch)
-                .filter(|day| *day <= latest / DAY + 1)
-                .map(|day| self.on_day(day, clock, offset))
-                .find(|instant| *instant <= latest)
-                .inspect(|instant| self.holds_until = self.holds_until.min(instant + 364 * DAY)),
+                .filter(|day| *day <= (latest + ZONE_SLACK) / DAY + 1)
+                .map(|day| self.on_day(day, clock, zone))
+                .find(|instant| *instant <= latest + ZONE_SLACK)
+                .inspect(|instant| self.holds_until = self.holds_until.min(instant + 363 * DAY)),
             Date::Missing => (latest / DAY - 2..=latest / DAY + 1)
                 .rev()
-                .map(|day| self.on_day(day, clock, offset))
+                .map(|day| self.on_day(day, clock, zone))
                 .find(|instant| *instant <= latest)
                 .inspect(|instant| {
                     self.holds_until = self.holds_until.min(instant + DAY * 11 / 12)
@@ -153,21 +156,28 @@ impl Clock {
     }
 
     #[inline]
-    fn on_day(&mut self, day: i64, clock: i64, offset: Option<i32>) -> i64 {
+    fn on_day(&mut self, day: i64, clock: i64, zone: Option<Zone>) -> i64 {
         let local = day * DAY + clock;
-        local - i64::from(offset.unwrap_or_else(|| self.offset_at(local))) * SECOND
+        let offset = match zone {
+            Some(Zone::Offset(seconds)) => seconds,
+            _ => self.offset_at(local, zone),
+        };
+        local - i64::from(offset) * SECOND
     }
 
     /// A time that a clock change repeats is taken as the earlier one.
-    fn offset_at(&mut self, local: i64) -> i32 {
+    fn offset_at(&mut self, local: i64, zone: Option<Zone>) -> i32 {
         let quarter = local.div_euclid(QUARTER_HOUR);
-        if quarter != self.recent.0 {
+        if (quarter, zone) != self.recent.0 {
             let seconds = quarter * (QUARTER_HOUR / SECOND);
             let civil =
                 Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or_default());
-            let instant = self.zone.to_timestamp(civil);
+            let instant = zone
+                .and_then(Zone::rules)
+                .unwrap_or(&self.zone)
+                .to_timestamp(civil);
             self.recent = (
-                quarter,
+                (quarter, zone),
                 instant.map_or(0, |at| seconds - at.as_second()) as i32,
             );
         }

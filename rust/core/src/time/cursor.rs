@@ -1,6 +1,6 @@
 //! The pieces that times are made of. A method that returns `None` may leave the cursor anywhere.
 
-use super::SECOND;
+use super::{SECOND, Zone};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -152,34 +152,40 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// `Z`, `+02:00`, `-0700` or `CET`, in seconds east of UTC. A space may come first.
+    /// `Z`, `+02:00`, `-0700`, `CET` or `Europe/Berlin`. A space may come first.
     #[inline]
-    pub(super) fn zone(&mut self) -> Option<i32> {
+    pub(super) fn zone(&mut self) -> Option<Zone> {
         if self.one_of(b"Zz").is_some() {
-            return Some(0);
+            return Some(Zone::Offset(0));
         }
         let spaced = self.eat(b' ');
         if matches!(self.0.first()?, b'+' | b'-') {
-            // PostgreSQL writes `-03`, and `+10 [pid]`.
-            let is_whole_hours =
-                matches!(self.0, [_, b'0', _, b' ', ..] | [_, _, _, b' ', b'[', ..]);
-            return self.offset(2, spaced && !is_whole_hours);
+            // PostgreSQL writes `-03` and `+10`, before a process id or the end of a field.
+            let is_whole_hours = matches!(
+                self.0,
+                [_, b'0', _, b' ', ..]
+                    | [_, _, _]
+                    | [_, _, _, b' ', b'[', ..]
+                    | [_, _, _, b',' | b'"' | b']' | b'\t' | b'|' | b':' | b';', ..]
+            );
+            return self.offset(2, spaced && !is_whole_hours).map(Zone::Offset);
         }
-        // Names that mean different things in different countries (CST, IST, BST) are left out.
-        let hours = match self.word() {
-            b"UTC" | b"GMT" => return self.attempt(|text| text.offset(1, false)).or(Some(0)),
-            b"CET" | b"WEST" => 1,
-            b"CEST" | b"EET" => 2,
-            b"EEST" | b"MSK" => 3,
-            b"JST" | b"KST" => 9,
-            b"EDT" => -4,
-            b"EST" | b"CDT" => -5,
-            b"MDT" => -6,
-            b"MST" | b"PDT" => -7,
-            b"PST" => -8,
-            _ => return None,
-        };
-        Some(hours * 3600)
+        let bracketed = !spaced && self.eat(b'[');
+        let start = self.0;
+        match (self.word(), self.0) {
+            (_, [b'/', ..]) => {
+                let is_name = |b: &&u8| b.is_ascii_alphanumeric() || b"/_+-".contains(b);
+                let name;
+                (name, self.0) = start.split_at(start.iter().take_while(is_name).count());
+                Zone::region(name).filter(|_| !bracketed || self.eat(b']'))
+            }
+            _ if bracketed => None,
+            (b"UTC" | b"GMT", _) => {
+                let seconds = self.attempt(|text| text.offset(1, false));
+                Some(Zone::Offset(seconds.unwrap_or(0)))
+            }
+            (name, _) => Zone::abbreviated(name),
+        }
     }
 
     /// After a space, a short number is more likely the start of the message than an offset.

@@ -1,5 +1,6 @@
 //! The `timeFormat` setting: a strftime or Java pattern.
 
+use super::clock::{Order, Orders};
 use super::cursor::{Cursor, time_of_day};
 use super::{Date, Stamp, full_year, spellings};
 use crate::{Error, Result};
@@ -51,9 +52,20 @@ impl TimeFormat {
         self.0.is_empty()
     }
 
+    /// The order in which the pattern has day, month and year.
+    pub(crate) fn orders(&self) -> Orders {
+        let order = |item: &Item| match item {
+            Day => Some(Order::DayMonth),
+            Month => Some(Order::MonthDay),
+            Year | ShortYear => Some(Order::YearMonthDay),
+            _ => None,
+        };
+        (self.0.iter().find_map(order)).map_or(Orders::ALL, Orders::only)
+    }
+
     /// The time at the start of `text`. A clock, fraction or zone after the pattern is read too.
     pub(super) fn read(&self, text: &mut Cursor<'_>) -> Option<Stamp> {
-        let (mut year, mut month, mut day, mut half_day, mut offset) = (None, None, 0, None, None);
+        let (mut year, mut month, mut day, mut half_day, mut zone) = (None, None, 0, None, None);
         let (mut hour, mut minute, mut second, mut fraction) = (None, 0, 0, 0);
         let mut epoch = None;
         for (index, item) in self.0.iter().enumerate() {
@@ -86,7 +98,7 @@ impl TimeFormat {
                     fraction = i64::from(text.number(1, 3)?) * 1_000_000;
                 }
                 Fraction => fraction = text.fraction()?,
-                Zone => offset = text.attempt(Cursor::zone).or_else(|| skip_zone_name(text)),
+                Zone => zone = text.attempt(Cursor::zone).or_else(|| skip_zone_name(text)),
                 Epoch => epoch = Some(text.epoch()?),
                 Literal(b' ') => text.spaces()?,
                 Literal(byte) => drop(text.one_of(&[*byte])?),
@@ -102,26 +114,22 @@ impl TimeFormat {
             Some(month) => Date::new(year, month, day)?,
             None => hour.map(|_| Date::Missing)?,
         };
-        let (clock, offset) = match hour {
+        let (clock, zone) = match hour {
             Some(hour) => {
                 let hour = half_day.map_or(hour, |hours| hour % 12 + hours);
-                let offset = offset.or_else(|| text.attempt(Cursor::zone));
-                (time_of_day(hour, minute, second, fraction)?, offset)
+                let zone = zone.or_else(|| text.attempt(Cursor::zone));
+                (time_of_day(hour, minute, second, fraction)?, zone)
             }
             None => spellings::date_end(text)
                 .and_then(|()| spellings::clock_and_zone(text))
-                .unwrap_or((0, offset)),
+                .unwrap_or((0, zone)),
         };
-        Some(Stamp::Civil {
-            date,
-            clock,
-            offset,
-        })
+        Some(Stamp::Civil { date, clock, zone })
     }
 }
 
 /// A name that tells no offset for certain leaves the connection's zone in force.
-fn skip_zone_name(text: &mut Cursor<'_>) -> Option<i32> {
+fn skip_zone_name(text: &mut Cursor<'_>) -> Option<super::Zone> {
     let length = text.0.iter().take_while(|b| b.is_ascii_uppercase()).count();
     text.0 = &text.0[length..];
     None
@@ -210,7 +218,7 @@ fn java(pattern: &str) -> Compiled {
                 (b'm', _) => Minute,
                 (b's', _) => Second,
                 (b'S' | b'f', _) => Fraction,
-                (b'X' | b'x' | b'Z' | b'z', _) => Zone,
+                (b'X' | b'x' | b'Z' | b'z' | b'V' | b'O', _) => Zone,
                 (other, _) => {
                     return Err(format!("has the unsupported letter {}", char::from(other)));
                 }

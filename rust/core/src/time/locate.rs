@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::words::{Rank, is_preposition, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
 use crate::json::{Invalid, Scanner};
-use crate::level::Severity;
+use crate::level::{self, Severity};
 use crate::logfmt::Pairs;
 use crate::text::offset_in;
 
@@ -23,28 +23,94 @@ pub(crate) struct Forms {
     pub(crate) clock_alone: bool,
 }
 
+/// Places in which a time is taken for part of a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Suspects {
+    /// A line of JSON, which may be a payload.
+    pub(super) json: bool,
+    /// Before a comma, a bar, a tab, a quote or the line's end, as in a row of a table.
+    pub(super) cells: bool,
+    /// In a line that is indented, or has a bullet.
+    pub(super) inset: bool,
+    /// In a line that opens with a bar, a parenthesis or a quote.
+    pub(super) bordered: bool,
+    /// At the end of a line and after words, as the value of a header is.
+    pub(super) ending: bool,
+    /// Whether a line with a level is above the first three suspicions.
+    pub(super) spares_levels: bool,
+}
+
+impl Suspects {
+    pub(super) const ALL: Self = Self {
+        json: true,
+        cells: true,
+        inset: true,
+        bordered: true,
+        ending: true,
+        spares_levels: false,
+    };
+
+    #[inline]
+    fn spare(self, line: &str) -> bool {
+        self.spares_levels && level::first_in(line).is_some()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Locator {
     pub(crate) forms: Forms,
+    pub(crate) suspects: Suspects,
     /// Takes the place of the built-in spellings.
     pub(crate) format: Option<Arc<TimeFormat>>,
 }
 
 impl Locator {
+    pub(super) fn of(forms: Forms) -> Self {
+        Self {
+            forms,
+            ..Self::default()
+        }
+    }
+
+    /// Finds any time that could be a line's own, for a caller that can tell whether it fits.
+    /// `None` with a configured format, which leaves no doubt.
+    pub(crate) fn widened(&self) -> Option<Self> {
+        self.format.is_none().then(|| Self {
+            forms: Forms {
+                after_words: true,
+                unordered: true,
+                epoch: true,
+                clock_alone: true,
+            },
+            suspects: Suspects {
+                bordered: true,
+                ending: true,
+                ..Suspects::default()
+            },
+            format: None,
+        })
+    }
+
     #[inline]
     pub(crate) fn find(&self, text: &str) -> Option<Stamp> {
-        let line = text.as_bytes();
+        let (line, suspects) = (text.as_bytes(), self.suspects);
+        let is_record = || suspects.spares_levels && level::is_named_in(text);
         match line.first()? {
-            b'\t' => None,
+            b'0'..=b'9' => self.in_text(text, line).or_else(|| self.after_prefix(text)),
             b'{' if self.format.is_some() => self.in_json(text).or_else(|| self.after_prefix(text)),
-            b'{' => self.in_json(text),
-            b'0'..=b'9' => self.in_text(line).or_else(|| self.after_prefix(text)),
+            b'{' => self.in_json(text).filter(|_| !suspects.json || is_record()),
+            b'\t' => None,
+            b'|' | b'(' | b'\'' if suspects.bordered => None,
+            b' ' | b'-' | b'*' | b'>' | b'+' if suspects.inset => {
+                self.after_prefix(text).filter(|_| suspects.spare(text))
+            }
             _ => self.in_logfmt(text).or_else(|| self.after_prefix(text)),
         }
     }
 
+    /// The time at the start of `text`, which is an end of `line`.
     #[inline]
-    fn in_text(&self, text: &[u8]) -> Option<Stamp> {
+    fn in_text(&self, line: &str, text: &[u8]) -> Option<Stamp> {
         if let Some(format) = &self.format {
             return format.read(&mut Cursor(text));
         }
@@ -52,7 +118,13 @@ impl Locator {
         let stamp = spellings::read(&mut cursor)?;
         let glued = || cursor.0.first().is_some_and(u8::is_ascii_alphabetic);
         let epoch_fits = || !matches!(stamp, Stamp::Epoch(_)) || self.forms.epoch && !glued();
-        (self.admits(stamp) && epoch_fits()).then_some(stamp)
+        let is_cell = match cursor.0 {
+            [b' ', b' ' | b'|', ..] => cursor.0.trim_ascii_start().starts_with(b"|"),
+            [] | [b',' | b'|' | b'\t' | b'\'' | b'"' | b')', ..] => true,
+            _ => false,
+        };
+        let place_fits = || !(is_cell && self.suspects.cells) || self.suspects.spare(line);
+        (self.admits(stamp) && epoch_fits() && place_fits()).then_some(stamp)
     }
 
     #[inline]
@@ -80,13 +152,14 @@ impl Locator {
 
     #[inline]
     fn in_json(&self, line: &str) -> Option<Stamp> {
-        let (mut found, mut fallback) = (None, None);
+        let (mut found, mut fallback, mut last_resort) = (None, None, None);
         // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
         let mut json = Scanner::new(line);
         let walk = json.object(|json, name| {
             match time_field(name.raw.as_bytes()) {
                 Some(Rank::Sure) => found = self.json_value(json)?,
                 Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
+                Some(Rank::Possible) => last_resort = last_resort.or(self.json_value(json)?),
                 None if name.raw == "record" => {
                     // Loguru nests its fields.
                     let record = json.skip()?;
@@ -100,6 +173,7 @@ impl Locator {
         found
             .or_else(|| self.past_invalid_json(rest()?))
             .or(fallback)
+            .or(last_resort)
     }
 
     /// Python writes `NaN`, which is not JSON, and the line's time may come after it.
@@ -188,7 +262,7 @@ impl Locator {
                         .then(|| self.in_json(&text[at..]))?;
                 }
                 byte if byte.is_ascii_alphanumeric() => {
-                    if let Some(stamp) = self.at_word(line, at, &prefix) {
+                    if let Some(stamp) = self.at_word(text, at, &prefix) {
                         return Some(stamp);
                     }
                     let length = rest
@@ -196,12 +270,19 @@ impl Locator {
                         .take_while(|b| b.is_ascii_alphanumeric())
                         .count();
                     prefix.add_word(&rest[..length])?;
-                    length
+                    // MySQL's slow log.
+                    if line.starts_with(b"# Time:") && at == 2 {
+                        prefix.words = 0;
+                    }
+                    // The clock of a time that was passed over is no time either.
+                    let is_built_in = byte.is_ascii_digit() && self.format.is_none();
+                    let dated = is_built_in.then(|| spellings::dated_length(rest));
+                    dated.flatten().unwrap_or(length)
                 }
                 byte => {
                     // A pattern may start with a mark.
                     if self.format.is_some()
-                        && let Some(stamp) = self.at_word(line, at, &prefix)
+                        && let Some(stamp) = self.at_word(text, at, &prefix)
                     {
                         return Some(stamp);
                     }
@@ -213,7 +294,8 @@ impl Locator {
         None
     }
 
-    fn at_word(&self, line: &[u8], at: usize, prefix: &Prefix<'_>) -> Option<Stamp> {
+    fn at_word(&self, whole: &str, at: usize, prefix: &Prefix<'_>) -> Option<Stamp> {
+        let line = whole.as_bytes();
         let (before, text) = line.split_at(at);
         let stamp = match before {
             [.., b'='] | [.., b'=', b'"'] if time_field(prefix.last_word) == Some(Rank::Sure) => {
@@ -223,7 +305,7 @@ impl Locator {
             [_, .., b'"'] if line[0] != b'"' => return None,
             // The middle of a number, such as the clock of a date that could not be read.
             [.., b'0'..=b'9', b':' | b'.' | b'/' | b'-'] if !prefix.marked => return None,
-            _ => self.in_text(text)?,
+            _ => self.in_text(whole, text)?,
         };
         let bracketed = before.ends_with(b"[");
         // The common log format: address, two names or dashes, and the time in brackets.
@@ -237,6 +319,9 @@ impl Locator {
             _ if !spoken => true,
             _ if self.format.is_some() => !is_preposition(prefix.last_word),
             _ if !self.forms.after_words => false,
+            // A statement, such as `SET timestamp=1796120430;`.
+            _ if line.ends_with(b";") && before.ends_with(b"=") => false,
+            _ if self.suspects.ending && !before.ends_with(b"=") && ends_the_line(text) => false,
             Stamp::Epoch(_) => {
                 !(before.ends_with(b" ")
                     && before.trim_ascii_end().ends_with(prefix.last_word)
@@ -250,6 +335,16 @@ impl Locator {
         };
         trusted.then_some(stamp)
     }
+}
+
+/// Whether no word follows the time that opens `text`.
+fn ends_the_line(text: &[u8]) -> bool {
+    let mut cursor = Cursor(text);
+    spellings::read(&mut cursor).is_some()
+        && !cursor
+            .0
+            .iter()
+            .any(|b| b.is_ascii_alphanumeric() || *b > 127)
 }
 
 /// What stands before a possible time.

@@ -1,7 +1,7 @@
 //! The spellings of a time that are read without being told.
 
 use super::cursor::{Cursor, time_of_day};
-use super::{Date, Orders, SECOND, Stamp};
+use super::{Date, Orders, SECOND, Stamp, Zone, full_year};
 
 /// The time at the start of `text`.
 #[inline(always)]
@@ -24,6 +24,13 @@ pub(crate) fn time_length(text: &str) -> Option<usize> {
         .then(|| text.len() - cursor.0.len())
 }
 
+/// The length of the date and clock that open `text`.
+pub(super) fn dated_length(text: &[u8]) -> Option<usize> {
+    let mut cursor = Cursor(text);
+    let is_dated = matches!(read(&mut cursor)?, Stamp::Civil { date, .. } if date != Date::Missing);
+    is_dated.then(|| text.len() - cursor.0.len())
+}
+
 /// `2026-12-01T10:00:00`, or with a space: most lines have it, and it needs no searching.
 #[inline(always)]
 fn fixed_width(text: &mut Cursor<'_>) -> Option<Stamp> {
@@ -44,12 +51,8 @@ fn fixed_width(text: &mut Cursor<'_>) -> Option<Stamp> {
     let (hour, minute, second) = (pair(11), pair(14), pair(17));
     text.0 = rest;
     let fraction = text.marked_fraction();
-    let (clock, offset) = clock_end(text, hour, minute, second, fraction)?;
-    all_digits.then_some(Stamp::Civil {
-        date,
-        clock,
-        offset,
-    })
+    let (clock, zone) = clock_end(text, hour, minute, second, fraction)?;
+    all_digits.then_some(Stamp::Civil { date, clock, zone })
 }
 
 fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
@@ -62,6 +65,7 @@ fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
             .or_else(|| text.attempt(unordered))
             .or_else(|| (text.0.get(5) == Some(&b':')).then(|| with_clock(Date::Missing, text))?),
         4 => year_first(text),
+        6 => short_compact(text),
         8 | 14 => compact(text),
         _ => text.epoch().map(Stamp::Epoch),
     }
@@ -72,6 +76,12 @@ fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
 pub(crate) fn whole_value(value: &[u8]) -> Option<Stamp> {
     let mut text = Cursor(value);
     let stamp = read(&mut text);
+    if stamp.is_none()
+        && let Some(millis) = value.strip_prefix(b"/Date(")
+    {
+        // As PowerShell and older .NET write a time in JSON.
+        return Cursor(millis).epoch().map(Stamp::Epoch);
+    }
     if value.get(1) == Some(&b'.') && stamp.is_none() {
         // Go prints large floats with an exponent.
         let seconds: f64 = str::from_utf8(value).ok()?.parse().ok()?;
@@ -87,6 +97,9 @@ pub(crate) fn whole_value(value: &[u8]) -> Option<Stamp> {
 #[inline]
 fn year_first(text: &mut Cursor<'_>) -> Option<Stamp> {
     let year = text.number(4, 4)?;
+    if text.0.first().is_some_and(|byte| !byte.is_ascii()) {
+        return east_asian(year, text);
+    }
     let separator = text.one_of(b"-/. ")?;
     let month = text.number(1, 2).or_else(|| text.month())?;
     text.one_of(&[separator])?;
@@ -101,17 +114,44 @@ fn compact(text: &mut Cursor<'_>) -> Option<Stamp> {
     let year = text.number(4, 4)?;
     let date = Date::new(Some(year), text.number(2, 2)?, text.number(2, 2)?)?;
     text.one_of(b"T -_");
+    compact_clock(date, text)
+}
+
+/// `261201 10:00:00` and `261201 100000`, as MySQL and Hadoop write them.
+fn short_compact(text: &mut Cursor<'_>) -> Option<Stamp> {
+    let year = text.number(2, 2).filter(|year| *year < 50).map(full_year)?;
+    let date = Date::new(Some(year), text.number(2, 2)?, text.number(2, 2)?)?;
+    text.spaces()?;
+    let has_colon = text.0.get(text.digits_ahead()) == Some(&b':');
+    (has_colon || text.digits_ahead() == 6).then(|| compact_clock(date, text))?
+}
+
+/// `2026年12月1日 10:00:00`, after its year.
+#[cold]
+fn east_asian(year: u32, text: &mut Cursor<'_>) -> Option<Stamp> {
+    let unit = |text: &mut Cursor<'_>, signs: [&str; 2]| {
+        text.0 = signs
+            .iter()
+            .find_map(|it| text.0.strip_prefix(it.as_bytes()))?;
+        text.eat(b' ');
+        Some(())
+    };
+    unit(text, ["年", "년"])?;
+    let month = text.number(1, 2)?;
+    unit(text, ["月", "월"])?;
+    let day = text.number(1, 2)?;
+    unit(text, ["日", "일"])?;
+    with_clock(Date::new(Some(year), month, day)?, text)
+}
+
+fn compact_clock(date: Date, text: &mut Cursor<'_>) -> Option<Stamp> {
     if text.digits_ahead() != 6 {
         return with_clock(date, text);
     }
     let (hour, minute, second) = (text.number(2, 2)?, text.number(2, 2)?, text.number(2, 2)?);
     let clock = time_of_day(hour, minute, second, text.marked_fraction())?;
-    let offset = text.attempt(Cursor::zone);
-    Some(Stamp::Civil {
-        date,
-        clock,
-        offset,
-    })
+    let zone = text.attempt(Cursor::zone);
+    Some(Stamp::Civil { date, clock, zone })
 }
 
 /// `I1201 10:00:00.123456`, with or without a year.
@@ -140,9 +180,11 @@ fn named(text: &mut Cursor<'_>) -> Option<Stamp> {
     text.spaces().or_else(|| text.one_of(b"-/").map(drop))?;
     let day = text.number(1, 2)?;
     text.eat(b',');
-    let early_year = text.attempt(year_after_gap);
+    let early_year = text
+        .attempt(year_after_gap)
+        .or_else(|| text.attempt(short_year));
     date_end(text)?;
-    let (clock, offset) = clock_and_zone(text)?;
+    let (clock, zone) = clock_and_zone(text)?;
     let year = early_year.or_else(|| {
         text.attempt(|text| {
             // Syslog has a host here, and `date` a zone's name before the year.
@@ -160,24 +202,46 @@ fn named(text: &mut Cursor<'_>) -> Option<Stamp> {
         })
     });
     let date = Date::new(year, month, day)?;
-    Some(Stamp::Civil {
-        date,
-        clock,
-        offset,
-    })
+    Some(Stamp::Civil { date, clock, zone })
 }
 
 fn year_after_gap(text: &mut Cursor<'_>) -> Option<u32> {
-    text.one_of(b" -/")?;
+    text.one_of(b" -/.")?;
     text.number(4, 4).filter(|year| (1970..2100).contains(year))
+}
+
+/// Two digits that a whole clock follows, so that they are not its hour.
+fn short_year(text: &mut Cursor<'_>) -> Option<u32> {
+    text.one_of(b" -/")?;
+    let year = text.number(2, 2)?;
+    matches!(
+        text.0,
+        [
+            b':',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b':',
+            b'0'..=b'5',
+            b'0'..=b'9',
+            b' ' | b'.' | b',' | b']',
+            ..
+        ] | [b' ', b'0'..=b'9', b':', ..]
+            | [b' ' | b'T', b'0'..=b'9', _, b':' | b'.', ..]
+    )
+    .then(|| full_year(year))
 }
 
 /// `01/Dec/2026:10:00:00 +0000`, `01-Dec-2026 10:00:00` and `1 Dec 10:00:00`.
 fn day_first(text: &mut Cursor<'_>) -> Option<Stamp> {
     let day = text.number(1, 2)?;
-    text.one_of(b"/- ")?;
+    text.one_of(b"/- .")?;
     let month = text.month()?;
-    let year = text.attempt(year_after_gap);
+    let year = text
+        .attempt(year_after_gap)
+        .or_else(|| text.attempt(short_year));
     date_end(text)?;
     with_clock(Date::new(year, month, day)?, text)
 }
@@ -205,6 +269,8 @@ pub(super) fn date_end(text: &mut Cursor<'_>) -> Option<()> {
         text.0 = rest;
     } else if text.one_of(b"T \t_-:,|t@;")? != b'T' {
         while text.one_of(b" -").is_some() {}
+        // Kibana writes `Dec 1, 2026 @ 10:00:00`.
+        text.0 = text.0.strip_prefix(b"@ ").unwrap_or(text.0);
         // Firewalls write the date and the clock as two fields.
         text.0 = text.0.strip_prefix(b"time=").unwrap_or(text.0);
     }
@@ -213,16 +279,12 @@ pub(super) fn date_end(text: &mut Cursor<'_>) -> Option<()> {
 
 #[inline]
 fn with_clock(date: Date, text: &mut Cursor<'_>) -> Option<Stamp> {
-    let (clock, offset) = clock_and_zone(text)?;
-    Some(Stamp::Civil {
-        date,
-        clock,
-        offset,
-    })
+    let (clock, zone) = clock_and_zone(text)?;
+    Some(Stamp::Civil { date, clock, zone })
 }
 
 #[inline]
-pub(super) fn clock_and_zone(text: &mut Cursor<'_>) -> Option<(i64, Option<i32>)> {
+pub(super) fn clock_and_zone(text: &mut Cursor<'_>) -> Option<(i64, Option<Zone>)> {
     let hour = text.number(1, 2)?;
     let separator = text.one_of(b":.-")?;
     let minute = text.number(1, 2)?;
@@ -244,12 +306,15 @@ fn clock_end(
     minute: u32,
     second: u32,
     fraction: i64,
-) -> Option<(i64, Option<i32>)> {
+) -> Option<(i64, Option<Zone>)> {
     if text.at_digit() {
         return None;
     }
     if text.eat(b'Z') {
-        return Some((time_of_day(hour, minute, second, fraction)?, Some(0)));
+        return Some((
+            time_of_day(hour, minute, second, fraction)?,
+            Some(Zone::Offset(0)),
+        ));
     }
     let half_day = text.attempt(|text| {
         // Java 20 and later put a narrow no-break space here.

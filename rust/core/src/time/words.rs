@@ -1,14 +1,20 @@
 //! Words that tell whose time follows them. They are compared without case and punctuation.
 
-#[derive(PartialEq, Eq)]
-pub(super) enum Rank {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
     Sure,
     /// Counts only in a record with no sure field.
     Likely,
+    /// Only ends like the name of a time, as `EdgeStartTimestamp` does. It is the last resort.
+    Possible,
+}
+
+pub(crate) fn names_the_time(name: &str) -> bool {
+    time_field(name.as_bytes()) == Some(Rank::Sure)
 }
 
 #[inline]
-pub(super) fn time_field(name: &[u8]) -> Option<Rank> {
+pub(crate) fn time_field(name: &[u8]) -> Option<Rank> {
     match name {
         b"time" | b"ts" | b"timestamp" | b"@timestamp" => Some(Rank::Sure),
         b"level" | b"msg" | b"message" => None,
@@ -17,9 +23,11 @@ pub(super) fn time_field(name: &[u8]) -> Option<Rank> {
 }
 
 fn rarer_time_field(name: &[u8]) -> Option<Rank> {
-    match folded(name, &mut [0; 24])? {
-        b"ts" | b"t" | b"time" | b"timestamp" | b"asctime" | b"timemillis" | b"timeunixnano"
-        | b"instant" | b"timelocal" | b"timeiso8601" | b"realtimetimestamp" => Some(Rank::Sure),
+    match folded(name, &mut [0; 32])? {
+        b"ts" | b"tsns" | b"t" | b"time" | b"timestamp" | b"asctime" | b"timemillis"
+        | b"timeunixnano" | b"instant" | b"timelocal" | b"timeiso8601" | b"realtimetimestamp" => {
+            Some(Rank::Sure)
+        }
         b"datetime"
         | b"date"
         | b"created"
@@ -32,9 +40,25 @@ fn rarer_time_field(name: &[u8]) -> Option<Rank> {
         | b"stagetimestamp"
         | b"msec"
         | b"timestampms"
+        | b"timegenerated"
+        | b"timecreated"
+        | b"timeutc"
         | b"epoch" => Some(Rank::Likely),
-        _ => None,
+        name => ends_like_a_time(name).then_some(Rank::Possible),
     }
+}
+
+#[inline]
+fn ends_like_a_time(name: &[u8]) -> bool {
+    let endings = ["time", "stamp", "date", "edat", "utc"];
+    // These tell when something else happened, or will.
+    let others = [
+        "expir", "next", "last", "birth", "due", "valid", "until", "modif", "build", "boot",
+    ];
+    endings
+        .iter()
+        .any(|ending| name.ends_with(ending.as_bytes()))
+        && !(others.iter()).any(|word| name.windows(word.len()).any(|it| it == word.as_bytes()))
 }
 
 pub(super) fn is_preposition(word: &[u8]) -> bool {

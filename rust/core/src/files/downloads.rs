@@ -1,0 +1,119 @@
+//! Files that do not hold one entry to a line: what Grafana, Loki, OTLP and the clouds give to
+//! download, tables, and our own Parquet.
+//!
+//! Each is rewritten into lines while it is read. An item that is itself a log record becomes a
+//! line of JSON, and one that wraps a log line becomes a [record](super::records).
+
+mod grafana_text;
+mod items;
+mod json;
+mod pull;
+mod table;
+mod yaml;
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use parquet::file::reader::SerializedFileReader;
+
+use self::table::Table;
+use super::lines::decode;
+use super::piped::{Stream, piped};
+use super::raw::Raw;
+use crate::stored;
+
+const HEAD_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub(super) enum Download {
+    /// With the length of the HTTP headers above it.
+    Json(json::Walk, u64),
+    Table(Table),
+    GrafanaText,
+    Yaml,
+    /// Plain text whose lines end with CR alone.
+    Returns,
+}
+
+impl Download {
+    /// `open` gives the file's text from its start, each time that it is called.
+    pub(super) fn recognise(open: impl Fn() -> io::Result<Stream>) -> Option<Self> {
+        let mut bytes = Vec::with_capacity(HEAD_BYTES);
+        // Damage shows again when the file is read.
+        _ = open().ok()?.take(HEAD_BYTES as u64).read_to_end(&mut bytes);
+        let head = decode(&bytes);
+        let headers = http_headers_length(&bytes);
+        let body = || {
+            let mut text = BufReader::new(open().ok()?);
+            skip(&mut text, headers as u64).ok().map(|()| text)
+        };
+        if let Some(walk) = json::Walk::recognise(&decode(&bytes[headers..]), body) {
+            Some(Self::Json(walk, headers as u64))
+        } else if yaml::is_one(&head) {
+            Some(Self::Yaml)
+        } else if grafana_text::is_one(&head) {
+            Some(Self::GrafanaText)
+        } else if let Some(table) = Table::recognise(&head) {
+            Some(Self::Table(table))
+        } else {
+            let has_returns = || head.trim_ascii_end().contains('\r');
+            (!head.contains('\n') && has_returns()).then_some(Self::Returns)
+        }
+    }
+
+    pub(super) fn lines(self, text: Stream) -> io::Result<Stream> {
+        piped(move |out| {
+            let input = &mut BufReader::with_capacity(HEAD_BYTES, text);
+            match self {
+                Self::Json(walk, headers) => {
+                    skip(input, headers).and_then(|()| walk.rewrite(input, out))
+                }
+                Self::Yaml => yaml::rewrite(input, out),
+                Self::Table(table) => table.rewrite(input, out),
+                Self::GrafanaText => grafana_text::rewrite(input, out),
+                Self::Returns => with_line_feeds(input, out),
+            }
+        })
+    }
+}
+
+/// `curl --include` saves them with a reply.
+fn http_headers_length(head: &[u8]) -> usize {
+    const END: &[u8] = b"\r\n\r\n";
+    let end = (head.starts_with(b"HTTP/")).then(|| memchr::memmem::find(head, END));
+    end.flatten().map_or(0, |at| at + END.len())
+}
+
+fn skip(input: &mut impl Read, length: u64) -> io::Result<()> {
+    io::copy(&mut input.take(length), &mut io::sink()).map(drop)
+}
+
+fn with_line_feeds(input: &mut impl BufRead, out: &mut dyn Write) -> io::Result<()> {
+    while let bytes @ [_, ..] = input.fill_buf()? {
+        let feed = |&byte| if byte == b'\r' { b'\n' } else { byte };
+        let fed: Vec<_> = bytes.iter().map(feed).collect();
+        input.consume(fed.len());
+        out.write_all(&fed)?;
+    }
+    Ok(())
+}
+
+pub(super) fn is_parquet(head: &[u8]) -> bool {
+    matches!(head, [b'P', b'A', b'R', b'1', 0..0x20, ..])
+}
+
+/// A part of a Parquet export, as the lines of a jsonl export. Other Parquet is left as it is.
+pub(super) fn parquet_lines(raw: Raw) -> io::Result<Stream> {
+    let part = SerializedFileReader::new(raw.clone())?;
+    if !stored::parquet::is_part(&part) {
+        return Ok(Box::new(raw));
+    }
+    piped(move |out| {
+        let mut line = Vec::new();
+        stored::parquet::read_rows(part, |entry| {
+            line.clear();
+            stored::jsonl::write(entry, &mut line);
+            line.push(b'\n');
+            out.write_all(&line)
+        })
+    })
+}

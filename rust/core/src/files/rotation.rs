@@ -1,0 +1,42 @@
+//! The order of files whose entries share a timestamp.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+const ENDINGS: [&str; 5] = [".gz", ".zst", ".xz", ".bz2", ".zip"];
+
+/// Sorts the files of one rotated log from the oldest to the one in use: `app.log.2.gz`,
+/// `app.log.1`, `app.log`; `app.2.log`, `app.1.log`, `app.log`; and `app-9.log`, `app-10.log`, `app.log`.
+///
+/// Modification times would not do, because two files that are both in use keep changing places.
+pub(super) fn order(path: &Path) -> impl Ord + use<> {
+    let whole = path.to_string_lossy();
+    let name = (ENDINGS.iter().find_map(|it| whole.strip_suffix(it))).unwrap_or(&whole);
+    let (name, age) = counted(name).unwrap_or_else(|| (name.into(), 0));
+    let (folder, name) = name.split_at(name.rfind(['/', '\\']).unwrap_or(0));
+    let digits = name.split(|c: char| !c.is_ascii_digit());
+    let numbers: Vec<u64> = digits.filter_map(|number| number.parse().ok()).collect();
+    let letters: String = name.chars().filter(|c| c.is_alphabetic()).collect();
+    let family = (folder.to_owned(), letters);
+    (
+        family,
+        numbers.is_empty(),
+        numbers,
+        Reverse(age),
+        path.to_owned(),
+    )
+}
+
+/// The name of the file in use, and how many rotations ago this one had it.
+fn counted(name: &str) -> Option<(String, u32)> {
+    // A longer number is a date.
+    let age = |part: &str| part.parse().ok().filter(|_| part.len() <= 4);
+    let (rest, last) = name.rsplit_once('.')?;
+    if let Some(age) = age(last).or(matches!(last, "old" | "bak").then_some(1)) {
+        return Some((rest.into(), age));
+    }
+    // Logback puts the number before the ending. After a date, it counts forward.
+    let (stem, number) = rest.rsplit_once('.')?;
+    let age = age(number).filter(|_| !stem.ends_with(|c: char| c.is_ascii_digit()))?;
+    Some((format!("{stem}.{last}"), age))
+}

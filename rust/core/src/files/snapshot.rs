@@ -1,0 +1,175 @@
+//! A file as it was when a call began.
+
+use std::fs::{File, Metadata};
+use std::hash::BuildHasher;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::archives::Member;
+use super::downloads::Download;
+use super::raw::Raw;
+use crate::{Error, Result};
+
+/// Equal for two names of one file.
+#[cfg(unix)]
+type FileId = (u64, u64);
+#[cfg(not(unix))]
+type FileId = (PathBuf, Option<SystemTime>);
+
+/// A file, and the number of a member if it is an archive of several.
+pub(super) type Identity = (FileId, Option<usize>);
+
+/// What tells that a file has not changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Version {
+    pub(super) identity: Identity,
+    pub(super) size: u64,
+    pub(super) modified: i64,
+    /// Unlike `modified`, a program cannot set this back.
+    changed: (i64, i64),
+}
+
+impl Version {
+    #[cfg(unix)]
+    pub(super) fn new(_path: &std::path::Path, metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        let changed = (metadata.ctime(), metadata.ctime_nsec());
+        Self::with((metadata.dev(), metadata.ino()), changed, metadata)
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn new(path: &std::path::Path, metadata: &Metadata) -> Self {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        Self::with((real, metadata.created().ok()), (0, 0), metadata)
+    }
+
+    fn with(file: FileId, changed: (i64, i64), metadata: &Metadata) -> Self {
+        let modified = metadata.modified().map_or(0, epoch_nanos);
+        Self {
+            identity: (file, None),
+            size: metadata.len(),
+            modified,
+            changed,
+        }
+    }
+}
+
+pub(super) fn epoch_nanos(time: SystemTime) -> i64 {
+    let nanos = time
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_nanos();
+    nanos.min(1 << 62) as i64
+}
+
+/// Bytes written after the snapshot was taken are not read.
+#[derive(Debug)]
+pub(super) struct Snapshot {
+    pub(super) path: PathBuf,
+    pub(super) version: Version,
+    /// Keeps the file readable if it is renamed or deleted.
+    handle: Option<Arc<File>>,
+    shrank: Arc<AtomicBool>,
+    pub(super) member: Option<Member>,
+    /// What kind of download it is, if any, once its text has been opened.
+    pub(super) download: OnceLock<Option<Download>>,
+    /// Why a read could not go on to the end.
+    pub(super) damage: OnceLock<String>,
+}
+
+impl Snapshot {
+    pub(super) fn new(path: PathBuf, version: Version) -> Self {
+        Self {
+            path,
+            version,
+            handle: None,
+            shrank: Arc::default(),
+            member: None,
+            download: OnceLock::new(),
+            damage: OnceLock::new(),
+        }
+    }
+
+    /// The files in it, if it is a zip archive of several, and else itself. Each may have a format
+    /// of its own, so each is read as a file, named as if the archive were a folder.
+    pub(super) fn unbundled(self) -> Vec<Self> {
+        let is_zip = (self.path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+        // A failure is left for the first read to report.
+        let Some(raw) = is_zip.then(|| self.raw().ok()).flatten() else {
+            return vec![self];
+        };
+        let Some(members) = Member::all_in(raw.clone()).ok().filter(|it| it.len() > 1) else {
+            return vec![self];
+        };
+        let snapshot = |member: Member| {
+            let (mut path, mut version) = (self.path.clone(), self.version.clone());
+            path.as_mut_os_string().push(format!("/{}", member.name));
+            version.identity.1 = Some(member.number);
+            Self {
+                handle: Some(raw.file.clone()),
+                shrank: raw.shrank.clone(),
+                member: Some(member),
+                ..Self::new(path, version)
+            }
+        };
+        members.into_iter().map(snapshot).collect()
+    }
+
+    /// A failure is left for the first read to report.
+    pub(super) fn hold_open(&mut self) {
+        self.handle = self.open().ok();
+    }
+
+    pub(super) fn is_held_open(&self) -> bool {
+        self.handle.is_some()
+    }
+
+    /// Whether a read has met the end early.
+    pub(super) fn shrank(&self) -> bool {
+        self.shrank.load(Ordering::Relaxed)
+    }
+
+    fn open(&self) -> Result<Arc<File>> {
+        if let Some(handle) = &self.handle {
+            return Ok(handle.clone());
+        }
+        let file = File::open(&self.path).map_err(Error::io("open", &self.path))?;
+        let metadata = file.metadata().map_err(Error::io("open", &self.path))?;
+        if Version::new(&self.path, &metadata).identity != self.version.identity {
+            return Err(self.error("was replaced while it was being read. Repeat the call."));
+        }
+        Ok(Arc::new(file))
+    }
+
+    /// A hash of places spread over the first `size` bytes: the same after an append.
+    pub(super) fn fingerprint(&self, size: u64) -> Result<u64> {
+        const PLACES: u64 = 8;
+        const PLACE_BYTES: u64 = 2048;
+        let (mut raw, mut bytes) = (self.raw()?, Vec::new());
+        raw.end = size;
+        for place in 0..=PLACES {
+            let at = size.saturating_sub(PLACE_BYTES) * place / PLACES;
+            let found = raw.bytes_at(at, PLACE_BYTES as usize);
+            bytes.extend(found.map_err(Error::io("read", &self.path))?);
+        }
+        Ok(foldhash::quality::FixedState::default().hash_one(bytes))
+    }
+
+    pub(super) fn error(&self, problem: impl std::fmt::Display) -> Error {
+        // A file's name must not start a line of the reply.
+        let name = self.path.to_string_lossy();
+        let name = name.replace(char::is_control, "\u{fffd}");
+        Error::Content(format!("{name} {problem}"))
+    }
+
+    pub(super) fn raw(&self) -> Result<Raw> {
+        Ok(Raw {
+            file: self.open()?,
+            at: 0,
+            end: self.version.size,
+            shrank: self.shrank.clone(),
+        })
+    }
+}

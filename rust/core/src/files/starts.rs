@@ -1,0 +1,326 @@
+//! Where entries begin among the lines below a timed one.
+//!
+//! Most such lines go on with its message. Some are records of their own that have no time, and
+//! they take the time of the entry above.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::lines::filled_lines;
+use super::region::Above;
+use crate::Result;
+use crate::level::{self, Severity};
+use crate::logfmt::Pairs;
+use crate::record::trace::exception_type;
+use crate::record::{Prefix, Syntax, ansi, opens_record, syntax_of};
+use crate::text::{first_chars, offset_in};
+use crate::time::{Clock, Locator, SECOND};
+
+const HOUR: i64 = 3600 * SECOND;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+/// What a runtime prints when it gives up or warns. No logger's message leads up to it.
+static CRASH: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x-u) ^(?: panic:\  | fatal\ error:\  | FATAL\ ERROR:\  | Exception\ in\ thread\  | Unhandled\ [eE]xception
+        | thread\ '[[:print:]]*'\ (?:\(\d+\)\ )?panicked | Fatal\ Python\ error | terminate\ called
+        | (?:PHP\ )?(?:Fatal|Parse)\ error: | PHP\ (?:Warning|Notice|Deprecated):
+        | \(node:\d+\)\  | (?:node:[[:graph:]]+|[[:graph:]]+\.[cm]?[jt]s):\d+$
+        | [[:graph:]]+\.py:\d+:\ \w*Warning: | [[:graph:]]+\.rb:\d+:in\ [[:print:]]*\([A-Z][\w:]*\)$ )"#,
+    )
+});
+
+/// Single lines that a shell, journalctl, tail, docker compose or AWS Lambda puts among a program's.
+static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x-u) ^(?: (?:Killed|Terminated)$ | Segmentation\ fault | Aborted\ \( | [[:graph:]]+:\ line\ \d+:\x20
+        | --\ (?:Boot|Reboot|Journal|Logs\ begin) | ==>\ [[:print:]]+\ <==$ | [[:graph:]]+\ exited\ with\ code\ \d
+        | (?:START|END|REPORT)\ RequestId: | INIT_START\  )",
+    )
+});
+
+/// A message with one of these words may have a trace, whatever its level.
+static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i-u)exception|error|fail|retry|could ?n|cannot|unable|ignor|caught")
+});
+
+/// How a text starts.
+#[derive(Clone, Copy)]
+pub(super) enum Top {
+    /// With a line that has this time.
+    Timed(i64),
+    Untimed(Above),
+}
+
+/// Gives `each` the time, the offset and the lines of every entry in `text`, in which no line but
+/// the first has a time of the file's usual kind. `others` finds times of other kinds.
+pub(super) fn split<'t>(
+    text: &'t str,
+    top: Top,
+    others: Option<&Locator>,
+    clock: &mut Clock,
+    mut each: impl FnMut(i64, usize, &'t str) -> Result<()>,
+) -> Result<()> {
+    let mut own_time = |line: &str, above: i64| {
+        let time = clock.instant(others.filter(|_| !is_indented(line))?.find(line)?)?;
+        let is_record = line.starts_with('{') || level::first_in(line).is_some();
+        let near = if is_record {
+            -24 * HOUR..24 * HOUR
+        } else {
+            -2 * SECOND..HOUR
+        };
+        near.contains(&time.saturating_sub(above)).then_some(time)
+    };
+    let mut lines = filled_lines(text).peekable();
+    let Some((mut start, first)) = lines.next() else {
+        return Ok(());
+    };
+    let (mut ts, is_headed) = match top {
+        Top::Timed(ts) | Top::Untimed(Above::Nothing(ts)) => (ts, true),
+        Top::Untimed(Above::Entry(ts)) => own_time(first, ts).map_or((ts, false), |it| (it, true)),
+    };
+    let mut entry = Entry::new(first, is_headed, Flow::Open);
+    while let Some((offset, line)) = lines.next() {
+        let time = own_time(line, ts);
+        let next = lines.peek().map_or("", |(_, next)| next);
+        if !entry.takes(line, time.is_some(), next) {
+            each(ts, start, &text[start..offset])?;
+            entry = Entry::new(line, time.is_some(), Flow::Open);
+            (ts, start) = (time.unwrap_or(ts), offset);
+        }
+    }
+    each(ts, start, &text[start..])
+}
+
+/// The same for a file with no times, where a line joins a record only if it plainly belongs to it.
+pub(super) fn split_timeless<'t>(
+    text: &'t str,
+    mut each: impl FnMut(usize, &'t str) -> Result<()>,
+) -> Result<()> {
+    let mut lines = filled_lines(text).peekable();
+    while let Some((start, first)) = lines.next() {
+        let (mut entry, mut end) = (Entry::new(first, false, Flow::Narrow), text.len());
+        while let Some(&(offset, line)) = lines.peek() {
+            let next = filled_lines(&text[offset..]).nth(1);
+            if !entry.takes(line, false, next.map_or("", |(_, next)| next)) {
+                end = offset;
+                break;
+            }
+            lines.next();
+        }
+        each(start, &text[start..end])?;
+    }
+    Ok(())
+}
+
+/// Whether a line of a file with no times starts an entry, whatever is above it.
+pub(super) fn is_timeless_head(line: &str) -> bool {
+    line.starts_with("{\"") || !is_indented(line) && is_record("", Line::new(line, true).text())
+}
+
+/// Which lines can go on with an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    /// A message or a trace: any line that is no record of its own.
+    Open,
+    /// A line of logfmt, or a print: only what plainly belongs to it.
+    Narrow,
+    /// A line of JSON, an access line or a notice: none.
+    Closed,
+}
+
+/// A line without its colour codes.
+#[derive(Clone)]
+struct Line<'t> {
+    whole: Cow<'t, str>,
+    /// Empty unless a prefix names one.
+    writer: Range<usize>,
+    prefix_end: usize,
+}
+
+impl<'t> Line<'t> {
+    fn new(line: &'t str, may_have_prefix: bool) -> Self {
+        let whole = ansi::strip(line);
+        let prefix = may_have_prefix.then(|| Prefix::of(&whole)).flatten();
+        let (writer, prefix_end) = prefix.map_or((0..0, 0), |Prefix { writer, end }| {
+            let start = offset_in(&whole, writer);
+            (start..start + writer.len(), end)
+        });
+        Self {
+            whole,
+            writer,
+            prefix_end,
+        }
+    }
+
+    fn writer(&self) -> &str {
+        &self.whole[self.writer.clone()]
+    }
+
+    fn text(&self) -> &str {
+        &self.whole[self.prefix_end..]
+    }
+}
+
+struct Entry<'t> {
+    first: Line<'t>,
+    /// The last line that it has taken.
+    last: Option<Line<'t>>,
+    flow: Flow,
+    has_trace: bool,
+}
+
+impl<'t> Entry<'t> {
+    /// `of_message` is the flow below a record in plain text.
+    fn new(line: &'t str, is_headed: bool, of_message: Flow) -> Self {
+        let first = Line::new(line, true);
+        let text = first.text();
+        let has_trace = !is_headed && opens_trace(text);
+        let is_request = || !is_alarming(text) && syntax_of(text) == Syntax::Access;
+        let flow = if has_trace {
+            Flow::Open
+        } else if is_json_record(text) || is_request() || !is_headed && NOTICE.is_match(text) {
+            Flow::Closed
+        } else if is_logfmt(text) {
+            Flow::Narrow
+        } else if !is_headed && CRASH.is_match(text) {
+            Flow::Open
+        } else if is_headed || is_indented(text) || is_record("", text) {
+            of_message
+        } else {
+            Flow::Narrow
+        };
+        Self {
+            first,
+            last: None,
+            flow,
+            has_trace,
+        }
+    }
+
+    /// Adds `line`, unless it starts another entry.
+    fn takes(&mut self, line: &'t str, has_time: bool, next: &str) -> bool {
+        let has_prefix = !self.first.writer.is_empty();
+        let line = Line::new(line, has_prefix);
+        let (writer, text) = (line.writer(), line.text());
+        if self.flow == Flow::Closed || !(writer.is_empty() || writer == self.first.writer()) {
+            return false;
+        }
+        if text.is_empty() {
+            return true;
+        }
+        let is_taken = is_indented(text)
+            || self.takes_unindented(text, has_time, Line::new(next, has_prefix).text());
+        self.last = Some(line);
+        is_taken
+    }
+
+    fn takes_unindented(&mut self, line: &str, has_time: bool, next: &str) -> bool {
+        if CRASH.is_match(line) || NOTICE.is_match(line) {
+            return false;
+        }
+        let (first, above) = (self.first.text(), self.last.as_ref().map(Line::text));
+        let is_announced = above.unwrap_or(first).trim_ascii_end().ends_with(':');
+        let has_frames = is_indented(next) && next.trim_ascii_start().starts_with("at ");
+        if has_time || is_record(above.unwrap_or(first), line) {
+            // An exception's message may have a line that looks like a record.
+            return is_announced
+                || self.has_trace && has_frames
+                || above.is_none() && is_second_half(first, line);
+        }
+        if !opens_trace(line) {
+            return self.flow == Flow::Open || is_announced || line.starts_with(['}', ']', ')']);
+        }
+        // Python, Node and Elixir print an uncaught exception just as they log one. Java marks it.
+        let is_node = has_frames && exception_type(line).is_some_and(|name| !name.contains('.'));
+        let may_be_uncaught = is_traceback(line) || is_node || is_elixir_error(line);
+        let is_unrelated = match (self.flow, self.has_trace) {
+            (_, true) => is_traceback(line),
+            (Flow::Open, _) => may_be_uncaught && is_calm(first),
+            _ => !is_alarming(first),
+        };
+        (self.flow, self.has_trace) = (Flow::Open, true);
+        is_announced || !is_unrelated
+    }
+}
+
+/// java.util.logging writes the time, the class and the method on one line, and the level and the
+/// message on the next. MySQL's slow log has its time on a line of its own.
+fn is_second_half(first: &str, line: &str) -> bool {
+    let after_time = first.rsplit_once(':').map_or("", |(_, rest)| rest);
+    let is_word = |word: &&str| word.len() > 3 && !word.starts_with(|c: char| c.is_ascii_digit());
+    let is_level = |word: &str| Severity::of(word.trim_matches(['[', ']', ':'])).is_some();
+    let is_bare =
+        after_time.split(' ').filter(is_word).count() <= 2 && !first.split(' ').any(is_level);
+    let is_message = line.split_once(": ").is_some_and(|(word, text)| {
+        !text.starts_with(' ') && (Severity::of(word).is_some() || word == "# User@Host")
+    });
+    is_bare && is_message && !after_time.is_empty()
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with([' ', '\t'])
+}
+
+fn is_traceback(line: &str) -> bool {
+    line.starts_with("Traceback (most recent call last):")
+}
+
+fn is_elixir_error(line: &str) -> bool {
+    line.starts_with("** (")
+}
+
+fn opens_trace(line: &str) -> bool {
+    is_traceback(line)
+        || is_elixir_error(line)
+        || line.starts_with("goroutine ")
+        || exception_type(line).is_some()
+}
+
+fn is_alarming(line: &str) -> bool {
+    level::first_in(line) >= Some(Severity::Warn)
+}
+
+fn is_calm(line: &str) -> bool {
+    level::first_in(line).is_some_and(|it| it < Severity::Warn) && !TROUBLE.is_match(line)
+}
+
+/// Whether a line is a record even without a time. MySQL's slow log and IIS's header have no level.
+fn is_record(above: &str, line: &str) -> bool {
+    opens_with_level(line)
+        || line.starts_with('{') && level::is_named_in(line)
+        || line.starts_with("# User@Host: ")
+        || line.starts_with("#Software: ")
+        || !opens_trace(line) && opens_record(above, line)
+}
+
+/// `ERROR boom`, which has no header, but not the `Error: …` of an exception.
+fn opens_with_level(line: &str) -> bool {
+    let (word, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_alphabetic).count());
+    Severity::of(word).is_some() && rest.starts_with([':', ' ', '\t', '['])
+}
+
+/// Whether the line is one object, alone or behind a time. Behind a level, it is only a payload.
+fn is_json_record(line: &str) -> bool {
+    let is_behind_time = |start| {
+        let (before, object) = line.split_at(start);
+        level::is_named_in(object) && level::first_in(before).is_none()
+    };
+    line.trim_ascii_end().ends_with('}')
+        && (line.starts_with('{')
+            || first_chars(line, 300)
+                .find("{\"")
+                .is_some_and(is_behind_time))
+}
+
+/// Not if a quote is left open, because the value then goes on below.
+fn is_logfmt(line: &str) -> bool {
+    let mut pairs = Pairs::new(line).peekable();
+    pairs.peek().is_some() && pairs.all(|pair| pair.field().is_some())
+}

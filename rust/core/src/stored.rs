@@ -1,0 +1,4 @@
+//! The two forms in which an export holds whole entries. Exports write them, and files read them.
+
+pub(crate) mod jsonl;
+pub(crate) mod parquet;

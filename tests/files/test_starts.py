@@ -1,0 +1,38 @@
+"""Where an entry begins. The logs in `starts.txt` are model-labelled."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.files.reading import EVERY_FILE, at
+
+_, *SECTIONS = Path(__file__).with_name("starts.txt").read_text("utf-8").split("\n## ")
+LOGS = {name: entries for name, *entries in (each.rstrip().split("\n» ") for each in SECTIONS)}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_entries(logs_of, name):
+    entries = LOGS[name]
+    assert logs_of("\n".join(entries) + "\n").lines() == entries
+    for entry in entries:
+        needle = max(entry.replace("`", " ").split(), key=len)
+        found = logs_of("\r\n".join(entries)).lines(f"{EVERY_FILE} |= `{needle}`")
+        assert found == [each for each in entries if needle in each]
+
+
+def test_a_record_with_no_time_has_that_of_the_entry_above(logs_of):
+    logs = logs_of("2026-12-01 10:00:00 INFO a\npanic: no\n2026-12-01 10:00:09 INFO b\n")
+    assert logs.times() == [at("2026-12-01 10:00:00")] * 2 + [at("2026-12-01 10:00:09")]
+
+
+@pytest.mark.parametrize("first", ["2026-12-01 10:00:00 INFO up", "INFO:root:up"])
+def test_a_long_stretch_with_no_times_is_cut_between_entries(logs_of, first):
+    rng = random.Random(1)
+    entries = [first] + [
+        f"ERROR:shop:order {number}" + "\n  detail ".ljust(200, "é") * rng.randrange(4)
+        for number in range(8000)
+    ]
+    logs = logs_of("\n".join(entries))
+    assert logs.lines() == entries
+    assert logs.lines(f"{EVERY_FILE} |= `order 799`") == [it for it in entries if "order 799" in it]
