@@ -25,6 +25,7 @@ mod showing;
 mod signal;
 mod silence;
 mod slowness;
+mod statements;
 mod stops;
 mod trouble;
 mod values;

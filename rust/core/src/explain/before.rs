@@ -6,6 +6,7 @@ use super::extraction::Pair;
 use super::scene::{LineId, Scene, StepId};
 use super::signal::{Signal, by_frequency};
 use super::trouble::{Trouble, mentions, tells_of_change};
+use crate::text::start_of;
 
 const MOST_SHOWN: usize = 3;
 /// A pattern with more lines than this, or on more occasions, is routine.
@@ -68,16 +69,22 @@ pub(super) fn find(
                 .iter()
                 .find(|(pair, text)| scene.pairs(id).any(|it| it == *pair) || says(text));
             let of_lines = typical.iter().copied().find(|&pair| has(pair));
-            let is_change =
-                tells_of_change(&scene.pattern(scene.line(id).step).example.message.text);
+            let (is_change, is_access) = scene.masked(id, |_, record| {
+                (
+                    tells_of_change(start_of(record.message, 300)),
+                    record.status().is_some(),
+                )
+            });
             let is_elsewhere = step.service != signal.service;
             let is_named = is_elsewhere && says(service);
             let is_alarm = step.trouble > Trouble::None;
             // A line that a request wrote is seldom what changed the system.
-            let is_routine = scene.line(id).request.is_some() && !is_change;
+            let is_routine =
+                is_access || scene.line(id).request.is_some() && (is_alarm || !is_change);
             // Many services share a node, so that tells only for what the node itself says.
-            let of_lines =
-                of_lines.filter(|_| is_elsewhere && !has_requests[step.service as usize]);
+            let of_lines = of_lines.filter(|_| {
+                is_elsewhere && (is_alarm || !is_change) && !has_requests[step.service as usize]
+            });
             let points = [
                 (
                     true,
@@ -91,8 +98,10 @@ pub(super) fn find(
                     if scene.services.len() > 1 { 1.5 } else { 0.5 },
                 ),
                 (is_named, 2.5),
-                (is_change, 1.5),
+                (is_change && !is_routine, 1.5),
                 (is_alarm, 0.5),
+                // What also happens at other times, without this following, is a poor lead.
+                (occasions > 3 && !is_change, -1.0),
                 (!is_change && !is_alarm, -1.0),
                 (is_routine, -3.0),
             ];
@@ -123,9 +132,16 @@ pub(super) fn find(
     let mut leads: Vec<Lead> = Vec::new();
     for (_, lead) in scored.into_iter().filter(|(score, _)| *score >= least) {
         let is_told = |other: &Lead| {
+            let announcement = scene.entry(other.line).line;
             let [own, other] =
                 [lead.line, other.line].map(|id| (scene.service_of(id), scene.entry(id).ts));
-            own.0 == other.0 && own.1.abs_diff(other.1) < ONE_OCCASION.min(axis.bin_width as u64)
+            let apart = own.1.abs_diff(other.1);
+            // A rollout that names a service stands for that service's start.
+            let is_announced = own.0 != signal.service
+                && own.1 >= other.1
+                && mentions(announcement, &scene.services[own.0 as usize]);
+            own.0 == other.0 && apart < ONE_OCCASION.min(axis.bin_width as u64)
+                || is_announced && apart < 12 * ONE_OCCASION
         };
         if leads.len() < MOST_SHOWN && !leads.iter().any(is_told) {
             leads.push(lead);

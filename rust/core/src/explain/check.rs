@@ -77,7 +77,11 @@ fn of_request(scene: &Scene<'_>, id: LineId) -> Option<String> {
 
 impl Stages {
     fn of_steps(&mut self, scene: &Scene<'_>, signal: &Signal) {
-        let steps: Vec<usize> = signal.steps.iter().map(|&step| step as usize).collect();
+        let steps: Vec<usize> = signal
+            .steps
+            .iter()
+            .map(|&step| scene.step(step).pattern)
+            .collect();
         let filter = scene.summary.shared_filter(&steps);
         self.line_filters
             .extend(Some(filter.stages).filter(|it| !it.is_empty()));

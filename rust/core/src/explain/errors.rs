@@ -3,15 +3,16 @@
 //! A rise must show against both the clock and the traffic. Errors that only follow the traffic
 //! are steady, and so are those of a timer while the traffic falls.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::scene::{Sample, Scene, ServiceId, Step, StepId};
+use super::scene::{LineId, Sample, Scene, ServiceId, Step, StepId};
 use super::shift::{Series, Shift, needed};
-use super::signal::{Signal, What, once_per_request, steps_of, strength};
+use super::signal::{Signal, What, by_frequency, once_per_request, steps_of, strength};
 use super::trouble::{Trouble, is_passed_on};
 
 const LEAST_TRAFFIC: f64 = 50.0;
 const LEAST_ERRORS: f64 = 3.0;
+const FEW_ERRORS: usize = 200;
 /// Ordinary lines come and go, so a change in them must be large and must last.
 const LEAST_ORDINARY_LINES: f64 = 30.0;
 const LEAST_ORDINARY_SHARE: f64 = 0.15;
@@ -117,6 +118,27 @@ impl<'a> Finder<'a> {
         (shift.ratio().min(other.ratio()) >= least_ratio).then_some(shift)
     }
 
+    /// The rise among the requests that came to the step before. A few errors are sure where they
+    /// are most of those.
+    fn shift_in_share(&self, errors: &[LineId]) -> Option<Shift> {
+        let scene = self.scene;
+        let steps = by_frequency(errors.iter().filter_map(|&id| scene.calm_step_before(id)));
+        let &(before, count) = steps.first().filter(|_| scene.depth() == 0)?;
+        if count * 4 < errors.len() * 3 || errors.len() > FEW_ERRORS {
+            return None;
+        }
+        let failed: HashSet<_> = errors.iter().map(|&id| scene.line(id).request).collect();
+        let tried = once_per_request(scene, &scene.step(before).sample.lines);
+        let tried = tried
+            .iter()
+            .map(|&id| scene.line(id))
+            .filter(|line| line.request.is_some());
+        let trials = tried.map(|line| (line.bin.into(), failed.contains(&line.request)));
+        Series::of_shares(&scene.axis, trials)
+            .rise()
+            .filter(|it| it.ratio() >= 3.0 && it.inside.value() >= 0.2)
+    }
+
     /// `step` is the sample's, or one like it.
     fn rise(&self, sample: &Sample, step: &Step) -> Option<Signal> {
         let scene = self.scene;
@@ -134,7 +156,15 @@ impl<'a> Finder<'a> {
         } else {
             once_per_request(scene, &sample.lines)
         };
-        let shift = self.shift(&scene.count_by_bin(events.iter().copied()), step)?;
+        let by_request = (step.trouble >= Trouble::Error).then(|| self.shift_in_share(&events));
+        let shifts = [
+            self.shift(&scene.count_by_bin(events.iter().copied()), step),
+            by_request.flatten(),
+        ];
+        let shift = shifts
+            .into_iter()
+            .flatten()
+            .max_by(|left, right| left.evidence.total_cmp(&right.evidence))?;
         let places = scene.axis.places(&shift.bins);
         let lasts = places.end == scene.axis.end
             && places.start <= scene.axis.share(1.0 - LEAST_ORDINARY_SHARE);
@@ -205,11 +235,11 @@ impl<'a> Finder<'a> {
     /// Whether other services logged the same error at other times, and not far less of it.
     fn is_familiar(&self, id: StepId, signal: &Signal) -> bool {
         let scene = self.scene;
-        let words = scene.summary.opening_key(id as usize);
+        let words = scene.summary.opening_key(scene.step(id).pattern);
         let others = scene
             .each_step()
             .filter(|(_, step)| step.service != signal.service && step.trouble > Trouble::None);
-        let same = others.filter(|(other, _)| scene.summary.opening_key(*other as usize) == words);
+        let same = others.filter(|(_, other)| scene.summary.opening_key(other.pattern) == words);
         let outside = |step: &Step| {
             step.sample.lines.len() - scene.within(&step.sample.lines, &signal.places).len()
         };

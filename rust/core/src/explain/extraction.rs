@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::ledger::Kept;
 use super::names::Role;
 use super::requests::trace_of;
+use super::statements::call_site;
 use super::values::{Named, Number, Origin, UNNAMED, each_value, hash};
 use crate::record::{Formats, Reader};
 
@@ -97,6 +98,8 @@ pub(super) struct Extracted {
     pub values: Vec<Value>,
     pub ends: Vec<u32>,
     pub ids: Vec<[u64; 2]>,
+    /// The hash of the call site, or zero.
+    pub sites: Vec<u32>,
     pub names: Vec<Name>,
     indices: HashMap<u32, u16>,
 }
@@ -149,6 +152,8 @@ impl Extracted {
             });
             all.ends.push(all.values.len() as u32);
             all.ids.push(ids.map(|(_, id)| id));
+            all.sites
+                .push(call_site(&record).map_or(0, |site| hash(site) as u32));
         }
         all
     }
@@ -221,6 +226,7 @@ impl Extracted {
         self.values.extend(other.values.into_iter().map(renamed));
         self.ends.extend(other.ends.iter().map(|end| end + offset));
         self.ids.extend(other.ids);
+        self.sites.extend(other.sites);
         self
     }
 }

@@ -1,16 +1,20 @@
 //! The findings as data. Counts stand for all lines, also where only a sample was kept.
 
+mod affected;
+mod sign;
+
 use serde::Serialize;
 
 use super::causes::Cause;
-use super::extraction::{Pair, Scale};
+use super::extraction::Pair;
 use super::scene::{LineId, Scene, StepId};
-use super::shift::Rate;
 use super::showing::{NamedText, Quoted};
-use super::signal::{Scope, Signal, What};
+use super::signal::{Signal, What};
 use super::trouble::Trouble;
-use super::who::{Mark, Who};
+use super::who::Mark;
 use super::{before, check, who};
+use affected::{Affected, show, who_stopped};
+use sign::Sign;
 
 const MOST_FINDINGS: usize = 5;
 const MOST_EFFECTS: usize = 4;
@@ -49,66 +53,6 @@ struct Finding {
     stages: String,
 }
 
-/// A signal.
-#[derive(Debug, Serialize)]
-struct Sign {
-    detail: Detail,
-    service: String,
-    since: i64,
-    count: f64,
-    expected: f64,
-    /// How many could have shown it.
-    of: Option<f64>,
-    is_estimate: bool,
-    example: Quoted,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Detail {
-    Errors {
-        is_warning: bool,
-        patterns: usize,
-    },
-    NewLines,
-    Silence {
-        scope: &'static str,
-        values: Vec<NamedText>,
-    },
-    Number {
-        name: String,
-        unit: &'static str,
-        usual: Option<f64>,
-        now: Option<f64>,
-    },
-    Gap {
-        after: Quoted,
-        usual: f64,
-        now: f64,
-    },
-    Flow {
-        missing: Quoted,
-        instead: Option<Quoted>,
-        usual_missed: f64,
-        usual_of: f64,
-    },
-    Focus {
-        has_risen: bool,
-    },
-}
-
-#[derive(Debug, Serialize)]
-struct Affected {
-    /// All terms hold, and of each term one value.
-    terms: Vec<Vec<NamedText>>,
-    alike: Vec<NamedText>,
-    /// The affected and all, among those that the terms describe and among the others.
-    matching: [f64; 2],
-    others: [f64; 2],
-    is_of_requests: bool,
-    is_estimate: bool,
-}
-
 #[derive(Debug, Serialize)]
 struct Earlier {
     #[serde(flatten)]
@@ -135,7 +79,12 @@ impl Report {
         let mut steady: Vec<(f64, LineId)> = steady
             .filter_map(|(id, step)| {
                 Some((
-                    scene.pattern(id).current.count,
+                    if scene.has_twin(id) {
+                        scene.within(&step.sample.lines, &(0..scene.axis.end)).len() as f64
+                            * step.sample.weight()
+                    } else {
+                        scene.pattern(id).current.count
+                    },
                     *scene
                         .within(&step.sample.lines, &(0..scene.axis.end))
                         .last()?,
@@ -262,7 +211,13 @@ fn telling_effects(cause: &Cause) -> Vec<&Signal> {
     let mut chosen: Vec<&Signal> = Vec::new();
     for effect in effects {
         let alike = chosen.iter().filter(|it| kind(it) == kind(effect)).count();
-        if chosen.len() < MOST_EFFECTS && alike < 1 + usize::from(is_error(effect)) {
+        let is_same_number = matches!((&effect.what, &cause.lead.what), (What::Number { scale: own, .. }, What::Number { scale: lead, .. }) if own != lead)
+            && effect.step() == cause.lead.step()
+            && effect.count == cause.lead.count;
+        if chosen.len() < MOST_EFFECTS
+            && alike < 1 + usize::from(is_error(effect))
+            && !is_same_number
+        {
             chosen.push(effect);
         }
     }
@@ -309,169 +264,4 @@ fn example(scene: &Scene<'_>, signal: &Signal, terms: &[Vec<Mark>]) -> LineId {
         None => fitting.next(),
     };
     chosen.unwrap_or(signal.affected[0])
-}
-
-/// The values that stopped are who; beside them stand the lines that went on with other values.
-fn who_stopped(scene: &Scene<'_>, signal: &Signal) -> Option<Who> {
-    let (What::Stopped { values, alike, .. }, Some(among)) = (&signal.what, &signal.among) else {
-        return None;
-    };
-    let mark = |&pair: &Pair| Mark {
-        service: None,
-        pair,
-    };
-    let name = values.first()?.name;
-    let others = among.lines.iter().filter(|&&id| {
-        scene
-            .pairs(id)
-            .any(|it| it.name == name && !values.contains(&it))
-    });
-    let others = others.count() as f64 * signal.weight;
-    Some(Who {
-        terms: vec![values.iter().map(mark).collect()],
-        alike: alike.iter().take(2).map(mark).collect(),
-        matching: Rate {
-            hits: signal.count * signal.weight,
-            trials: signal.expected * signal.weight,
-        },
-        others: Rate {
-            hits: others,
-            trials: others,
-        },
-        is_of_requests: false,
-        is_estimate: signal.weight > 1.0,
-    })
-}
-
-fn show(scene: &Scene<'_>, signal: &Signal, mark: Mark) -> Option<NamedText> {
-    let mut lines = signal
-        .affected
-        .iter()
-        .chain(signal.affected.iter().flat_map(|id| scene.request_of(id)));
-    Some(scene.show_pair(*lines.find(|&&id| mark.is_on(scene, id))?, mark.pair))
-}
-
-impl Affected {
-    fn new(scene: &Scene<'_>, signal: &Signal, who: &Who) -> Self {
-        let shown = |marks: &Vec<Mark>| {
-            marks
-                .iter()
-                .filter_map(|&mark| show(scene, signal, mark))
-                .collect()
-        };
-        Self {
-            terms: who.terms.iter().map(shown).collect(),
-            alike: shown(&who.alike),
-            matching: [who.matching.hits, who.matching.trials],
-            others: [who.others.hits, who.others.trials],
-            is_of_requests: who.is_of_requests,
-            is_estimate: who.is_estimate,
-        }
-    }
-}
-
-impl Sign {
-    fn new(scene: &Scene<'_>, signal: &Signal, example: LineId) -> Self {
-        let among = signal.among.as_ref().filter(|_| !signal.is_stop());
-        let is_everything = matches!(
-            signal.what,
-            What::Stopped {
-                scope: Scope::Everything,
-                ..
-            }
-        );
-        Self {
-            detail: Detail::new(scene, signal, example),
-            service: if is_everything {
-                String::new()
-            } else {
-                scene.services[signal.service as usize].clone()
-            },
-            since: scene.axis.time(signal.places.start),
-            count: signal.count * signal.weight,
-            expected: signal.expected * signal.weight,
-            of: among.map(|it| scene.within(&it.lines, &signal.places).len() as f64 * it.weight()),
-            is_estimate: signal.weight > 1.0,
-            example: scene.quote(example),
-        }
-    }
-}
-
-impl Detail {
-    fn new(scene: &Scene<'_>, signal: &Signal, example: LineId) -> Self {
-        // A line of the step from the example's own request, or else the nearest before it.
-        let quote = |step: StepId| {
-            let own = scene
-                .request_of(&example)
-                .iter()
-                .filter(|&&id| scene.line(id).step == step);
-            let lines = &scene.step(step).sample.lines;
-            let nearest = lines.get(lines.partition_point(|&id| id < example).saturating_sub(1));
-            scene.quote(
-                *own.min_by_key(|id| id.abs_diff(example))
-                    .or(nearest)
-                    .unwrap_or(&example),
-            )
-        };
-        match &signal.what {
-            What::Rose(Trouble::None) => Self::NewLines,
-            What::Rose(trouble) => Self::Errors {
-                is_warning: *trouble == Trouble::Warning,
-                patterns: signal.steps.len(),
-            },
-            What::Stopped { scope, values, .. } => Self::Silence {
-                scope: match scope {
-                    Scope::Everything => "everything",
-                    Scope::Service if signal.steps.len() > 1 || values.is_empty() => "service",
-                    Scope::Service | Scope::Step => "pattern",
-                },
-                values: values
-                    .iter()
-                    .filter_map(|&pair| {
-                        show(
-                            scene,
-                            signal,
-                            Mark {
-                                service: None,
-                                pair,
-                            },
-                        )
-                    })
-                    .collect(),
-            },
-            What::Number {
-                name,
-                scale,
-                growth,
-            } => {
-                let is_shown = scene
-                    .with_value(example, *name, |_, _, _| Some(()))
-                    .is_some();
-                Self::Number {
-                    name: scene.show("", &scene.name(*name).text),
-                    unit: match scale {
-                        Scale::Milliseconds => "ms",
-                        Scale::Bytes => "bytes",
-                        Scale::Plain | Scale::Text => "",
-                    },
-                    usual: is_shown.then_some(growth.usual),
-                    now: is_shown.then_some(growth.now),
-                }
-            }
-            What::Gap { from, growth } => Self::Gap {
-                after: quote(*from),
-                usual: growth.usual,
-                now: growth.now,
-            },
-            What::Flow { to, instead, usual } => Self::Flow {
-                missing: quote(*to),
-                instead: instead.map(quote),
-                usual_missed: usual.hits * signal.weight,
-                usual_of: usual.trials * signal.weight,
-            },
-            What::Focus { has_risen } => Self::Focus {
-                has_risen: *has_risen,
-            },
-        }
-    }
 }

@@ -1,24 +1,21 @@
 //! The kept events, laid out by time, by step and by request.
 //!
-//! A step is what one statement of a program logs: a pattern, or several with one call site.
+//! A step is what one statement of a program logs. That is a pattern, unless call sites tell better.
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use regex::Regex;
 
 use super::axis::Axis;
 use super::extraction::{Extracted, Name, Pair, Value};
 use super::ledger::{Kept, MOST_REQUEST_LINES, Row};
+use super::statements::{part_twins, unite_call_sites};
 use super::trouble::Trouble;
-use super::values::hash;
 use crate::Entry;
 use crate::mask::Masker;
-use crate::record::{Formats, Reader, Record};
+use crate::record::{Formats, Reader};
 use crate::summary::{Pattern, Summary};
-use crate::text::start_of;
 
 /// Indices into [`Scene::lines`], which are in order of time.
 pub(super) type LineId = u32;
@@ -38,6 +35,8 @@ pub(super) struct Line {
 }
 
 pub(super) struct Step {
+    /// Its index in the summary.
+    pub pattern: usize,
     pub service: ServiceId,
     pub trouble: Trouble,
     /// An even sample of its lines, which is all of them unless the ledger overflowed.
@@ -61,7 +60,6 @@ impl Sample {
 pub(super) struct Scene<'a> {
     pub axis: Axis,
     pub lines: Vec<Line>,
-    /// In step with the summary's patterns.
     pub steps: Vec<Step>,
     /// Masked names.
     pub services: Vec<String>,
@@ -124,17 +122,19 @@ impl<'a> Scene<'a> {
             reader: RefCell::new(Reader::new(formats)),
             extracted: Extracted::of(kept, formats),
         };
-        scene.lay_out_steps(&depths);
         scene.lay_out_requests();
+        let site_of = |line: &Line| scene.extracted.sites[line.entry as usize];
+        let patterns = part_twins(&mut scene.lines, &scene.requests, depths.len(), site_of);
+        scene.lay_out_steps(&patterns, &depths);
         scene
     }
 
-    fn lay_out_steps(&mut self, depths: &[u8]) {
-        let sample = |&depth: &u8| Sample {
+    fn lay_out_steps(&mut self, patterns: &[usize], depths: &[u8]) {
+        let sample = |&pattern: &usize| Sample {
             lines: Vec::new(),
-            depth,
+            depth: depths[pattern],
         };
-        let mut samples: Vec<Sample> = depths.iter().map(sample).collect();
+        let mut samples: Vec<Sample> = patterns.iter().map(sample).collect();
         for (id, line) in (0..).zip(&self.lines) {
             let sample = &mut samples[line.step as usize];
             if line.depth >= sample.depth {
@@ -142,7 +142,8 @@ impl<'a> Scene<'a> {
             }
         }
         let (mut reader, mut known) = (Reader::new(self.formats), HashMap::default());
-        for (pattern, sample) in self.summary.merged().iter().zip(samples) {
+        for (&index, sample) in patterns.iter().zip(samples) {
+            let pattern = &self.summary.merged()[index];
             let name = &pattern.example.service.text;
             let service = *known.entry(name).or_insert_with(|| {
                 self.services.push(name.clone());
@@ -151,6 +152,7 @@ impl<'a> Scene<'a> {
             let first = sample.lines.first().map(|&id| self.entry(id));
             let trouble = first.map_or(Trouble::None, |it| Trouble::of(pattern, &reader.read(it)));
             self.steps.push(Step {
+                pattern: index,
                 service,
                 trouble,
                 sample,
@@ -210,7 +212,15 @@ impl<'a> Scene<'a> {
     }
 
     pub fn pattern(&self, id: StepId) -> &'a Pattern {
-        &self.summary.merged()[id as usize]
+        &self.summary.merged()[self.step(id).pattern]
+    }
+
+    /// Whether another statement logs the same words.
+    pub fn has_twin(&self, id: StepId) -> bool {
+        let added = &self.steps[self.summary.merged().len()..];
+        added
+            .iter()
+            .any(|step| step.pattern == self.step(id).pattern)
     }
 
     #[inline]
@@ -252,6 +262,17 @@ impl<'a> Scene<'a> {
         request.map_or(std::slice::from_ref(id), |it| &self.requests[it as usize])
     }
 
+    /// The last step without trouble that the line's request took in the line's service.
+    pub fn calm_step_before(&self, id: LineId) -> Option<StepId> {
+        let is_it = |&&it: &&LineId| {
+            it < id && self.is_calm(it) && self.service_of(it) == self.service_of(id)
+        };
+        self.request_of(&id)
+            .iter()
+            .rfind(is_it)
+            .map(|&it| self.line(it).step)
+    }
+
     /// The requests that are an even sample of all.
     pub fn sampled_requests(&self) -> impl Iterator<Item = &[LineId]> {
         let is_sampled = |lines: &&Vec<LineId>| self.line(lines[0]).depth >= self.depth();
@@ -284,62 +305,4 @@ impl<'a> Scene<'a> {
         }
         counts
     }
-}
-
-/// A call site such as `server.go:41` or `Checkout#97`, and the two words after it.
-static CALL_SITE: LazyLock<Regex> = LazyLock::new(|| {
-    let site =
-        r"(?-u)(?:\.(?:go|py|rs|rb|js|ts|java|kt|cs|cc|cpp|php|ex):|[A-Z]\w+ ?[#:] ?)\d{1,4}\b";
-    Regex::new(site).expect("the pattern is valid")
-});
-
-/// Equal for lines that one statement wrote, if they name their call site.
-fn statement(record: &Record<'_>) -> Option<u64> {
-    let header = record
-        .body
-        .strip_suffix(record.message)
-        .filter(|it| !it.is_empty());
-    let places = [
-        record.field("caller"),
-        header,
-        Some(start_of(record.message, 80)),
-    ];
-    let site = places
-        .into_iter()
-        .flatten()
-        .find_map(|text| CALL_SITE.find(text))?;
-    let words = record.message.split(|c: char| !c.is_alphanumeric());
-    let words: Vec<_> = words
-        .filter(|it| it.len() > 1 && it.chars().all(char::is_alphabetic))
-        .take(2)
-        .collect();
-    Some(hash(
-        &[
-            record.service,
-            record.level,
-            site.as_str(),
-            &words.join(" "),
-        ]
-        .join("\n"),
-    ))
-}
-
-/// Joins the patterns of one statement, which a long payload can split into many. Returns the
-/// depth from which each joined pattern has all its lines.
-fn unite_call_sites(kept: &Kept, summary: &mut Summary, formats: &Formats) -> Vec<u8> {
-    summary.merge();
-    let mut keys = vec![None; summary.merged().len()];
-    let mut reader = Reader::new(formats);
-    for (row, entry) in kept.rows.iter().zip(kept.entries.iter()) {
-        if let Some(index) = summary.index_of(row.pattern) {
-            keys[index].get_or_insert_with(|| {
-                let record = reader.read(entry);
-                let is_calm = Trouble::of(&summary.merged()[index], &record) == Trouble::None;
-                statement(&record).filter(|_| is_calm)
-            });
-        }
-    }
-    summary.unite(&keys.into_iter().map(Option::flatten).collect::<Vec<_>>());
-    let depth = |pattern: &Pattern| kept.thinning.depth_for(pattern.seen());
-    summary.merged().iter().map(depth).collect()
 }

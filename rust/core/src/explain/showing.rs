@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::extraction::Pair;
 use super::scene::{LineId, Scene};
+use super::statements::call_site;
 use super::values::{Named, Origin, each_value, hash};
 use crate::Entry;
 use crate::mask::{MASK, Shown, mask, mask_line};
@@ -120,7 +121,13 @@ impl Scene<'_> {
             time: self.entry(id).ts,
             level: example.level.text.clone(),
             service: example.service.text.clone(),
-            text: self.masked(id, |_, record| shown_message(record, self.masker).text),
+            text: self.masked(id, |_, record| {
+                let text = shown_message(record, self.masker).text;
+                match call_site(record).filter(|_| self.has_twin(self.line(id).step)) {
+                    Some(site) => format!("{} {text}", self.show("", site)),
+                    None => text,
+                }
+            }),
             request: self.request_id(id).map(|(text, _)| text),
         }
     }

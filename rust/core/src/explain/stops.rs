@@ -247,7 +247,8 @@ impl<'a> Finder<'a> {
                 .iter()
                 .map(|(_, it)| it.evidence.min(it.expected))
                 .sum();
-            silence.evidence = silence.evidence.min(among_others);
+            // Bursts of traffic weaken what the clock says, and not what the other values do.
+            silence.evidence = among_others.min(1.5 * silence.evidence);
             self.add(sample, &own.lines, scope, pairs, &silence);
         }
     }
