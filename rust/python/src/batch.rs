@@ -125,7 +125,7 @@ fn gunzip<'py>(py: Python<'py>, body: &[u8], limit: u64) -> PyResult<Bound<'py, 
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyBatch>()?;
+    crate::add_class::<PyBatch>(module)?;
     module.add_function(wrap_pyfunction!(parse_streams, module)?)?;
     module.add_function(wrap_pyfunction!(gunzip, module)?)
 }

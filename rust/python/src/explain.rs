@@ -12,13 +12,13 @@ use crate::view::PyFormats;
 
 /// Empty once it has explained.
 #[pyclass(module = "logsluice._core", frozen)]
-struct Explainer(Mutex<Option<explain::Explainer>>);
+struct Explainer(Mutex<Option<Box<explain::Explainer>>>);
 
 impl Explainer {
     fn with<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl Send + FnOnce(&mut Option<explain::Explainer>) -> Option<T>,
+        work: impl Send + FnOnce(&mut Option<Box<explain::Explainer>>) -> Option<T>,
     ) -> PyResult<T> {
         let done = py.detach(|| work(&mut self.0.lock().expect("no earlier call panicked")));
         done.ok_or_else(|| PyRuntimeError::new_err("an Explainer explains only once"))
@@ -37,7 +37,9 @@ impl Explainer {
     ) -> PyResult<Self> {
         let masker = masker.map(|masker| masker.0.clone());
         let explainer = explain::Explainer::new(&formats.0, masker, focus, most_lines);
-        Ok(Self(Mutex::new(Some(explainer.map_err(to_python)?))))
+        Ok(Self(Mutex::new(Some(Box::new(
+            explainer.map_err(to_python)?,
+        )))))
     }
 
     fn add(&self, py: Python<'_>, batch: &PyBatch, is_baseline: bool) -> PyResult<()> {
@@ -45,7 +47,7 @@ impl Explainer {
     }
 
     fn end_run(&self, py: Python<'_>) -> PyResult<()> {
-        self.with(py, |it| it.as_mut().map(explain::Explainer::end_run))
+        self.with(py, |it| it.as_mut().map(|it| it.end_run()))
     }
 
     fn explain<'py>(
@@ -64,5 +66,5 @@ impl Explainer {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Explainer>()
+    crate::add_class::<Explainer>(module)
 }

@@ -147,7 +147,7 @@ impl PyWriter {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Position>()?;
-    module.add_class::<PyCheckpoint>()?;
-    module.add_class::<PyWriter>()
+    crate::add_class::<Position>(module)?;
+    crate::add_class::<PyCheckpoint>(module)?;
+    crate::add_class::<PyWriter>(module)
 }

@@ -210,11 +210,11 @@ fn find_fields(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<ErrorsApart>()?;
-    module.add_class::<LogField>()?;
-    module.add_class::<LogPattern>()?;
-    module.add_class::<PatternCounter>()?;
-    module.add_class::<PatternTally>()?;
+    crate::add_class::<ErrorsApart>(module)?;
+    crate::add_class::<LogField>(module)?;
+    crate::add_class::<LogPattern>(module)?;
+    crate::add_class::<PatternCounter>(module)?;
+    crate::add_class::<PatternTally>(module)?;
     module.add_function(wrap_pyfunction!(find_fields, module)?)?;
     module.add_function(wrap_pyfunction!(group_lines, module)?)
 }

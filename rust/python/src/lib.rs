@@ -27,3 +27,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     tracing::register(module)?;
     view::register(module)
 }
+
+/// Python aligns an object to 16 bytes. A class that needs more, as one with a SIMD searcher in it
+/// does, would crash at random, so it must box its content.
+fn add_class<T: pyo3::PyClass>(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    const { assert!(align_of::<T>() <= 16) };
+    module.add_class::<T>()
+}

@@ -42,5 +42,5 @@ impl PyMasker {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyMasker>()
+    crate::add_class::<PyMasker>(module)
 }

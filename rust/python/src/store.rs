@@ -208,7 +208,7 @@ fn bucket_edges(start: i64, end: i64, step: i64) -> PyResult<Vec<i64>> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(bucket_edges, module)?)?;
-    module.add_class::<PyCall>()?;
-    module.add_class::<PyEngine>()?;
-    module.add_class::<PyStore>()
+    crate::add_class::<PyCall>(module)?;
+    crate::add_class::<PyEngine>(module)?;
+    crate::add_class::<PyStore>(module)
 }

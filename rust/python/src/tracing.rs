@@ -148,7 +148,7 @@ impl PyStory {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyStory>()?;
-    module.add_class::<StoryId>()?;
-    module.add_class::<StoryStep>()
+    crate::add_class::<PyStory>(module)?;
+    crate::add_class::<StoryId>(module)?;
+    crate::add_class::<StoryStep>(module)
 }

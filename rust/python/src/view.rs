@@ -230,11 +230,11 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_line, module)?)?;
     module.add_function(wrap_pyfunction!(visible, module)?)?;
     module.add_function(wrap_pyfunction!(quote, module)?)?;
-    module.add_class::<PyPattern>()?;
-    module.add_class::<PyFormats>()?;
-    module.add_class::<PyTemplate>()?;
-    module.add_class::<RenderedPage>()?;
-    module.add_class::<ReadEntry>()?;
+    crate::add_class::<PyPattern>(module)?;
+    crate::add_class::<PyFormats>(module)?;
+    crate::add_class::<PyTemplate>(module)?;
+    crate::add_class::<RenderedPage>(module)?;
+    crate::add_class::<ReadEntry>(module)?;
     module.add_function(wrap_pyfunction!(read_entries, module)?)?;
     module.add_function(wrap_pyfunction!(render_page, module)?)
 }
