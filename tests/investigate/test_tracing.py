@@ -70,6 +70,9 @@ def other_stories():
     yield line(1110, "mx", "4BF3A1C2D: queued as 9C0FFE1234")
     yield line(1110.1, "mx", "77EE01A9B: queued")
     yield line(1112, "mx", "9C0FFE1234: bounced")
+    yield event(1120, "orders", "order accepted", order_id="ORD-33169475")
+    yield line(1120.3, "ship", "record taken key=ORD-33169475")
+    yield line(1120.4, "ship", "record taken key=ORD-83294365")
     yield line(1101, "edge", f"checked {TOKEN}")
     yield event(1200, "orders", "imported", source="x " + ODD_ID.replace('"', "'"))
     yield line(1201, "orders", f"imported {ODD_ID} twice")
@@ -205,6 +208,10 @@ async def test_a_secret_in_front_of_an_id_is_not_its_name(world):
     reply = await traced(world, "files", "770123")
     assert "# [A] 770123\n" in reply
     assert "swordfish" not in reply
+
+
+async def test_a_neighbour_with_another_orders_id_stays_out_under_any_name(world):
+    assert len(rows(await traced(world, SOURCES[-1], "ORD-33169475"))) == 2
 
 
 async def test_ids_with_no_name_are_known_by_their_look(world):

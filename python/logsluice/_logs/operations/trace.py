@@ -106,8 +106,10 @@ class _Search:
                     facts = await explain_empty(self.source, self._query, self._window)
                     self.source.caveats.add(*facts)
                     return
-                await self._follow_links()
-                await self._find_neighbours()
+                # An id on so many lines is no one request's, and neither is what stands beside it.
+                if len(self.story) <= _LINES_IN_A_SEARCH:
+                    await self._follow_links()
+                    await self._find_neighbours()
         except TimeoutError:
             self._give_up(Kind.SEARCH_OUT_OF_TIME)
         except LogsluiceError as error:
@@ -163,9 +165,6 @@ class _Search:
                 self._give_up(Kind.SEARCH_CUT)
 
     async def _follow_links(self) -> None:
-        # An id on so many lines is no one request's, and neither are those beside it.
-        if len(self.story) > _LINES_IN_A_SEARCH:
-            return
         for _ in range(_MOST_HOPS):
             known, near = len(self.story), self._near()
             await self._hop(near)

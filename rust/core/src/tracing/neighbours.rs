@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Story;
 use super::ids::{Mention, is_number};
 use super::lines::{Line, Reason, keyed};
-use super::names::Sort;
+use super::names::{Name, Sort};
 use crate::record::Reader;
 use crate::record::trace::{Follower, Step};
 use crate::{Batch, Entry};
@@ -99,17 +99,18 @@ impl Story {
         }
     }
 
-    /// Whether an id is of the kind that tells one request's lines from another's.
-    fn marks_a_request(&self, mention: &Mention) -> bool {
-        let name = &mention.name;
-        let mut followed = self.followed().map(|index| &self.links[index].name);
-        match name.sort {
-            Sort::Request | Sort::Message | Sort::Work => true,
-            Sort::Unnamed => {
-                !is_number(&mention.value) && followed.any(|own| own.sort == Sort::Unnamed)
+    /// Every name that the followed ids go by. One service's `order_id` is another's `key`.
+    fn followed_names(&self) -> Vec<&Name> {
+        let links: Vec<_> = self.followed().map(|index| &self.links[index]).collect();
+        let mentions = self.lines.linked().flat_map(|(line, _)| &line.mentions);
+        let own = mentions.filter(|mention| links.iter().any(|link| link.value == mention.value));
+        let mut names: Vec<&Name> = links.iter().map(|link| &link.name).collect();
+        for mention in own {
+            if !names.contains(&&mention.name) {
+                names.push(&mention.name);
             }
-            _ => followed.any(|own| own.noun == name.noun),
         }
+        names
     }
 
     fn events_by_stream<'a>(
@@ -120,6 +121,7 @@ impl Story {
         let mut reader = Reader::new(&self.reading.formats);
         let mut streams: BTreeMap<u64, Vec<Event<'a>>> = BTreeMap::new();
         let mut followers: BTreeMap<u64, Follower> = BTreeMap::new();
+        let names = self.followed_names();
         for ((key, _), entry) in keyed(batch).zip(masked.iter()) {
             let record = reader.read(entry);
             let line = self.reading.line(key, entry, &record);
@@ -135,7 +137,7 @@ impl Story {
                     event.stack.push((line, entry));
                 }
                 _ => events.push(Event {
-                    has_id: is_linked || line.mentions.iter().any(|it| self.marks_a_request(it)),
+                    has_id: is_linked || line.mentions.iter().any(|it| marks_a_request(it, &names)),
                     line,
                     entry,
                     stack: Vec::new(),
@@ -144,6 +146,18 @@ impl Story {
             }
         }
         streams
+    }
+}
+
+/// Whether an id is of the kind that tells one request's lines from another's.
+fn marks_a_request(mention: &Mention, followed: &[&Name]) -> bool {
+    let name = &mention.name;
+    match name.sort {
+        Sort::Request | Sort::Message | Sort::Work => true,
+        Sort::Unnamed => {
+            !is_number(&mention.value) && followed.iter().any(|own| own.sort == Sort::Unnamed)
+        }
+        _ => followed.iter().any(|own| own.noun == name.noun),
     }
 }
 
