@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer
@@ -13,17 +12,7 @@ import typer
 from logsluice._cli import app, gauge
 from logsluice._config.connection import ConnectionSettings, Limits
 from logsluice._config.settings import load_settings
-
-ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-
-
-def text_of(page):
-    return PAGES[page].read_text(encoding="utf-8")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```(?:{language})\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
+from tests.support.manual import PAGES, blocks, text_of
 
 
 def commands(page):
@@ -32,30 +21,9 @@ def commands(page):
     return [shlex.split(match[1], comments=True) for match in found if match]
 
 
-def test_the_readmes_commands_run(product):
-    outputs = [product.run(*words) for words in commands("README.md")]
-    assert [result.returncode for result in outputs] == [0, 0, 0]
-    assert "Complete and verified" in outputs[0].stderr
-    assert all("Connection refused" in result.stdout for result in outputs[1:])
-
-
-def test_the_demo_finds_the_outage_as_the_readme_shows(product):
-    product.env["LOKI_MCP_CONNECTIONS_FILE"] = "the demo must not read this.json"
-    result = product.run("demo")
-    assert result.returncode == 0, result.stderr
-
-    def without_numbers(text):
-        return re.sub(r"\d+ (new|up [\d.]+x \(was \d+\))|\d+", "0", text)
-
-    excerpt = blocks("README.md", "text")[0].splitlines()[-3:]
-    assert without_numbers("\n".join(excerpt)) in without_numbers(result.stdout)
-    offered = shlex.split(result.stdout.splitlines()[-1])
-    del product.env["LOKI_MCP_CONNECTIONS_FILE"]
-    assert "Payment failed" in product.run(*offered[1:]).stdout
-
-
 def test_the_examples_on_the_demo_connection_run(product):
-    pages = sorted(PAGES.keys() - {"README.md"})
+    # test_guides.py runs these three.
+    pages = sorted(PAGES.keys() - {"README.md", "walkthrough.md", "troubleshooting.md"})
     examples = [words for page in pages for words in commands(page) if words[1:2] == ["demo"]]
     programs = [each for page in pages for each in blocks(page, "python") if '"prod"' not in each]
     assert examples
@@ -104,7 +72,8 @@ def test_the_table_of_tools_equals_the_schemas(lab):
 
 @pytest.mark.parametrize("toolset", ["debug", "gauge"])
 async def test_the_other_toolsets_arguments_are_documented(product, toolset):
-    words = set(re.findall(r"\w+", text_of(f"{toolset}.md")))
+    text = "".join(text_of(page) for page in PAGES if page.startswith(toolset))
+    words = set(re.findall(r"\w+", text))
     async with product.serve(toolset) as client:
         for tool in (await client.list_tools()).tools:
             assert {tool.name, *tool.input_schema["properties"]} <= words

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 import tempfile
-from datetime import UTC
 
 from mcp import Client, StdioServerParameters, stdio_client, types
 from rich.console import Console
@@ -13,11 +12,8 @@ from rich.console import Console
 from logsluice._config.paths import data_dir
 from logsluice._errors import LogsluiceError
 from logsluice._logs.replies.frame import size
-from logsluice._logs.time import HOUR, MINUTE, Window, format_time, now
 
 _SHOP = '{namespace="shop"}'
-_ERRORS = _SHOP + ' |~ "(?i)error"'
-_STEP_MINUTES = 5
 
 
 class _Agent:
@@ -56,48 +52,20 @@ async def investigate() -> None:
 
 
 async def _follow_the_evidence(agent: _Agent) -> None:
-    step = _STEP_MINUTES * MINUTE
-    end = now() // step * step
-    hour = Window(end - HOUR, end)
-    await agent.call("What can I read?", "listConnections")
-    await agent.call("Which services log?", "discoverLogs", connection="demo", label="app")
-    counts = await agent.call(
-        "When did errors rise?",
-        "countLogs",
-        **_scope(_ERRORS, hour),
-        groupBy="time",
-        step=f"{_STEP_MINUTES}m",
-    )
-    outage = _peak(hour.buckets(step), counts)
-    await agent.call(
-        "What changed then?", "summarizeLogs", **_scope(_SHOP, outage), compareTo="previous"
-    )
-    await agent.call(
-        "What do the first failures say?",
-        "queryLogs",
-        **_scope(_SHOP + ' |= "Caused by"', outage),
-        order="oldest",
-        limit=3,
-    )
+    shop = {"connection": "demo", "query": _SHOP}
+    findings = await agent.call("Checkouts failed in the last hour. Why?", "explainLogs", **shop)
+    order = re.search(r"order (\d+)", findings)
+    if not order:
+        raise LogsluiceError("INTERNAL_ERROR", "The demo's findings name no order.")
+    await agent.call("What happened to that order?", "traceLogs", **shop, id=order[1])
     report = await agent.call(
-        "Keep the whole outage, for later questions.",
+        "Keep the last half hour, for later questions.",
         "exportLogs",
-        **_scope(_SHOP, outage),
+        **shop,
+        start="now-30m",
         format="jsonl",
         directory=str(data_dir().absolute() / "exports"),
     )
     path = report.partition("# file: ")[2].partition("\n")[0]
     agent.console.print("\nThe export answers the same tools, offline:", style="bold")
-    print(shlex.join(["logsluice", "summarize", path, _SHOP]))
-
-
-def _scope(query: str, window: Window) -> dict[str, str]:
-    start, end = (format_time(at, UTC) for at in (window.start, window.end))
-    return {"connection": "demo", "query": query, "start": start, "end": end}
-
-
-def _peak(buckets: list[Window], reply: str) -> Window:
-    """The buckets with more than half as many lines as the busiest."""
-    counts = [int(lines) for lines in re.findall(r"^\d\d:\d\d +(\d+)", reply, re.MULTILINE)]
-    busy = [each for each, lines in zip(buckets, counts, strict=True) if lines * 2 > max(counts)]
-    return Window(busy[0].start, busy[-1].end)
+    print(shlex.join(["logsluice", "explain", path]))
