@@ -1,7 +1,9 @@
 import json
+import os
 import random
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -13,6 +15,7 @@ from tests.investigate.world import (
     record,
     row_with,
     rows_of,
+    write_records,
 )
 from tests.support import shop_logs
 
@@ -209,3 +212,15 @@ async def test_the_command_reads_a_path(world):
     done = world.product.run("summarize", "all.jsonl", '{app="rates"}', "--exact")
     assert done.returncode == 0, done.stderr
     assert row_with(done.stdout, "heart beats").count == 210
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux can take cores away")
+@pytest.mark.parametrize("command", ["summarize", "explain"])
+def test_one_core_gives_the_same_result_as_all(product, command):
+    path = write_records(product.home / "shop.jsonl", shop_logs.records(9000, hours=1))
+    on_all = product.run(command, path, "--exact", "--json")
+    one_core = partial(os.sched_setaffinity, 0, [min(os.sched_getaffinity(0))])
+    assert "Connection refused" in on_all.stdout
+    assert product.run(command, path, "--exact", "--json", preexec_fn=one_core).stdout == (
+        on_all.stdout
+    )

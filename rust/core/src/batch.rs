@@ -200,6 +200,30 @@ impl Batch {
         self.push(entry.ts, labels, metadata, entry.line);
     }
 
+    /// Copies all of another batch, with one move for its text.
+    pub(crate) fn append(&mut self, other: &Self) {
+        let (text, pairs) = (self.text.len(), self.pairs.len());
+        let moved = |span: Span, by: usize| Span {
+            start: span.start + by,
+            end: span.end + by,
+        };
+        let moved_set = |id: LabelsId| match id {
+            LabelsId::NONE => id,
+            LabelsId(span) => LabelsId(moved(span, pairs)),
+        };
+        self.text.push_str(&other.text);
+        let moved_pair = |pair: &(Span, Span)| (moved(pair.0, text), moved(pair.1, text));
+        self.pairs.extend(other.pairs.iter().map(moved_pair));
+        let arrived = self.slots.len();
+        self.slots.extend(other.slots.iter().map(|slot| Slot {
+            ts: slot.ts,
+            labels: moved_set(slot.labels),
+            metadata: moved_set(slot.metadata),
+            line: moved(slot.line, text),
+            arrival: arrived + slot.arrival,
+        }));
+    }
+
     #[inline]
     pub fn labels(&self, id: LabelsId) -> Labels<'_> {
         Labels {

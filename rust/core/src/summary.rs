@@ -4,6 +4,7 @@
 //! [`Pattern`], and patterns whose shapes differ only in values are merged.
 
 mod apart;
+mod digest;
 mod event;
 mod events;
 mod example;
@@ -15,10 +16,11 @@ mod variants;
 use std::ops::Range;
 
 use crate::mask::Masker;
-use crate::record::{Formats, Record};
+use crate::record::Formats;
 use crate::{Batch, Entry};
 
 pub use apart::Apart;
+use digest::{Digester, Note};
 use events::Events;
 pub use example::Example;
 pub(crate) use example::shown_message;
@@ -49,6 +51,7 @@ pub struct Sample<'a> {
 
 /// The patterns of one window, and how often they occur in another.
 pub struct Summary {
+    digester: Digester,
     events: Events,
     table: Table,
 }
@@ -57,38 +60,49 @@ impl Summary {
     /// Trends divide `window`. Without a masker, examples are shown as they are.
     pub fn new(formats: &Formats, masker: Option<Masker>, window: Range<i64>) -> Self {
         Self {
-            events: Events::new(formats),
+            digester: Digester::new(formats),
+            events: Events::default(),
             table: Table::new(formats, masker, window),
         }
     }
 
     /// Adds entries, oldest first. A trace may go on in the next batch.
     pub fn add(&mut self, batch: &Batch, is_baseline: bool) {
-        let weight = Weight {
-            is_baseline,
-            sampled: None,
-        };
-        for entry in batch.iter() {
-            self.events.add(entry, weight, &mut self.table, |_, _| {});
-        }
+        self.follow(batch, is_baseline, &|_, _| ((), None), |_, ()| 0);
     }
 
     pub fn add_sample(&mut self, batch: &Batch, sample: Sample<'_>) {
         self.end_run();
-        for entry in batch.iter() {
+        let weigh = |entry: Entry<'_>| {
             let is_apart = sample.apart.is_some_and(|(apart, until)| {
                 apart.set_of(entry).is_some_and(|set| entry.ts < until[set])
             });
-            let weight = Weight {
+            Weight {
                 is_baseline: sample.is_baseline,
                 sampled: Some(if is_apart { 0.0 } else { sample.weight }),
-            };
-            self.events.add(entry, weight, &mut self.table, |_, _| {});
-        }
+            }
+        };
+        self.add_weighed(batch, weigh, &|_, _| ((), None), |_, ()| 0);
         if let Some(last) = batch.iter().next_back().filter(|_| sample.weight > 1.0) {
-            self.events.drop_if_unfinished(last, &self.table);
+            let stream = self.digester.stream_of(last);
+            self.events.drop_if_unfinished(stream, &self.table);
         }
         self.end_run();
+    }
+
+    fn add_weighed<T: Send>(
+        &mut self,
+        batch: &Batch,
+        weigh: impl Fn(Entry<'_>) -> Weight,
+        note: &impl Note<T>,
+        mut begin: impl FnMut(usize, T) -> u64,
+    ) {
+        self.digester
+            .read(batch, note, |index, digest, texts, noted| {
+                let (entry, begin) = (batch.entry(index), || begin(index, noted));
+                let read = (entry, digest, texts);
+                self.events.add(read, weigh(entry), &mut self.table, begin);
+            });
     }
 
     /// Tells that the next batch does not continue the last one.
@@ -132,7 +146,7 @@ impl Summary {
 
     /// A sentence for the user, if a pattern of the format file had to be given up.
     pub fn notice(&self) -> Option<String> {
-        self.events.notice()
+        self.digester.notice()
     }
 }
 
@@ -144,25 +158,21 @@ impl Summary {
         summary
     }
 
-    /// Adds one entry. If it begins an event, that gets the `tag`, and `begin` may give it a status,
-    /// which keeps it apart from the events that have another.
-    #[inline]
-    pub(crate) fn follow(
+    /// Adds entries. `note` sees each one's record, on any thread, and may give it a status, which
+    /// keeps it apart from the events that have another. `begin` gets the index and the note of
+    /// each entry that begins an event, in order, and gives the event its tag.
+    pub(crate) fn follow<T: Send>(
         &mut self,
-        entry: Entry<'_>,
+        batch: &Batch,
         is_baseline: bool,
-        tag: u64,
-        begin: impl FnOnce(&Record<'_>, &mut String),
+        note: &impl Note<T>,
+        begin: impl FnMut(usize, T) -> u64,
     ) {
         let weight = Weight {
             is_baseline,
             sampled: None,
         };
-        self.events
-            .add(entry, weight, &mut self.table, |record, head| {
-                head.tag = tag;
-                begin(record, &mut head.status);
-            });
+        self.add_weighed(batch, |_| weight, note, begin);
     }
 
     /// The tag and the pattern's id of each event that was counted since the last call.

@@ -88,10 +88,13 @@ impl PyBatch {
         Self(Batch::joined(&[(&self.0, start..stop)]))
     }
 
-    fn as_written(&self) -> Self {
-        let mut batch = self.0.clone();
+    fn as_written(this: Bound<'_, Self>) -> PyResult<Bound<'_, Self>> {
+        if this.get().0.is_sorted_by_arrival() {
+            return Ok(this);
+        }
+        let mut batch = this.get().0.clone();
         batch.sort_by_arrival();
-        Self(batch)
+        Bound::new(this.py(), Self(batch))
     }
 
     fn divider(&self, py: Python<'_>) -> Option<(Option<&str>, &str)> {

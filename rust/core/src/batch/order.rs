@@ -28,6 +28,10 @@ impl Batch {
         self.slots.sort_by_key(|slot| (slot.ts, slot.arrival));
     }
 
+    pub fn is_sorted_by_arrival(&self) -> bool {
+        self.slots.is_sorted_by_key(|slot| (slot.ts, slot.arrival))
+    }
+
     /// Declares that the entries were written in the order that they have now.
     pub fn number_arrivals(&mut self) {
         for (arrival, slot) in self.slots.iter_mut().enumerate() {

@@ -108,26 +108,33 @@ impl Ledger {
 
     pub fn add(&mut self, batch: &Batch, is_baseline: bool, summary: &mut Summary) {
         let (mut fresh, mut indices) = (Vec::new(), Vec::new());
-        for (index, entry) in batch.iter().enumerate() {
-            summary.follow(entry, is_baseline, self.serial, |record, status| {
+        let request_names = &self.kept.request_names;
+        summary.follow(
+            batch,
+            is_baseline,
+            &|entry, record| {
                 let outcome = bad_outcome(record);
-                if let Some(outcome) = outcome {
-                    outcome.clone_into(status);
-                }
-                let named = || Some(hash(self.kept.request_names.best(entry, record)?.text));
+                let named = || Some(hash(request_names.best(entry, record)?.text));
+                let request = trace_of(record).or_else(named).unwrap_or(0);
+                let is_alarm = outcome.is_some() || record.severity() >= Some(Severity::Warn);
+                ((request, is_alarm), outcome)
+            },
+            |index, (request, is_alarm)| {
+                let entry = batch.entry(index);
                 fresh.push(Row {
                     serial: self.serial,
-                    request: trace_of(record).or_else(named).unwrap_or(0),
+                    request,
                     pattern: PENDING,
                     depth: 0,
                     is_baseline,
                     is_focus: self.focus.as_mut().is_some_and(|it| it.picks(entry)),
-                    is_alarm: outcome.is_some() || record.severity() >= Some(Severity::Warn),
+                    is_alarm,
                 });
                 indices.push(index);
                 self.serial += 1;
-            });
-        }
+                self.serial - 1
+            },
+        );
         self.kept.focused += fresh.iter().filter(|row| row.is_focus).count() as u64;
         self.note_patterns(&mut fresh, summary);
         if self.has_learned {

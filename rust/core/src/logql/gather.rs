@@ -31,6 +31,8 @@ pub struct Gather {
     /// Nothing that ranks after this is wanted.
     cut: Option<Rank>,
     next_trim: usize,
+    /// About how much of the batch's memory belongs to entries that were dropped.
+    dead_bytes: usize,
 }
 
 impl Gather {
@@ -46,6 +48,7 @@ impl Gather {
             ranks: Vec::new(),
             cut: None,
             next_trim: size,
+            dead_bytes: 0,
         }
     }
 
@@ -57,9 +60,13 @@ impl Gather {
 
     fn size(&self) -> usize {
         match self.quota {
-            Quota::Bytes(_) => self.batch.memory(),
+            Quota::Bytes(_) => self.live_bytes(),
             _ => self.batch.len(),
         }
+    }
+
+    fn live_bytes(&self) -> usize {
+        self.batch.memory().saturating_sub(self.dead_bytes)
     }
 
     fn trim_if_due(&mut self, bounds: &Bounds) -> Result<()> {
@@ -72,7 +79,7 @@ impl Gather {
                 (Some((ts, _)), _) => bounds.end.fetch_min(ts.saturating_add(1), Relaxed),
             };
         }
-        if self.batch.memory() > MAX_BYTES {
+        if self.live_bytes() > MAX_BYTES {
             return Err(Error::Argument(
                 "The lines of one page or one timestamp take more than 1 GiB. \
                  Ask for fewer, or add a filter."
@@ -84,16 +91,27 @@ impl Gather {
 
     /// Sorts by rank, and drops what is beyond the quota.
     fn trim(&mut self) {
-        let slots = self.batch.slots.iter().copied();
-        let mut ranked: Vec<_> = self.ranks.iter().copied().zip(slots).collect();
-        ranked.sort_by_key(|item| item.0);
-        (self.ranks, self.batch.slots) = ranked.into_iter().unzip();
+        if !self.ranks.is_sorted() {
+            let mut order: Vec<_> = (0..self.ranks.len()).collect();
+            order.sort_by_key(|&index| self.ranks[index]);
+            self.ranks = order.iter().map(|&index| self.ranks[index]).collect();
+            self.batch.slots = order.iter().map(|&index| self.batch.slots[index]).collect();
+        }
         self.cut = self.cut.into_iter().chain(self.last_in_quota()).min();
         let Some(cut) = self.cut else { return };
         let kept = self.ranks.partition_point(|&rank| rank <= cut);
-        if kept < self.ranks.len() {
-            self.ranks.truncate(kept);
-            self.batch = self.batch.iter().take(kept).collect();
+        if kept == self.ranks.len() {
+            return;
+        }
+        self.ranks.truncate(kept);
+        let dropped = self.batch.slots.drain(kept..);
+        self.dead_bytes += dropped
+            .map(|slot| slot.line.end - slot.line.start)
+            .sum::<usize>();
+        // The labels of dropped entries stay too, and with a parser stage they can be most of it.
+        let has_own_labels = self.batch.pairs.len() > kept;
+        if self.dead_bytes > self.live_bytes() || has_own_labels {
+            (self.batch, self.dead_bytes) = (self.batch.iter().collect(), 0);
         }
     }
 
@@ -103,7 +121,7 @@ impl Gather {
                 self.ranks.get(count.saturating_sub(1)).copied()
             }
             Quota::Bytes(bytes) => {
-                let share = bytes as f64 / self.batch.memory() as f64;
+                let share = bytes as f64 / self.live_bytes() as f64;
                 let last = (self.ranks.len().saturating_sub(1) as f64 * share) as usize;
                 let rank = self.ranks.get(last).filter(|_| share <= 1.0)?;
                 Some((rank.0, Position::MAX))
@@ -147,12 +165,9 @@ impl Accept for Gather {
 impl Collector for Gather {
     fn merge(&mut self, other: Self, bounds: &Bounds) -> Result<()> {
         self.cut = self.cut.into_iter().chain(other.cut).min();
-        for (entry, rank) in other.batch.iter().zip(other.ranks) {
-            if self.cut.is_none_or(|cut| rank <= cut) {
-                self.batch.push_entry(entry);
-                self.ranks.push(rank);
-            }
-        }
+        self.batch.append(&other.batch);
+        self.ranks.extend(other.ranks);
+        self.dead_bytes += other.dead_bytes;
         self.trim_if_due(bounds)
     }
 }

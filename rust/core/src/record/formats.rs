@@ -79,6 +79,12 @@ impl Formats {
         }))
     }
 
+    /// Whether some pattern of the user's can be so slow that a reader gives it up.
+    pub(crate) fn may_backtrack(&self) -> bool {
+        let lines = self.0.patterns.iter().map(|(_, pattern)| pattern);
+        lines.chain(&self.0.frame_pattern).any(Pattern::backtracks)
+    }
+
     pub fn service_labels(&self) -> &[String] {
         &self.0.service_labels
     }

@@ -93,6 +93,10 @@ impl Pattern {
         })
     }
 
+    pub(super) fn backtracks(&self) -> bool {
+        matches!(self.engine, Engine::Backtracking(_))
+    }
+
     pub(super) fn is_match(&self, text: &str, effort: &mut Effort) -> bool {
         match &self.engine {
             Engine::Linear(regex) => regex.is_match(text),

@@ -1,34 +1,77 @@
 //! An event: a line with its stack trace.
 
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::fast::FixedState;
+
 use super::Weight;
 use crate::patterns::Shape;
-use crate::record::trace::Failure;
+use crate::record::trace::{Failure, exception_type};
 use crate::record::{Record, Severity, names_a_cause};
 
 /// What is known of an event from its first entry, apart from the line itself.
-#[derive(Default)]
-pub(super) struct Head {
+#[derive(Clone, Copy, Default)]
+pub(super) struct Head<'a> {
     pub ts: i64,
     pub message_hash: u64,
-    pub level: String,
-    pub service: String,
+    pub level: &'a str,
+    pub service: &'a str,
     /// The name of the label that holds `service`, if one does.
-    pub service_label: String,
+    pub service_label: &'a str,
     /// An access line's HTTP status, or another line's class of it. It is a number that tells
     /// events apart.
-    pub status: String,
-    pub shape: Shape,
+    pub status: &'a str,
+    pub message: &'a str,
+    /// See [`cause_field`].
+    pub cause: &'a str,
     /// What the journal calls the event.
     pub tag: u64,
 }
 
+impl Head<'_> {
+    /// Keeps levels and services apart, and lets a trace stand for its event whatever the message.
+    #[inline]
+    pub fn read_shape(&self, failure: Option<Failure<'_>>, shape: &mut Shape) {
+        let mut kind = FixedState::default().build_hasher();
+        (self.level, self.service, self.status).hash(&mut kind);
+        if let Some(failure) = failure {
+            (failure.exception, exception_type(failure.root_cause)).hash(&mut kind);
+            // Line numbers and the numbers of generated classes change with each release.
+            let frame = failure.top_frame.bytes();
+            frame
+                .filter(|b| !b.is_ascii_digit())
+                .for_each(|b| kind.write_u8(b));
+        }
+        match failure.filter(|failure| !failure.root_cause.is_empty()) {
+            Some(failure) => shape.read(failure.root_cause),
+            None => {
+                shape.read(self.message);
+                if !self.cause.is_empty() {
+                    shape.extend(self.cause);
+                }
+            }
+        }
+        shape.set_kind(kind.finish());
+    }
+}
+
 pub(super) struct Event<'a> {
-    pub head: &'a mut Head,
+    pub head: Head<'a>,
+    /// The key of its shape, if that is known already.
+    pub key: Option<u64>,
     pub line: &'a str,
     pub failure: Option<Failure<'a>>,
     /// The later entries of the trace as the source has them, one to a line.
     pub later_lines: &'a str,
     pub weight: Weight,
+}
+
+impl Event<'_> {
+    pub fn shape(&self) -> Shape {
+        let mut shape = Shape::default();
+        self.head.read_shape(self.failure, &mut shape);
+        shape
+    }
 }
 
 pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {

@@ -1,16 +1,14 @@
 //! Turns entries into events. A line is held back until it is known whether a trace follows.
 
-use std::hash::BuildHasher;
-
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 
 use super::Weight;
-use super::event::{Event, Head, cause_field};
+use super::digest::Digest;
+use super::event::Event;
 use super::table::Table;
 use crate::Entry;
+use crate::record::Severity;
 use crate::record::trace::{self, Follower, Step};
-use crate::record::{Formats, Reader, Record, Severity, Syntax};
 use crate::text::start_of;
 
 /// These three bound what is held back.
@@ -25,22 +23,29 @@ struct Stream {
     follower: Follower,
     /// Set while an event is held.
     weight: Option<Weight>,
-    head: Head,
+    /// These five are of the entry that began the last event.
+    ts: i64,
+    tag: u64,
+    digest: Digest,
+    texts: String,
     line: String,
-    message: String,
     trace: String,
     later_lines: String,
 }
 
 impl Stream {
+    #[inline]
     fn commit(&mut self, table: &mut Table) {
         let Some(weight) = self.weight.take() else {
             return;
         };
-        table.count(Event {
-            head: &mut self.head,
+        let head = self.digest.head(&self.texts, self.ts, self.tag);
+        let has_trace = !self.trace.is_empty();
+        table.count(&Event {
+            head,
+            key: (!has_trace).then_some(self.digest.key),
             line: &self.line,
-            failure: (!self.trace.is_empty()).then(|| trace::failure(&self.message, &self.trace)),
+            failure: has_trace.then(|| trace::failure(start_of(head.message, 1024), &self.trace)),
             later_lines: &self.later_lines,
             weight,
         });
@@ -62,29 +67,20 @@ impl Stream {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Events {
-    reader: Reader,
-    formats: Formats,
     streams: HashMap<u64, Stream>,
 }
 
 impl Events {
-    pub(super) fn new(formats: &Formats) -> Self {
-        Self {
-            reader: Reader::new(formats),
-            formats: formats.clone(),
-            streams: HashMap::default(),
-        }
-    }
-
-    /// `begin` is called if the entry begins an event, and may add to its head.
+    /// `begin` is called if the entry begins an event, and gives it its tag.
     #[inline]
     pub(super) fn add(
         &mut self,
-        entry: Entry<'_>,
+        (entry, digest, texts): (Entry<'_>, &Digest, &str),
         mut weight: Weight,
         table: &mut Table,
-        begin: impl FnOnce(&Record<'_>, &mut Head),
+        begin: impl FnOnce() -> u64,
     ) {
         if self.streams.len() >= MAX_STREAMS {
             self.flush(table, entry.ts.saturating_sub(QUIET_NS));
@@ -92,49 +88,45 @@ impl Events {
                 self.flush(table, i64::MAX);
             }
         }
-        let is_frame = self.reader.is_frame(entry.line);
-        let record = self.reader.read(entry);
-        let key = record.stream_key(entry.labels);
         // A sample may begin in the middle of a trace.
         if weight.sampled > Some(1.0)
-            && record.body.starts_with([' ', '\t'])
-            && !self.streams.contains_key(&key)
+            && digest.is_indented
+            && !self.streams.contains_key(&digest.stream)
         {
             weight.sampled = Some(0.0);
         }
-        let stream = self.streams.entry(key).or_default();
-        let step = stream.follower.step(entry.ts, &record);
+        let stream = self.streams.entry(digest.stream).or_default();
+        let candidate = digest.may_be_trace.then(|| digest.body(texts));
+        let step = stream.follower.step_over(entry.ts, candidate, digest.leads);
         let belongs = matches!(step, Step::Continues | Step::Opens { attached: true });
-        if stream.weight.is_some() && (belongs || is_frame) {
-            return stream.extend_trace(entry.line, record.body);
+        if stream.weight.is_some() && (belongs || digest.is_frame) {
+            return stream.extend_trace(entry.line, digest.body(texts));
         }
         stream.commit(table);
-        read_head(&mut stream.head, entry, &record, &self.formats);
-        begin(&record, &mut stream.head);
-        let failure = record.failure();
-        if failure.is_some() || entry.line.len() > MAX_HELD_LINE {
-            return table.count(Event {
-                head: &mut stream.head,
+        (stream.ts, stream.tag) = (entry.ts, begin());
+        if digest.has_failure || entry.line.len() > MAX_HELD_LINE {
+            return table.count(&Event {
+                head: digest.head(texts, entry.ts, stream.tag),
+                key: Some(digest.key),
                 line: entry.line,
-                failure,
+                failure: digest.failure(texts),
                 later_lines: "",
                 weight,
             });
         }
-        stream.weight = Some(weight);
-        set(&mut stream.line, entry.line);
-        set(&mut stream.message, start_of(record.message, 1024));
+        (stream.weight, stream.digest) = (Some(weight), *digest);
+        texts.clone_into(&mut stream.texts);
+        entry.line.clone_into(&mut stream.line);
         stream.trace.clear();
         stream.later_lines.clear();
     }
 
     /// A sample may end in the middle of a trace, and half a trace would be a pattern of its own.
-    pub(super) fn drop_if_unfinished(&mut self, last: Entry<'_>, table: &Table) {
-        let key = self.reader.read(last).stream_key(last.labels);
-        if let Some(stream) = self.streams.get_mut(&key) {
-            let is_alarming = Severity::of(&stream.head.level) >= Some(Severity::Warn);
-            if !stream.trace.is_empty() || is_alarming && table.has_traces_of(&stream.head.service)
-            {
+    pub(super) fn drop_if_unfinished(&mut self, stream: u64, table: &Table) {
+        if let Some(stream) = self.streams.get_mut(&stream) {
+            let head = stream.digest.head(&stream.texts, stream.ts, stream.tag);
+            let is_alarming = Severity::of(head.level) >= Some(Severity::Warn);
+            if !stream.trace.is_empty() || is_alarming && table.has_traces_of(head.service) {
                 stream.weight = None;
             }
         }
@@ -142,44 +134,10 @@ impl Events {
 
     /// Counts the held events that are no later than `until`, and forgets their streams.
     pub(super) fn flush(&mut self, table: &mut Table, until: i64) {
-        let quiet = self.streams.extract_if(|_, stream| stream.head.ts <= until);
+        let quiet = self.streams.extract_if(|_, stream| stream.ts <= until);
         let mut quiet: Vec<_> = quiet.collect();
         // The first event of a pattern is its example, which must not depend on hash order.
-        quiet.sort_unstable_by_key(|(key, stream)| (stream.head.ts, *key));
+        quiet.sort_unstable_by_key(|(key, stream)| (stream.ts, *key));
         quiet.iter_mut().for_each(|(_, held)| held.commit(table));
     }
-
-    pub(super) fn notice(&self) -> Option<String> {
-        self.reader.notice()
-    }
-}
-
-fn read_head(head: &mut Head, entry: Entry<'_>, record: &Record<'_>, formats: &Formats) {
-    head.ts = entry.ts;
-    head.message_hash = FixedState::default().hash_one(record.message);
-    let level = record.severity().map(Severity::name);
-    set(&mut head.level, level.unwrap_or(start_of(record.level, 64)));
-    set(&mut head.service, start_of(record.service, 256));
-    let mut labels = formats.service_labels().iter();
-    let label = labels.find(|name| entry.labels.get(name) == Some(&head.service));
-    set(&mut head.service_label, label.map_or("", String::as_str));
-    let status = record.status().unwrap_or_default();
-    let is_access = record.syntax == Syntax::Access;
-    set(
-        &mut head.status,
-        if is_access {
-            status
-        } else {
-            start_of(status, 1)
-        },
-    );
-    head.shape.read(record.message);
-    if let Some(cause) = cause_field(record) {
-        head.shape.extend(cause);
-    }
-}
-
-fn set(buffer: &mut String, text: &str) {
-    buffer.clear();
-    buffer.push_str(text);
 }

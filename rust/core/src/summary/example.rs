@@ -57,8 +57,8 @@ impl Describer {
         let failure = record.failure().or(event.failure).unwrap_or_default();
         let message = mask_line(masker, record.message);
         let example = Example {
-            level: shown(&event.head.level, NAME_BYTES),
-            service: shown(&event.head.service, NAME_BYTES),
+            level: shown(event.head.level, NAME_BYTES),
+            service: shown(event.head.service, NAME_BYTES),
             message: shown_message(&record, masker),
             exception: shown(failure.exception, MESSAGE_BYTES),
             root_cause: shown(failure.root_cause, MESSAGE_BYTES),

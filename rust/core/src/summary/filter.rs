@@ -18,6 +18,7 @@ const MAX_PIECES: usize = 6;
 const MIN_LETTERS: usize = 3;
 const MAX_TERMS: usize = 4;
 const PROBE_BYTES: usize = 1024;
+const NEAR_BYTES: usize = 8;
 const MAX_VARIANT_BYTES: usize = 2048;
 /// Numbers this short, such as status codes and numeric levels, may tell patterns apart.
 const SHORT_NUMBER: usize = 3;
@@ -72,12 +73,14 @@ impl Pieces {
     #[inline]
     fn keep_in(&mut self, line: &str) {
         self.places.resize(self.texts.len(), 0);
+        // A value that is longer than the last line's moves all the texts after it alike.
+        let mut shift = 0;
         let is_there = |(text, place): (&String, &mut usize)| {
-            let rest = line.as_bytes().get(*place..).unwrap_or_default();
-            rest.starts_with(text.as_bytes())
-                || memmem::find(line.as_bytes(), text.as_bytes())
-                    .inspect(|&at| *place = at)
-                    .is_some()
+            let guess = place.saturating_add_signed(shift);
+            let found = find_near(line.as_bytes(), text.as_bytes(), guess);
+            found
+                .inspect(|&at| (shift, *place) = (at.wrapping_sub(*place) as isize, at))
+                .is_some()
         };
         if self.texts.iter().zip(&mut self.places).all(is_there) {
             return;
@@ -99,6 +102,16 @@ impl Pieces {
         let own = pieces.iter().find(|it| it.len() >= 8 && is_own(it));
         own.or(pieces.first()).copied()
     }
+}
+
+/// Any place of `text`, which is not empty. Setting up a search costs more than trying a few.
+#[inline]
+fn find_near(line: &[u8], text: &[u8], guess: usize) -> Option<usize> {
+    let is_at = |&at: &usize| line.get(at) == text.first() && line[at..].starts_with(text);
+    let around = (1..=NEAR_BYTES).flat_map(|step| [guess + step, guess.wrapping_sub(step)]);
+    (Some(guess).filter(is_at))
+        .or_else(|| { around }.find(is_at))
+        .or_else(|| memchr::memchr_iter(text[0], line).find(is_at))
 }
 
 /// A time of day is fixed only for as long as a pattern is rare.
@@ -161,7 +174,7 @@ impl Marks {
             later: Pieces::default(),
             variants: String::new(),
             spans_entries: !event.later_lines.is_empty(),
-            service: has_label.then(|| (head.service_label.clone(), head.service.clone())),
+            service: has_label.then(|| (head.service_label.into(), head.service.into())),
             probe: [start_of(event.line, PROBE_BYTES), trace[0], trace[1]]
                 .map(|part| start_of(part, PROBE_BYTES))
                 .join("\n"),

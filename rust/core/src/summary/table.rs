@@ -1,10 +1,8 @@
 //! The bounded table of patterns.
 
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 
 use super::event::Event;
 use super::example::{Describer, Example};
@@ -13,7 +11,6 @@ use super::journal::Journal;
 use super::variants::Variants;
 use crate::mask::Masker;
 use crate::patterns::{self, Shape};
-use crate::record::trace::exception_type;
 use crate::record::{Formats, Severity};
 
 pub const TREND_STEPS: usize = 10;
@@ -127,7 +124,7 @@ impl Table {
         traces.any(|pattern| pattern.example.service.text == service)
     }
 
-    pub(super) fn count(&mut self, mut event: Event<'_>) {
+    pub(super) fn count(&mut self, event: &Event<'_>) {
         if event.weight.sampled == Some(0.0) {
             return;
         }
@@ -135,17 +132,16 @@ impl Table {
             self.merge();
             self.drop_rarest();
         }
-        complete_shape(&mut event);
-        let key = event.head.shape.key();
+        let key = event.key.unwrap_or_else(|| event.shape().key());
         let index = *self.index.entry(key).or_insert(self.patterns.len());
         if index == self.patterns.len() {
-            self.shapes.push(event.head.shape.clone());
+            self.shapes.push(event.shape());
             let id = self.journal.as_mut().map_or(0, |it| it.add(index));
             self.patterns
-                .push(new_pattern(&mut self.describer, &event, id));
+                .push(new_pattern(&mut self.describer, event, id));
         }
         let pattern = &mut self.patterns[index];
-        pattern.marks.keep_in(&event);
+        pattern.marks.keep_in(event);
         if let Some(journal) = &mut self.journal {
             journal.events.push((event.head.tag, pattern.id));
         }
@@ -160,10 +156,10 @@ impl Table {
             return pattern.baseline.add(tally);
         }
         if pattern.current.seen == 0 && pattern.baseline.seen > 0 {
-            pattern.example = self.describer.describe(&event).0;
+            pattern.example = self.describer.describe(event).0;
         }
         pattern.current.add(tally);
-        pattern.variants.add(&event);
+        pattern.variants.add(event);
         pattern.trend[trend_step(&self.window, event.head.ts)] += tally.count;
     }
 
@@ -241,29 +237,10 @@ impl Table {
     }
 }
 
-/// Keeps levels and services apart, and lets a trace stand for its event whatever the message.
-fn complete_shape(event: &mut Event<'_>) {
-    let head = &mut *event.head;
-    let mut kind = FixedState::default().build_hasher();
-    (&head.level, &head.service, &head.status).hash(&mut kind);
-    if let Some(failure) = event.failure {
-        (failure.exception, exception_type(failure.root_cause)).hash(&mut kind);
-        // Line numbers and the numbers of generated classes change with each release.
-        let frame = failure.top_frame.bytes();
-        frame
-            .filter(|b| !b.is_ascii_digit())
-            .for_each(|b| kind.write_u8(b));
-        if !failure.root_cause.is_empty() {
-            head.shape.read(failure.root_cause);
-        }
-    }
-    head.shape.set_kind(kind.finish());
-}
-
 fn new_pattern(describer: &mut Describer, event: &Event<'_>, id: u32) -> Pattern {
     let (example, marks) = describer.describe(event);
     Pattern {
-        severity: Severity::of(&event.head.level).or(event.failure.map(|_| Severity::Error)),
+        severity: Severity::of(event.head.level).or(event.failure.map(|_| Severity::Error)),
         example,
         variants: Variants::default(),
         current: Tally::NONE,
@@ -277,6 +254,9 @@ fn new_pattern(describer: &mut Describer, event: &Event<'_>, id: u32) -> Pattern
 fn trend_step(window: &Range<i64>, ts: i64) -> usize {
     let length = window.end.abs_diff(window.start).max(1);
     let offset = ts.max(window.start).abs_diff(window.start);
-    let step = u128::from(offset) * TREND_STEPS as u128 / u128::from(length);
+    let step = match offset.checked_mul(TREND_STEPS as u64) {
+        Some(scaled) => u128::from(scaled / length),
+        None => u128::from(offset) * TREND_STEPS as u128 / u128::from(length),
+    };
     step.min(TREND_STEPS as u128 - 1) as usize
 }
