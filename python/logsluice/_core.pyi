@@ -29,6 +29,8 @@ class Batch:
         """The entries at these positions, as in a slice."""
     def as_written(self) -> Batch:
         """The same entries, with those on one timestamp in the order that the source gave."""
+    def label_values(self, names: Sequence[str]) -> list[list[str]]:
+        """Each combination of values that the entries have for these labels, in no order."""
     def divider(self) -> tuple[str | None, str] | None:
         """A label (None for the line) and a text that it contains in some entries only."""
     @staticmethod

@@ -29,13 +29,21 @@ def test_each_row_leads_to_its_stream():
         'all lines: {env="prod"}',
         'stream api#1: {app="api", node_pool="big", pod="b"}',
         'stream api#2: {app="api", pod="a"}',
-        'stream web: {app="web"}',
+        'stream web: {__tenant_id__="acme", app="web"}',
         "--- 2026-12-01 ---",
         "10:00:00.000 -     api#1  x",
         "10:00:00.001 WARN  api#2  y",
         "10:00:00.002 -     web  z",
     ]
-    assert "acme" not in page(lines, raw=True).text
+    assert "__stream_shard__" not in page(lines, raw=True).text
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_equal_lines_of_two_tenants_are_told_apart(raw):
+    text = page([entry("same", 0, app="a", __tenant_id__=name) for name in "xy"], raw=raw).text
+    assert text.count("same") == 2
+    assert '__tenant_id__="x"' in text
+    assert '__tenant_id__="y"' in text
 
 
 def test_metadata_among_the_labels_makes_no_streams():

@@ -253,6 +253,20 @@ impl Batch {
         self.slots.iter().map(|slot| self.resolve(slot))
     }
 
+    /// Each combination of values that the entries have for these labels. A missing one is "".
+    pub fn label_values(&self, names: &[String]) -> Vec<Vec<&str>> {
+        let ids: foldhash::HashSet<_> = self.slots.iter().map(|slot| slot.labels).collect();
+        let values = ids.into_iter().map(|id| -> Vec<&str> {
+            let labels = self.labels(id);
+            (names
+                .iter()
+                .map(|name| labels.get(name).unwrap_or_default()))
+            .collect()
+        });
+        let distinct: foldhash::HashSet<_> = values.collect();
+        distinct.into_iter().collect()
+    }
+
     pub fn len(&self) -> usize {
         self.slots.len()
     }

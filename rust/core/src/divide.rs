@@ -34,13 +34,18 @@ pub fn find(batch: &Batch) -> Option<Divider<'_>> {
     let mut best_smaller_half = 0;
     for label in [None].into_iter().chain(names.into_iter().map(Some)) {
         let values: Vec<&str> = batch.iter().map(|entry| value(entry, label)).collect();
-        let Some(text) = common_gram(&values).or_else(|| distinguishing_text(&values)) else {
+        let smaller_half = |text: &str| {
+            let holding = values.iter().filter(|value| value.contains(text)).count();
+            holding.min(values.len() - holding)
+        };
+        // A gram that only some values begin with may stand further on in all of them.
+        let gram = common_gram(&values).filter(|gram| smaller_half(gram) > 0);
+        let Some(text) = gram.or_else(|| distinguishing_text(&values)) else {
             continue;
         };
-        let holding = values.iter().filter(|value| value.contains(text)).count();
-        let smaller_half = holding.min(values.len() - holding);
-        if smaller_half > best_smaller_half {
-            (best, best_smaller_half) = (Some(Divider { label, text }), smaller_half);
+        let half = smaller_half(text);
+        if half > best_smaller_half {
+            (best, best_smaller_half) = (Some(Divider { label, text }), half);
         }
         if best_smaller_half * 3 >= values.len() {
             break;
@@ -92,15 +97,26 @@ fn distinguishing_text<'a>(values: &[&'a str]) -> Option<&'a str> {
     distinct.sort_unstable_by_key(|value| (value.len(), *value));
     distinct.dedup();
     let middle = distinct.len() / 2;
-    let (shorter, longer) = (distinct.get(middle.checked_sub(1)?)?, distinct[middle]);
+    let mut places: Vec<usize> = (1..distinct.len()).collect();
+    places.sort_by_key(|place| place.abs_diff(middle));
+    (places.into_iter().take(SAMPLE_VALUES))
+        .find_map(|place| text_of_one(distinct[place - 1], distinct[place]))
+}
+
+/// A text that `longer` contains and `shorter` does not.
+fn text_of_one<'a>(shorter: &str, longer: &'a str) -> Option<&'a str> {
     let same = shorter
         .bytes()
         .zip(longer.bytes())
         .take_while(|(a, b)| a == b)
         .count();
-    (1..=LONGEST_TEXT / 2)
+    // Each try searches a whole line, so long texts are tried in large steps.
+    let reaches = (1..16).chain((16..=LONGEST_TEXT / 2).step_by(1 + shorter.len() / 1024));
+    reaches
+        .chain([LONGEST_TEXT / 2])
         .filter_map(|reach| {
-            longer.get(same.saturating_sub(reach)..(same + reach).min(longer.len()))
+            let start = longer.floor_char_boundary(same.saturating_sub(reach));
+            longer.get(start..longer.floor_char_boundary(same + reach))
         })
         .find(|text| is_searchable(text) && !shorter.contains(text))
 }
@@ -146,6 +162,13 @@ mod tests {
     fn lines_that_differ_only_in_length_divide() {
         let runs = batch((10..110).map(|n| ("a".into(), "x".repeat(n))));
         assert_eq!(holding(&runs), (None, 50));
+    }
+
+    #[test]
+    fn huge_lines_that_all_hold_every_gram_divide() {
+        let filler = format!("{}n=0 n=1 n=2 n=3 ", "x".repeat(SAMPLE_BYTES));
+        let huge = batch((0..4).map(|n| ("a".into(), format!("n={n} {filler}"))));
+        assert!(matches!(holding(&huge), (None, 1..4)));
     }
 
     #[test]

@@ -97,6 +97,10 @@ impl PyBatch {
         Bound::new(this.py(), Self(batch))
     }
 
+    fn label_values(&self, py: Python<'_>, names: Vec<String>) -> Vec<Vec<&str>> {
+        py.detach(|| self.0.label_values(&names))
+    }
+
     fn divider(&self, py: Python<'_>) -> Option<(Option<&str>, &str)> {
         py.detach(|| divide::find(&self.0).map(|divider| (divider.label, divider.text)))
     }

@@ -199,7 +199,7 @@ pub fn names_a_cause(name: &str) -> bool {
 /// What a label's name alone says about it. Loki mixes metadata and parsed fields into labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LabelUse {
-    /// Loki's own bookkeeping, such as `__stream_shard__` and `__tenant_id__`. Never shown.
+    /// Loki's own bookkeeping, such as `__stream_shard__`. Never shown.
     Internal,
     /// Gives the record its level, trace id or stack.
     Taken,
@@ -237,6 +237,7 @@ pub fn label_use(name: &str) -> LabelUse {
         b"__error__" | b"exception_type" | b"exception_message" | b"scope_name" => {
             LabelUse::PerLine
         }
+        b"__tenant_id__" => LabelUse::Origin,
         [b'_', b'_', .., b'_', b'_'] => LabelUse::Internal,
         b"app"
         | b"application"
