@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.exporting import exporter
 from tests.support.lab import SERVERS, Lab, Loki
 from tests.support.process import Product
 
@@ -29,6 +30,11 @@ def lab(tmp_path_factory):
 def loki(lab, request):
     """Each version of the stand with its real faults, or the server at LOGSLUICE_TEST_LOKI_URL."""
     return Loki(lab, request.param)
+
+
+@pytest.fixture
+def export(tmp_path):
+    return exporter(tmp_path)
 
 
 @pytest.fixture

@@ -33,10 +33,14 @@ def export(
     log files. `shard=(i, n)` exports share `i` of `n`, counted from zero. `progress` gets the
     lines so far and the share of the window that is done.
 
+    If Loki stops answering, the export keeps trying for `limits.maxOutageSeconds`. Meanwhile it
+    calls `progress` every few seconds, and warns through the logger `logsluice`.
+
     Raises `LogsluiceError` when the export does not reach its end; `resume=True` then continues
     it. Lines that Loki counts but does not return raise nothing: see `report.verified`.
     """
     import asyncio
+    import logging
     from concurrent.futures import ThreadPoolExecutor
 
     from logsluice._config.settings import load_settings
@@ -46,17 +50,25 @@ def export(
 
     path = None if output == "-" else Path(output).expanduser().absolute()
 
+    reached = 0, 0.0
+
     async def on_progress(lines: int, share: float) -> None:
+        nonlocal reached
+        reached = lines, share
         if progress:
-            progress(lines, share)
+            progress(*reached)
+
+    def on_outage(notice: str) -> None:
+        logging.getLogger("logsluice").warning(notice)
+        if progress:
+            progress(*reached)
 
     async def run() -> ExportReport:
         async with Catalog(load_settings(Path(config) if config else None)) as catalog:
             opened = catalog.get_or_open_path(connection)
             given = ExportArguments(opened, query, _as_text(start), _as_text(end), format, shard)
-            ended = await run_export(
-                opened, await open_output(given, path, resume=resume), on_progress
-            )
+            destination = await open_output(given, path, resume=resume)
+            ended = await run_export(opened, destination, on_progress, on_outage=on_outage)
         if ended.stop:
             raise ended.stop
         return ended.report

@@ -13,8 +13,7 @@ IS_LOGS = '"resultType":"streams"'
 UNUSED = "logsluice never calls this endpoint, and the stand does not serve it"
 EXCLUDED = {
     ("2.6.1", 12): "returns the empty line that this server leaves out of replies 13 and 105",
-    ("2.6.1", 174): UNUSED,  # index/stats
-    ("3.4.6", 174): UNUSED,  # index/stats
+    ("3.4.6", 174): "the index's figures are rough, and the stand's are rough in another way",
     ("3.4.6", 175): UNUSED,  # index/volume
     ("3.4.6", 177): UNUSED,  # detected_labels
     ("3.4.6", 178): UNUSED,  # detected_fields

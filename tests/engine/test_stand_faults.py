@@ -43,6 +43,9 @@ class Reader:
         [series] = self.get(query, **params).json()["data"]["result"]
         return [int(value) for _, value in series.get("values") or [series["value"]]]
 
+    def stats(self, *query):
+        return self.get(*query).json()["data"]["stats"]
+
     def outcome(self, *query, **params):
         try:
             return self.get(*query, **params).status_code
@@ -176,6 +179,45 @@ FAULTS = {
         [1, 0],
         [0, 1],
     ),
+    "result_cache": (
+        {"result_cache": True},
+        lambda loki: [
+            "result" in loki.stats(f'{{app="ends"}} |= "nothing"{comment}')["cache"]
+            for comment in ("", "", " # another")
+        ],
+        [False, False, False],
+        [False, True, False],
+    ),
+    "rough_index": (
+        {"rough_index": True},
+        lambda loki: (
+            len(
+                loki.get(endpoint="series", start=T + SECOND + 1, end=T + SECOND + 2).json()["data"]
+            ),
+            loki.get('{app="tied"}', endpoint="index/stats").json()["entries"],
+        ),
+        (0, 20),
+        (1, 36),
+    ),
+    "chunk_cache": (
+        {"chunk_cache": False},
+        lambda loki: loki.stats()["cache"]["chunk"]["entriesRequested"],
+        1,
+        0,
+    ),
+    "no_stats": ({"no_stats": True}, lambda loki: "stats" in loki.get().text, True, False),
+    "no_index_stats": (
+        {"no_index_stats": True},
+        lambda loki: loki.outcome(endpoint="index/stats"),
+        200,
+        404,
+    ),
+    "build": (
+        {"build": "k250"},
+        lambda loki: loki.get(endpoint="status/buildinfo").json()["version"],
+        "3.4.6",
+        "k250",
+    ),
     "warnings": (
         {"warnings": ["partial"]},
         lambda loki: loki.get().json().get("warnings"),
@@ -196,7 +238,7 @@ FAULTS = {
     ),
     "hang_above_bytes": ({"hang_above_bytes": 100}, hangs, False, True),
     "fail_above_bytes": (
-        {"fail_above_bytes": 200},
+        {"fail_above_bytes": 450},
         lambda loki: (refusal()(loki), loki.outcome('{app="none"}')),
         (FINE, 200),
         ((500, "rpc error: code = ResourceExhauste"), 200),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from logsluice._logs.sources.loki import client, lanes
+from logsluice._logs.sources.loki import client, index
 from tests.stand import Response
 from tests.support.records import (
     HOUR,
@@ -153,7 +153,7 @@ def test_a_few_huge_lines_among_short_ones_ask_for_no_reply_that_hangs(newest_lo
 
 
 def test_a_list_of_streams_that_hangs_is_not_waited_for(newest_loki, export, monkeypatch):
-    monkeypatch.setattr(lanes, "_SECONDS_TO_LIST_STREAMS", 0.5)
+    monkeypatch.setattr(index, "_SECONDS_TO_ANSWER", 0.5)
     stand, planned, outwaited = newest_loki.stand, threading.Event(), []
     stand.limits.max_entries = 100
     records = newest_loki.push(steady(1000))

@@ -87,7 +87,9 @@ def test_a_killed_export_resumes_and_a_running_one_is_refused(product, stand, tm
         file.write(b"half a li")
     stand.requests.clear()
     assert_resumes_to_the_whole(product, output)
-    assert int(stand.requests[0].params["start"]) > T0 + MINUTE
+    assert (
+        int(next(it for it in stand.requests if "start" in it.params).params["start"]) > T0 + MINUTE
+    )
 
 
 @unix_only

@@ -86,15 +86,13 @@ def test_the_budget_drops_rows_and_says_so(newest_loki):
     assert f"{40 - len(table(reply))} more rows" in reply
 
 
-@pytest.mark.parametrize("obstacle", ["length", "timeout", "bytes"])
+@pytest.mark.parametrize("obstacle", ["length", "timeout"])
 def test_a_window_that_loki_refuses_is_split(loki, obstacle):
     loki.push(steady(300, width=100))
     if obstacle == "length":
         loki.stand.limits.max_query_length = HOUR
-    elif obstacle == "timeout":
-        loki.stand.faults.timeout_above_window = 20 * MINUTE
     else:
-        loki.stand.limits.max_bytes_read = 12_000
+        loki.stand.faults.timeout_above_window = 20 * MINUTE
     reply = loki.call("countLogs", **window(-3 * HOUR, 3 * HOUR), groupBy="pod")
     assert table(reply) == {("p0",): 100, ("p1",): 100, ("p2",): 100}
 

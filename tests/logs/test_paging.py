@@ -178,11 +178,11 @@ def test_warnings_are_passed_on(newest_loki):
 
 
 def test_lines_are_still_read_where_counting_is_refused(loki):
-    loki.stand.faults.refuse_counts = True
+    loki.stand.faults.refuse_counts = loki.stand.faults.no_stats = True
     loki.push(steady(90))
     replies = loki.pages(**window(), limit=25)
     assert shown(replies, "newest") == [f"line-{n:06}" for n in range(90)]
-    assert "not checked" in replies[0]
+    assert "not verified" in replies[0]
 
 
 def test_a_flat_third_element_is_read_as_metadata(newest_loki):

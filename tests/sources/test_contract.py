@@ -135,9 +135,15 @@ async def test_pages_give_every_line_once_from_either_end(subject, newest):
 
 
 async def test_a_sample_is_some_of_the_lines(subject):
-    sample = subject.read(await subject.source.sample(subject.selector, subject.window, limit=10))
+    taken = await subject.source.sample(subject.selector, subject.window, limit=10)
+    sample = subject.read(taken.batch)
+    assert taken.batch.last_time < taken.end <= subject.window.end
     assert len(sample) == 10
     assert set(sample) <= set(subject.entries)
+
+
+async def test_a_window_with_nothing_hidden_is_readable_whole(subject):
+    assert await subject.source.readable(subject.selector, subject.window) == subject.window
 
 
 async def test_a_scan_covers_the_window_in_adjoining_slices(subject):

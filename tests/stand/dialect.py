@@ -46,6 +46,14 @@ def has_filter(query):
     return bool(re.search(r"[=~<>]", stages))
 
 
+def has_line_filter(query):
+    return bool(re.search(_LINE_FILTER, re.sub(r"\{[^}]*\}", "", outline(query))))
+
+
+def without_comments(query):
+    return _STRING_OR_COMMENT.sub(lambda it: "" if it[0][0] == "#" else it[0], query).rstrip()
+
+
 def ranges(query):
     """The length and offset of each [range]. Loki knows no unit below a millisecond."""
     found = _RANGE.findall(outline(query))

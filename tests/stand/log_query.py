@@ -1,14 +1,14 @@
 """Answering a log query, faults included."""
 
 import heapq
-import itertools
 import random
 from collections import deque
 from dataclasses import dataclass
 
 from logsluice._core import EngineCall
 from logsluice._logs.time import MILLISECOND
-from tests.stand.dialect import ORIGIN, selectors
+from tests.stand.cost import Cost, splits_of
+from tests.stand.dialect import ORIGIN, selectors, without_comments
 from tests.stand.settings import Faults
 from tests.stand.tenant import Tenant
 
@@ -38,10 +38,9 @@ class LogQuery:
         return self._read(self.start, self.end, self.limit)
 
     def _merge_splits(self):
-        size = self.split_interval
-        edges = [self.start, *range(self.start // size * size + size, self.end, size), self.end]
         found = []
-        for start, end in sorted(itertools.pairwise(edges), reverse=self.backward):
+        splits = splits_of(self.start, self.end, self.split_interval)
+        for start, end in sorted(splits, reverse=self.backward):
             found += self._read(start, end, self.limit)
             if len(found) >= self.limit:
                 break
@@ -87,19 +86,28 @@ class LogQuery:
         return stream.first < ts and (faults.short_chunks or ts == stream.last)
 
     def result(self, *, categorize):
-        """The `result` of the reply, and its number of entries."""
+        """The `result` of the reply, its number of entries, and its `Cost`."""
         if transcribed := self._transcribed(categorize):
-            return transcribed
-        entries = self.entries()
-        return self._streams(entries, categorize), len(entries)
+            result, returned, far = transcribed
+        else:
+            entries = self.entries()
+            returned, far = len(entries), entries[-1][0] if entries else None
+            result = self._streams(entries, categorize)
+        start, end = self.start, self.end
+        # Loki stops reading when the page is full.
+        if is_full := returned == self.limit and not self.faults.shard_merge:
+            start, end = (far, end) if self.backward else (start, far + 1)
+        cost, splits = Cost(self.tenant, self.faults), splits_of(start, end, self.split_interval)
+        cost.of_logs(self.query, splits, backward=self.backward, is_full=is_full)
+        return result, returned, cost
 
     def _transcribed(self, categorize):
         faults, window = self.faults, (self.start, self.end)
         loses = faults.split_merge or faults.shard_merge or faults.start_loss or faults.split_loss
-        is_bare = selectors(self.query) == [self.query.strip()]
+        is_bare = selectors(self.query) == [without_comments(self.query).strip()]
         if not self.tenant.transcript or loses or faults.shuffled_ties or not is_bare:
             return None
-        origins = self.tenant.origins(self.query)
+        origins = self.tenant.origins(selectors(self.query)[0])
         return self.tenant.transcript.result(
             origins, window, self.limit, backward=self.backward, categorize=categorize
         )

@@ -47,6 +47,8 @@ class Response:
     """Only half of the body is sent, and the connection is closed."""
     hang: bool = False
     """Nothing is sent, until the client gives up."""
+    scanned: int = 0
+    """The bytes that Loki read for it."""
 
     @classmethod
     def json(cls, document, status=200):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tests.stand.api import Exchange
+from tests.stand.dialect import without_comments
 from tests.stand.messages import API, Response
 from tests.stand.settings import NEW, OLD, VERSIONS, Faults, Limits
 from tests.stand.tenant import Tenant
@@ -59,6 +60,9 @@ class Stand:
         self.requests = []
         """Every `Request`, in the order of arrival."""
         self.most_concurrent = 0
+        self.scanned_bytes = 0
+        """By the model of tests/stand/cost.py, over all requests."""
+        self.cached_results = {}
         self.shuffler = random.Random(0)
         self._ssl_context, self._transcribe = ssl_context, transcribe
         self._tenants, self._cache = {}, {}
@@ -74,6 +78,15 @@ class Stand:
     def __exit__(self, *_):
         self._listener.stop()
 
+    @contextmanager
+    def stopped(self):
+        """As during a restart, connections break and new ones are refused."""
+        self._listener.stop()
+        try:
+            yield
+        finally:
+            self._listener = Listener(self._serve, self._ssl_context, self.port)
+
     @property
     def url(self):
         return f"{'https' if self._ssl_context else 'http'}://127.0.0.1:{self.port}{self.prefix}"
@@ -83,11 +96,16 @@ class Stand:
             self.data_of(tenant or self.tenant).add(records)
             self._cache, self._cached_bytes = {}, 0
 
+    def lose_chunks(self, selector, start, end):
+        with self._lock:
+            self.data_of(self.tenant).lose_chunks(selector, (start, end))
+            self._cache, self._cached_bytes = {}, 0
+
     def reset(self):
         """Forgets requests, limits, faults and the hook, so that tests can share one stand."""
         with self._lock:
             self.limits, self.faults, self.hook = Limits(), Faults(), None
-            self.requests, self.most_concurrent = [], 0
+            self.requests, self.most_concurrent, self.scanned_bytes = [], 0, 0
 
     def data_of(self, name):
         """The `Tenant` that a header names. Several, as in `a|b`, are copied into one."""
@@ -120,7 +138,10 @@ class Stand:
                 return response
             if refusal := self._gateway_refusal(request, number):
                 return refusal
-            return self._damaged(*self._encoded_answer(request), number)
+            response, size = self._encoded_answer(request)
+            with self._lock:
+                self.scanned_bytes += response.scanned
+            return self._damaged(response, size, number)
 
     @contextmanager
     def _admitted(self, request):
@@ -153,7 +174,8 @@ class Stand:
         headers = map(request.headers.get, ("X-Scope-OrgID", "X-Loki-Response-Encoding-Flags"))
         faults = replace(self.faults, latency=0)
         settings = repr((self.limits, faults, self.prefix, self.tenant, compress))
-        key = (request.method, request.path, *request.params.items(), *headers, settings)
+        params = request.params | {"query": without_comments(request.query)}
+        key = (request.method, request.path, *params.items(), *headers, settings)
         cache = self._cache
         if key in cache:
             return cache[key]

@@ -22,7 +22,7 @@ class Limits:
     max_range: int | None = None
     """The longest [range] of a metric query."""
     max_lookback: int | None = None
-    """Moves `start` forward to this long before the clock, without saying so."""
+    """Hides older lines. Only a part of a metric query that lies wholly before it is refused."""
     max_bytes_read: int | None = None
     """Refuses a query whose streams hold more text than this in its window."""
 
@@ -48,7 +48,21 @@ class Faults:
     """Lines on one timestamp come in another order for every request."""
     evaluation_bugs: bool = False
     """`| a=~"x.*"` acts as "contains x", and a line filter after `decolorize` sees colours."""
+    result_cache: bool = False
+    """A repeated metric query, or filtered log query that was empty, gets its first answer."""
+    rough_index: bool = False
+    """The index knows only chunks: it lists streams with no line in a window, and counts high."""
     warnings: list[str] = field(default_factory=list)
+
+    # What a server tells about itself.
+    chunk_cache: bool = True
+    """With it, statistics show a lost chunk, once the others are in the cache."""
+    no_stats: bool = False
+    """A gateway strips the statistics from replies."""
+    no_index_stats: bool = False
+    """index/stats gives 404."""
+    build: str | None = None
+    """What buildinfo gives in place of the version. With "" it gives 404."""
 
     # Refusals.
     refuse_counts: bool = False
@@ -82,6 +96,7 @@ class Faults:
         new = version == NEW
         seen = {
             "split_merge": True,
+            "rough_index": True,
             "start_loss": new,
             "split_loss": new,
             "evaluation_bugs": new,

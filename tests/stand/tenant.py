@@ -1,10 +1,12 @@
 """One tenant's lines, stored as Loki would store them."""
 
+import copy
 import itertools
 import re
 from dataclasses import dataclass, field
 
 from logsluice._core import Batch, EngineCall, Store
+from tests.stand.chunks import Ledger
 from tests.stand.dialect import ORIGIN
 from tests.stand.transcript import Transcript
 
@@ -43,6 +45,7 @@ class Stream:
     latest_time: int | None = None
     latest_lines: set[str] = field(default_factory=set)
     """What a repeat at `latest_time` is compared with."""
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 class Tenant:
@@ -56,6 +59,7 @@ class Tenant:
         self._index = Store()
         """One entry for each stream."""
         self.engine = self._store.engine()
+        self.cached_chunks = set()
 
     def add(self, records):
         entries = filter(None, map(self._entry, records))
@@ -63,6 +67,34 @@ class Tenant:
             self._store.add(Batch(chunk))
             if self.transcript:
                 self.transcript.add(chunk, self.streams)
+
+    def lose_chunks(self, selector, window):
+        """Storage loses the chunks that hold any of the window, and the index does not notice."""
+        gone = {}
+        for origin in self.origins(selector):
+            ledger = self.streams[origin].ledger
+            if chunks := ledger.layout.chunks_in(*window):
+                ledger.lost |= {chunk.first for chunk in chunks}
+                gone[origin] = range(chunks[0].first, chunks[-1].last + 1)
+        kept = [it for it in self.entries(ALL_TIME) if it[0] not in gone.get(it[1][ORIGIN], ())]
+        self._store, self.transcript = Store(), None
+        self._store.add(Batch(kept))
+        self.engine = self._store.engine()
+
+    def since(self, horizon, end):
+        """A copy whose engine has only the lines from `horizon` on."""
+        part, store = copy.copy(self), Store()
+        store.add(Batch(self.entries((horizon, max(horizon, end)))))
+        part.engine = store.engine()
+        return part
+
+    def chunks(self, selector, window):
+        """What the index knows: for each stream, the chunks that reach into the window."""
+        found = {
+            origin: self.streams[origin].ledger.layout.chunks_in(*window)
+            for origin in self.origins(selector)
+        }
+        return {origin: chunks for origin, chunks in found.items() if chunks}
 
     def entries(self, window):
         """Everything stored in the window, hidden label included."""
@@ -93,6 +125,7 @@ class Tenant:
             stream.latest_lines = {line}
         else:
             stream.latest_lines.add(line)
+        stream.ledger.add(ts, len(line))
         if self.old:
             return ts, stream.stored_labels, line, {}
         metadata = {"detected_level": detected_level(line), **record.get("metadata", {})}

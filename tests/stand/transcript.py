@@ -70,7 +70,7 @@ class Transcript:
                 )
 
     def result(self, origins, window, limit, *, backward, categorize):
-        """The `result` of a reply and its number of entries; None if `limit` divides a tie."""
+        """A reply's `result`, its number of entries and its far edge. None in a divided tie."""
         if categorize:
             runs = [self._categorized[origin] for origin in origins]
         else:
@@ -90,4 +90,5 @@ class Transcript:
         if (returned := count(length)) > limit:
             return None
         parts = (run.json(at, backward) for run, at in zip(runs, first(length), strict=True) if at)
-        return orjson.Fragment(b"[%b]" % b",".join(parts)), returned
+        far = end - length if backward else start + length - 1
+        return orjson.Fragment(b"[%b]" % b",".join(parts)), returned, far

@@ -13,11 +13,11 @@ from tests.stand.messages import Request
 
 
 class Listener(ThreadingTCPServer):
-    daemon_threads = True
+    allow_reuse_address = daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, serve, ssl_context):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, serve, ssl_context, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.serve, self.ssl_context = serve, ssl_context
         self.connection_numbers = itertools.count(1)
         self.open_sockets = set()

@@ -21,6 +21,7 @@ _PROFILES = {
     "default": {},
     "small": {"maxResponseBytes": 4096},
     "impatient": {"requestTimeoutMs": 1500},
+    "frugal": {"maxScanBytes": 150_000},
     "lines": {"maxExportLines": 1000},
     "bytes": {"maxExportBytes": 20_000},
     "deadline": {"maxExportDurationMs": 2500},
@@ -87,8 +88,8 @@ class Loki:
         headers = {"X-Scope-OrgID": "logsluice-tests"}
         with httpx.Client(headers=headers, trust_env=False, verify=url.startswith("https")) as http:
             for labels, values in streams.items():
-                for first in range(0, len(values), 1000):
-                    stream = {"stream": dict(labels), "values": values[first : first + 1000]}
+                for part in _in_small_pushes(values):
+                    stream = {"stream": dict(labels), "values": part}
                     http.post(url, json={"streams": [stream]}).raise_for_status()
         return records
 
@@ -109,6 +110,19 @@ class Loki:
         while cursor := re.search(r'\ncursor="(.+)"\Z', replies[-1]):
             replies.append(self.call("queryLogs", **arguments | {"cursor": cursor[1]}))
         return replies
+
+
+def _in_small_pushes(values):
+    """A real Loki answers 500 to a push above 4 MiB."""
+    part, size = [], 0
+    for value in values:
+        part.append(value)
+        size += len(value[1].encode())
+        if len(part) == 1000 or size > 1_000_000:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
 
 
 def rows(reply):

@@ -45,7 +45,7 @@ def export(call: Call, output: str, format: str | None, resume: bool, shard: str
         given = ExportArguments(opened, query, call.start, call.end, format, share)
         destination = await open_output(given, path, resume=resume)
         with _progress_bar(destination.position.lines) as on_progress:
-            return await run_export(opened, destination, on_progress)
+            return await run_export(opened, destination, on_progress, on_outage=_tell)
 
     try:
         run = call.run(operation)
@@ -60,6 +60,10 @@ def export(call: Call, output: str, format: str | None, resume: bool, shard: str
     if run.stop:
         raise SystemExit(ExitCode.FAILED)
     exit_if_incomplete(run.caveats)
+
+
+def _tell(notice: str) -> None:
+    print(notice, file=sys.stderr, flush=True)
 
 
 def _read_shard(text: str) -> tuple[int, int]:

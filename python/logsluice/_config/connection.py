@@ -62,6 +62,8 @@ class Limits(Section):
     max_export_duration_ms: _Positive = 25_000
     max_command_bytes: _Positive = 256 * 1024 * 1024
     max_concurrent_requests: _Positive = 4
+    max_scan_bytes: _Positive = 500 * 10**9
+    max_outage_seconds: _Positive = 300
 
     @property
     def text_budget(self) -> int:
@@ -107,6 +109,7 @@ class ConnectionSettings(Section):
     tenant: Annotated[_Credential, NOT_BLANK] | None = None
     headers: dict[_HeaderName, _Credential] = {}
     tls: Tls | None = None
+    scope: Substituted | None = None
 
     files: Annotated[list[Path], Bounds(min_length=1, max_length=256)] | None = None
     command: Command | None = None
@@ -132,7 +135,7 @@ class ConnectionSettings(Section):
 
 
 _KEYS_OF_SOURCES = {
-    "url": {"auth", "tenant", "headers", "tls"},
+    "url": {"auth", "tenant", "headers", "tls", "scope"},
     "files": {"labels", "time_format"},
     "command": {"labels", "time_format", "directory", "read_stderr"},
 }

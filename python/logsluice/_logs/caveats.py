@@ -37,6 +37,16 @@ class Kind(StrEnum):
     # Loki.
     LOKI_WARNING = "loki_warning"
     WINDOW_NOT_ENDED = "window_not_ended"
+    BEYOND_LOOKBACK = "beyond_lookback", Effect.LOSS
+    LOOKBACK_UNKNOWN = "lookback_unknown", Effect.DOUBT
+    FROM_CACHE = "from_cache", Effect.DOUBT
+    CHUNKS_UNREAD = "chunks_unread", Effect.LOSS
+    INDEX_GAP = "index_gap", Effect.LOSS
+    STREAMS_LOST = "streams_lost", Effect.LOSS
+    STREAMS_QUIET = "streams_quiet"
+    STARTS_LATE = "starts_late"
+    ENDS_EARLY = "ends_early"
+    READ_IN_SLICES = "read_in_slices"
 
     # Files. The Rust core names these.
     FORBIDDEN = "forbidden", Effect.LOSS

@@ -19,6 +19,10 @@ _LEVEL_TEST = re.compile(r"\b(level|detected_level)\s*+(?:=|!=|!~)")
 # Brackets, and the parts of a range function that are no stage.
 _STRUCTURE = re.compile(r"[()]|\[[^\[\]]*+\](?:\s*+offset\s++[\w.-]++)?|\|\s*+unwrap\b")
 _GOES_ON = re.compile(r"\s*+(?:[|\[]|![=~>]\s*+[|\[)])")
+_SELECTOR = re.compile(r"\{[^{}]*+\}")
+_MATCHER = re.compile(
+    rf'\s*+(({LABEL_NAME.pattern})\s*+(?:=~|!~|!=|=)\s*+(?:"(?:[^"\\\n]|\\.)*+"|`[^`]*+`))\s*+(,|\Z)'
+)
 _MATCHED_LABEL = re.compile(rf"\b({LABEL_NAME.pattern})\s*+=")
 
 
@@ -92,6 +96,37 @@ def selector_of(query: str) -> str:
     return query[: syntax(query).find("}") + 1]
 
 
+def selector_spans(query: str) -> list[slice]:
+    return [slice(*found.span()) for found in _SELECTOR.finditer(syntax(query))]
+
+
+def matchers_of(selector: str) -> list[tuple[str, str]] | None:
+    """Each matcher's label and its whole text. None unless this is one selector and no more."""
+    selector = without_comments(selector).strip()
+    if selector[:1] + selector[-1:] != "{}":
+        return None
+    inside, position, matchers = selector[1:-1].rstrip(), 0, []
+    while found := _MATCHER.match(inside, position):
+        matchers.append((found[2], found[1]))
+        position = found.end()
+    return matchers if position == len(inside) else None
+
+
+def of_no_stream(selector: str) -> str:
+    """It keeps the matchers that a Loki's policy may require, and costs nothing."""
+    return with_matcher(selector, 'logsluice_probe="none"')
+
+
+def is_bare(query: str) -> bool:
+    """Whether it is a selector with no pipeline."""
+    return not syntax(query)[len(selector_of(query)) :].strip()
+
+
+def has_filter(query: str) -> bool:
+    """Whether its pipeline may leave lines out."""
+    return re.search(r"[=~<>]", syntax(query)[len(selector_of(query)) :]) is not None
+
+
 def required_labels(query: str) -> list[str]:
     """The labels that the selector tests with `=` or `=~`."""
     return _MATCHED_LABEL.findall(syntax(selector_of(query)))
@@ -158,6 +193,10 @@ def literal(text: str) -> str:
 
 def regex_escape(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
+
+
+def without_comments(query: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: "" if found[0][0] == "#" else found[0], query)
 
 
 def syntax(query: str) -> str:

@@ -61,6 +61,19 @@ class Window:
     def split_at(self, moment: int) -> tuple["Window", "Window"]:
         return Window(self.start, moment), Window(moment, self.end)
 
+    def holds(self, other: "Window") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    def round_edge(self, index: int, count: int) -> int:
+        """The whole millisecond in which part `index` of `count` equal ones begins."""
+        return (self.start + self.length * index // count) // MILLISECOND * MILLISECOND
+
+    def share(self, index: int, count: int) -> "Window":
+        """Shares of different releases must join, so these edges never change."""
+        inner = (min(self.round_edge(at, count) + 1, self.end) for at in (index, index + 1))
+        start, end = (max(edge, self.start) for edge in inner)
+        return Window(start if index else self.start, end if index + 1 < count else self.end)
+
     def buckets(self, step: int) -> list["Window"]:
         """Cuts at the multiples of `step` since the epoch. The first and last may be shorter."""
         return [Window(*ends) for ends in pairwise(bucket_edges(self.start, self.end, step))]

@@ -40,18 +40,12 @@ class Request(_Part):
     timezone: str
     shard: _Count
     shards: Annotated[_Count, Bounds(ge=1)]
+    scope: str | None = None
 
     @property
     def window(self) -> Window:
-        """This shard's share. Inner edges lie just after a millisecond, where Loki can count."""
-
-        def edge(index: int) -> int:
-            moment = self.start + (self.end - self.start) * index // self.shards
-            if index in {0, self.shards}:
-                return moment
-            return min(max(moment - moment % 10**6 + 1, self.start), self.end)
-
-        return Window(edge(self.shard), edge(self.shard + 1))
+        """This shard's share."""
+        return Window(self.start, self.end).share(self.shard, self.shards)
 
 
 _Checkpoint = Annotated[Checkpoint, Before(lambda it: Checkpoint(json.dumps(it)))]

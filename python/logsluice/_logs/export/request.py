@@ -41,6 +41,7 @@ async def new_request(given: ExportArguments, output: Path | None = None) -> Req
         timezone=connection.settings.timezone,
         shard=shard,
         shards=shards,
+        scope=connection.settings.scope,
     )
 
 
@@ -63,6 +64,7 @@ def check_resumes(given: ExportArguments, request: Request, output: Path) -> Non
         ),
         f"format is {quoted(request.format)}": _trim(given.format) in {"", request.format},
         f"timezone is {quoted(request.timezone)}": connection.settings.timezone == request.timezone,
+        "scope is another": connection.settings.scope == request.scope,
         f"shard is {request.shard}/{request.shards}": (
             tuple(given.shard or (0, 1)) == (request.shard, request.shards)
         ),

@@ -10,11 +10,13 @@ from pathlib import Path
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.export.edges import empty_edges
 from logsluice._logs.export.manifest import Request, manifest_path, read_manifest
 from logsluice._logs.export.output import Output, is_empty
 from logsluice._logs.export.report import ExportReport
 from logsluice._logs.export.request import ExportArguments, check_resumes, new_request
 from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.sources.base import OnOutage
 from logsluice._logs.time import SECOND, Window, now
 
 OnProgress = Callable[[int, float], Awaitable[None]]
@@ -67,9 +69,18 @@ async def open_output(given: ExportArguments, path: Path | None, *, resume: bool
 
 
 async def run_export(
-    connection: LogConnection, output: Output, on_progress: OnProgress, bounds: Bounds = _NO_BOUNDS
+    connection: LogConnection,
+    output: Output,
+    on_progress: OnProgress,
+    bounds: Bounds = _NO_BOUNDS,
+    *,
+    on_outage: OnOutage | None = None,
 ) -> ExportRun:
-    """Closes `output`. A failure before the first line raises; a later one is in the result."""
+    """Closes `output`. A failure before the first line raises; a later one is in the result.
+
+    With `on_outage`, a Loki that stops answering is waited for.
+    """
+    connection.backend.begin_export(on_outage)
     before = output.position
     stop = None
     try:
@@ -111,23 +122,34 @@ async def _copy(
         return
     source = connection.source(metadata_apart=request.format in {"jsonl", "parquet"})
     most_lines, most_bytes = position.lines + bounds.lines, position.bytes + bounds.bytes
-    lines = position.lines - position.skip
+    lines, first, last = position.lines - position.skip, position.first, position.last
     try:
         async with (
             asyncio.timeout_at(bounds.deadline),
-            aclosing(source.scan(request.query, rest)) as pieces,
+            aclosing(source.scan(request.query, rest, verify=True)) as pieces,
         ):
             async for piece in pieces:
                 if not await asyncio.to_thread(output.write, piece, most_lines, most_bytes):
                     return
-                lines += len(piece.batch)
+                if piece.batch:
+                    lines, last = lines + len(piece.batch), piece.batch.last_time
+                    first = piece.batch.first_time if first is None else first
                 await on_progress(lines, (piece.window.end - window.start) / window.length)
             if connection.backend.is_remote and window.end > (clock := now()):
                 # It stays in the manifest, and so in the report of a later --resume.
                 rest = Window(clock - clock % SECOND, window.end)
                 output.findings.add(Caveat(Kind.WINDOW_NOT_ENDED, rest))
+            if connection.backend.is_remote and lines and first is not None and last is not None:
+                known = _known_part(window, last, output.findings.before(window.end))
+                output.findings.add(*empty_edges(known, Window(first, last + 1), lines))
             if not lines:
                 output.findings.add(*await explain_empty(source, request.query, window))
     except TimeoutError:
         problem = "The call reached limits.maxExportDurationMs."
         raise LogsluiceError("OPERATION_TIMEOUT", problem) from None
+
+
+def _known_part(window: Window, last: int, caveats: list[Caveat]) -> Window:
+    """Without the ends whose lack of lines is already explained."""
+    hidden = (it.window.end for it in caveats if it.window and it.kind is Kind.BEYOND_LOOKBACK)
+    return Window(max(hidden, default=window.start), window.end if window.end <= now() else last)

@@ -8,6 +8,7 @@ from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.reading.captures import Secrets, captured_secrets
 from logsluice._logs.reading.emptiness import explain_empty, no_level_label
+from logsluice._logs.reading.lookback import shown_part
 from logsluice._logs.sources.base import Counts
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window, format_duration, parse_duration
 
@@ -58,6 +59,7 @@ async def count(
     window = await connection.window(start, end, limit, open_ended=not by_time)
     length = _read_step(step, window) if by_time else None
     source = connection.source()
+    window = await shown_part(source, query, window, connection.zone)
     counts = await source.count(query, window, by=by, step=length)
     buckets = list(zip(window.buckets(length) if length else [window], counts, strict=True))
     facts = [] if any(counts) else await explain_empty(source, query, window)

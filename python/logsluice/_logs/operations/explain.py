@@ -13,6 +13,7 @@ from logsluice._logs.connection import LogConnection
 from logsluice._logs.findings import Report
 from logsluice._logs.reading.baseline import judge_baseline, read_baseline
 from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.lookback import shown_parts
 from logsluice._logs.reading.stretches import Reading, StretchReader
 from logsluice._logs.reading.survey import share_of
 from logsluice._logs.time import SECOND, Window, now
@@ -53,6 +54,7 @@ async def explain(
     limit = connection.limits.max_export_duration_ms / 1000
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
+    window, compared = await shown_parts(source, query, window, compared, connection.zone)
     lines_read = 0
 
     async def on_lines(count: int) -> None:

@@ -9,6 +9,7 @@ from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection, WindowLimit
 from logsluice._logs.reading.captures import Secrets, captured_secrets
 from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.lookback import all_hidden
 from logsluice._logs.sources.base import Series, TooManySeries
 from logsluice._logs.time import (
     DAY,
@@ -93,6 +94,12 @@ async def query_metrics(
     if is_instant:
         window = Window(read.start, last)
     source = connection.source()
+    if (shown := await source.readable(query, read)) != read:
+        # A point whose range is partly hidden would be too low.
+        times = times[-(-(shown.start - read.start) // length) :]
+        if not times:
+            raise all_hidden(source, connection.zone)
+        window = Window(min(times[0], window.end), window.end)
     try:
         found_series = await source.metrics(query, Window(times[0], last), length)
     except LogsluiceError as error:

@@ -13,6 +13,7 @@ from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.reading.baseline import judge_baseline, read_baseline
 from logsluice._logs.reading.emptiness import explain_empty
+from logsluice._logs.reading.lookback import shown_parts
 from logsluice._logs.reading.survey import Coverage, Survey, share_of
 from logsluice._logs.time import Window, now
 
@@ -80,6 +81,7 @@ async def summarize(
     await connection.prepare(window, baseline)
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
+    window, baseline = await shown_parts(source, query, window, baseline, connection.zone)
     counter = PatternCounter(connection.formats, connection.masker, window.start, window.end)
     lines_read = 0
 
@@ -109,6 +111,7 @@ async def summarize(
         facts.append(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
     for each in filter(None, (coverage, baseline_coverage)):
         facts += each.caveats
+        each.caveats.add(*(it for it in source.caveats if it.kind is Kind.BEYOND_LOOKBACK))
     return Summary(
         connection,
         query,

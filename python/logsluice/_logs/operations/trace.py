@@ -155,7 +155,7 @@ class _Search:
     async def _find_first_in_labels(self) -> None:
         self._undone = [self._id], self._window
         sample = await self.source.sample(self._query, self._window, limit=_LINES_TO_LEARN_LABELS)
-        self.story.learn_labels(sample)
+        self.story.learn_labels(sample.batch)
         if labels := self._labels_for([self._id]):
             self._labels_searched_for_id.update(labels)
             batch = await self._page(self._in_labels([self._id], labels), self._window, newest=True)

@@ -85,7 +85,7 @@ async def _judge(
         if values <= harmless or (harmless and len(rest.encode()) > _LONGEST_QUERY):
             break
         try:
-            batch = await source.sample(rest, window, limit=limit)
+            batch = (await source.sample(rest, window, limit=limit)).batch
         except LogsluiceError:
             return values - harmless
         verdicts = await asyncio.to_thread(masker.judge_label, batch, name)

@@ -9,8 +9,8 @@ from itertools import pairwise
 from logsluice._core import Batch
 from logsluice._errors import LogsluiceError
 from logsluice._logs import tasks
-from logsluice._logs.sources.base import Source
-from logsluice._logs.time import MILLISECOND, Window
+from logsluice._logs.sources.base import Sample, Source
+from logsluice._logs.time import Window
 
 _MOST_HELD_BYTES = 48 * 1024 * 1024
 _TOO_MUCH = {"UPSTREAM_TIMEOUT", "UPSTREAM_RESPONSE_TOO_LARGE"}
@@ -40,9 +40,8 @@ async def until(deadline: float | None) -> AsyncIterator[asyncio.Timeout]:
 
 
 def divide(window: Window, count: int) -> list[Window]:
-    """At most `count` parts. Inner edges are whole milliseconds, which Loki counts cheaply."""
-    edges = (window.start + window.length * index // count for index in range(1, count))
-    inner = {edge - edge % MILLISECOND for edge in edges}
+    """At most `count` parts."""
+    inner = {window.round_edge(index, count) for index in range(1, count)}
     kept = sorted(edge for edge in inner if edge > window.start)
     return [Window(*ends) for ends in pairwise([window.start, *kept, window.end])]
 
@@ -55,34 +54,21 @@ async def take_runs(
     When time or memory runs out, a run also stands for the parts after it that have none, and
     the first run for those before it.
     """
-    taken: dict[int, tuple[Batch, bool]] = {}
+    taken: dict[int, Sample] = {}
     # In this order, the parts that are done at any moment are spread evenly.
     waiting = iter(sorted(range(len(parts)), key=lambda index: f"{index:08b}"[::-1]))
 
     async def work() -> None:
         for index in waiting:
-            if sum(batch.line_bytes for batch, _ in taken.values()) > _MOST_HELD_BYTES:
+            if sum(each.batch.line_bytes for each in taken.values()) > _MOST_HELD_BYTES:
                 return
-            taken[index] = await _first_lines(source, query, parts[index], limit)
+            taken[index] = await source.sample(query, parts[index], limit=limit)
 
     async with until(deadline):
         await tasks.gather(work() for _ in range(4))
     runs: list[Run] = []
     for index, following in pairwise([*sorted(taken), len(parts)]):
-        batch, is_full = taken[index]
+        batch, end = taken[index].batch.as_written(), taken[index].end
         window = Window(parts[index if runs else 0].start, parts[following - 1].end)
-        end = batch.time_at(len(batch) - 1) + MILLISECOND if is_full else parts[index].end
         runs.append(Run(window, batch, max(window.length / (end - parts[index].start), 1)))
     return runs
-
-
-async def _first_lines(source: Source, query: str, part: Window, limit: int) -> tuple[Batch, bool]:
-    while True:
-        try:
-            batch = await source.sample(query, part, limit=limit)
-        except LogsluiceError as error:
-            if error.code != "UPSTREAM_RESPONSE_TOO_LARGE" or limit == 1:
-                raise
-            limit = max(limit // 4, 1)
-        else:
-            return batch.as_written(), len(batch) >= limit

@@ -128,7 +128,7 @@ class Survey:
         if deadline is None or coverage.lines_read:
             return Batch()
         limit = self._connection.limits.max_entries
-        return await self._source.sample(query, coverage.sampled, limit=limit)
+        return (await self._source.sample(query, coverage.sampled, limit=limit)).batch
 
     async def _settle_for(self, first_lines: asyncio.Future[Batch], coverage: Coverage) -> None:
         self._gave_up.set()

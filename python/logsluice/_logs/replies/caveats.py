@@ -20,6 +20,36 @@ WORDS = {
     Kind.UNCOUNTED: "Loki would not count, so lines were not verified. {detail}",
     Kind.LOKI_WARNING: "Loki warns: {detail}",
     Kind.WINDOW_NOT_ENDED: "The window had not ended at {first}. Later lines are not in it.",
+    Kind.BEYOND_LOOKBACK: (
+        "The window is cut: Loki hides lines older than {lookback} (max_query_lookback), so "
+        "nothing is known about {window}."
+    ),
+    Kind.LOOKBACK_UNKNOWN: "Loki would not tell whether max_query_lookback hides old lines.",
+    Kind.FROM_CACHE: "Loki answered from its result cache, which can hide lines that came late.",
+    Kind.CHUNKS_UNREAD: (
+        "Loki skipped chunks that it could not load, so lines and counts may be short in {window}. "
+        "Repeat the call, and tell Loki's operator if this stays."
+    ),
+    Kind.INDEX_GAP: (
+        "Loki's index has about {indexed} lines in {window}, but {read} came. Chunks may be lost, "
+        "or lines were deleted."
+    ),
+    Kind.STREAMS_LOST: (
+        "No line came from {streams} of the streams that Loki's index has inside the window, such "
+        "as {example}. Their chunks may be lost, or their lines were deleted."
+    ),
+    Kind.STREAMS_QUIET: (
+        "No line came from {streams} of the streams that Loki lists, such as {example}. Either "
+        "they were quiet in the window, or their chunks are lost."
+    ),
+    Kind.STARTS_LATE: (
+        "The first line lies far inside the window: there is none in {window}. If there should "
+        "be, check Loki's retention."
+    ),
+    Kind.ENDS_EARLY: "The last line lies far inside the window: there is none in {window}.",
+    Kind.READ_IN_SLICES: (
+        "This Loki's operator lets one query read {limit}, so the export went on in smaller slices."
+    ),
     Kind.FORBIDDEN: "No permission to read: {files}.",
     Kind.TRUNCATED: (
         "Truncated while it was being read, so lines may be missing (repeat the call): {files}."
@@ -127,7 +157,7 @@ WORDS = {
 
 # The likely causes of a `mismatch`. One that is not listed is shown as it is.
 _CAUSES = {
-    "crowd": "more identical lines on one nanosecond than one reply can hold",
+    "crowd": "more lines on one nanosecond than one reply can hold, which no filter tells apart",
     "count_behind": "Loki's count is behind its lines, or old lines were deleted during the read",
     "line_format": "Loki merges lines that line_format made equal on one timestamp",
     "merged": "Loki merges lines with the same stream, timestamp and text",

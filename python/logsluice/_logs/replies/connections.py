@@ -44,6 +44,8 @@ def _describe(connection: LogConnection, budget: int) -> str:
     lines = [connection.name + (f": {prose(settings.description)}" if settings.description else "")]
     if settings.hint:
         lines.append(f"  hint: {prose(settings.hint)}")
+    if settings.scope:
+        lines.append(f"  scope, added to every selector: {prose(settings.scope)}")
     lines.append(
         f"  longest windows: discover {longest('max_discovery_interval_seconds')} "
         f"({longest('max_series_interval_seconds')} with match), "
@@ -63,6 +65,7 @@ def connections_json(connections: Sequence[LogConnection]) -> Json:
             "name": connection.name,
             "description": connection.settings.description,
             "hint": connection.settings.hint,
+            "scope": connection.settings.scope,
             "timezone": connection.settings.timezone,
             "maxEntries": connection.limits.max_entries,
             "longestWindowSeconds": {name: it and it // SECOND for name, it in windows.items()},

@@ -17,6 +17,7 @@ from logsluice._logs.replies.frame import Frame, own_lines, plural, quote, size
 from logsluice._logs.time import MILLISECOND, MINUTE, Window, format_time, now
 
 _LATENESS = 5 * MINUTE
+_BEYOND_COUNTS = " That covers what Loki can read now, not lines that it has lost or deleted."
 
 
 def render_export(run: ExportRun, *, for_tool: bool, is_default_format: bool = False) -> str:
@@ -105,7 +106,8 @@ def _verdict(run: ExportRun, mismatches: list[Caveat]) -> str:
     if not run.connection.backend.is_remote:
         return f"{opening}: every line was read from the source itself."
     late = " Lines that reach Loki late are not in it." if report.end > now() - _LATENESS else ""
-    return f"{opening}: every slice matches Loki's count.{'' if run.stop else late}"
+    bounds = "" if run.stop else _BEYOND_COUNTS + late
+    return f"{opening}: every slice matches Loki's count.{bounds}"
 
 
 def export_json(run: ExportRun) -> Json:

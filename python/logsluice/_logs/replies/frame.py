@@ -12,12 +12,14 @@ from logsluice._logs.caveats import Caveat, Kind, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.time import Window, format_window
+from logsluice._logs.units import format_bytes
 
 MASK = "[masked]"
 _SLOW_MASKING = " masking.patterns ran out of time, so some text is hidden whole: simplify them."
 _BARE_WORD = re.compile(r"[^\s\"\\#(][^\s\"\\]*")
 _LONGEST_QUERY_ECHO = 1000
 _SHORTEST_NOTE = 24
+_COSTLY_BYTES = 100_000_000
 
 
 def size(text: str) -> int:
@@ -84,6 +86,12 @@ def fit_rows(
     raise budget_exceeded()
 
 
+def _cost(connection: LogConnection) -> list[str]:
+    scanned = connection.backend.scanned_bytes or 0
+    is_costly = scanned >= min(_COSTLY_BYTES, connection.limits.max_scan_bytes / 10)
+    return [f"Loki scanned {format_bytes(scanned)} for this call."] if is_costly else []
+
+
 class Frame:
     """Builds one reply about one connection, and counts the secrets masked in it."""
 
@@ -103,7 +111,7 @@ class Frame:
         self.budget = connection.limits.text_budget
         self.masked = 0
         self._connection = connection
-        self._notes = [*sentences(caveats, connection.zone), *remarks]
+        self._notes = [*sentences(caveats, connection.zone), *remarks, *_cost(connection)]
 
     def mask(self, text: str, name: str = "") -> str:
         """`name` is the label or field that holds `text`, which may be all that marks a secret."""
@@ -117,7 +125,10 @@ class Frame:
 
     def scope(self, window: Window, query: str | None = None) -> list[str]:
         """The opening lines: connection, window, and the query, cut if it is very long."""
-        lines = [f"{self._connection.name}, {format_window(window, self._connection.zone)}"]
+        name = self._connection.name
+        if scope := self._connection.settings.scope:
+            name += f" (only {cut(self.mask(scope.strip()), self.budget // 8)})"
+        lines = [f"{name}, {format_window(window, self._connection.zone)}"]
         if query:
             masker = self._connection.masker
             echo = visible(masker.mask(query)[0] if masker else query)

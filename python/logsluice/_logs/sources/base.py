@@ -1,14 +1,14 @@
 """What every operation needs from a place where logs are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
 from logsluice._core import Batch
 from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Caveats
-from logsluice._logs.time import Window
+from logsluice._logs.time import MILLISECOND, Window
 
 Counts = dict[tuple[str, ...], int]
 """Lines for each combination of label values. A missing label is ""; zero counts are left out."""
@@ -28,6 +28,25 @@ class Slice:
     batch: Batch
     caveats: Sequence[Caveat] = ()
     """What the source has learned since the slice before."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Lines from the start of a window."""
+
+    batch: Batch
+    end: int
+    """They stand for the window up to here. With all its lines, that is its end."""
+
+    @classmethod
+    def of(cls, batch: Batch, window: Window, *, is_full: bool) -> Self:
+        """Most clocks in logs tick by the millisecond, so the last line stands for all of one."""
+        last = batch.last_time if is_full else None
+        return cls(batch, window.end if last is None else min(last + MILLISECOND, window.end))
+
+
+OnOutage = Callable[[str], None]
+"""Is told, every few seconds, that a server is being waited for."""
 
 
 class TooManySeries(LogsluiceError):
@@ -73,11 +92,19 @@ class Source(Protocol):
         Without `verify`, a server is not asked to count them too, which halves its work.
         """
 
-    async def sample(self, query: str, window: Window, *, limit: int) -> Batch:
+    async def sample(self, query: str, window: Window, *, limit: int) -> Sample:
         """Up to `limit` entries from the start of the window, as cheaply as they can be had."""
 
-    def scan(self, query: str, window: Window) -> AsyncGenerator[Slice, None]:
-        """The whole window in bounded memory, as adjoining slices. No timestamp is in two."""
+    def scan(
+        self, query: str, window: Window, *, verify: bool = False
+    ) -> AsyncGenerator[Slice, None]:
+        """The whole window in bounded memory, as adjoining slices. No timestamp is in two.
+
+        With `verify`, a server is asked to count them too, which doubles its work.
+        """
+
+    async def readable(self, query: str, window: Window) -> Window:
+        """The window without a beginning that is too old to be shown. A caveat names that."""
 
     async def extent(self) -> Window | None:
         """The times that the source holds, where it can tell."""
@@ -94,8 +121,16 @@ class Backend(ABC):
     """The longest window to search around a moment, where all of that must be fetched first."""
 
     def for_call(self) -> Self:
-        """This backend as one call sees it. Only one that fetches ahead needs a copy."""
+        """This backend as one call sees it. Only one that keeps track of a call needs a copy."""
         return self
+
+    def begin_export(self, on_outage: OnOutage | None) -> None:  # noqa: B027
+        """With `on_outage`, no tool call waits for it, so it may take long and cost much."""
+
+    @property
+    def scanned_bytes(self) -> int | None:
+        """What a server has read for this call, by its own account."""
+        return None
 
     async def prepare(self, *windows: Window, is_next_page: bool = False) -> None:  # noqa: B027
         """Hears of all that a call will read, before the call reads it in parts."""

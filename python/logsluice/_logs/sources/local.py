@@ -11,7 +11,7 @@ from logsluice._errors import LogsluiceError
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.replies.caveats import sentences
-from logsluice._logs.sources.base import Counts, Series, Slice
+from logsluice._logs.sources.base import Counts, Sample, Series, Slice
 from logsluice._logs.sources.spool import without_spool_folder
 from logsluice._logs.time import Window
 
@@ -65,10 +65,16 @@ class LocalSource:
             ),
         )
 
-    async def sample(self, query: str, window: Window, *, limit: int) -> Batch:
-        return await self.page(query, window, limit=limit, newest=False)
+    async def sample(self, query: str, window: Window, *, limit: int) -> Sample:
+        batch = await self.page(query, window, limit=limit, newest=False)
+        return Sample.of(batch, window, is_full=len(batch) >= limit)
 
-    async def scan(self, query: str, window: Window) -> AsyncGenerator[Slice, None]:
+    async def readable(self, query: str, window: Window) -> Window:
+        return window
+
+    async def scan(
+        self, query: str, window: Window, *, verify: bool = False
+    ) -> AsyncGenerator[Slice, None]:
         while window.length > 0:
             batch, end = await self._first_slice(query, window)
             done, window = window.split_at(end)

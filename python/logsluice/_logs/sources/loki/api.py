@@ -1,192 +1,249 @@
-"""Loki's read API for one call: typed requests, with retries and pacing."""
+"""Loki's read API for one call, as typed requests. Each passes through the connection's scope."""
 
 import asyncio
-import random
 import re
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import orjson
 
 from logsluice._core import Batch, parse_streams
-from logsluice._errors import LogsluiceError
+from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.sources.base import Series
-from logsluice._logs.sources.loki import failures
+from logsluice._logs.sources.loki import failures, tenants
+from logsluice._logs.sources.loki.call import Call
 from logsluice._logs.sources.loki.client import LokiClient
 from logsluice._logs.sources.loki.failures import LokiError, Remedy
-from logsluice._logs.sources.loki.pacing import Throttle
+from logsluice._logs.sources.loki.sending import Request, Sender
+from logsluice._logs.sources.loki.stats import Stats
 from logsluice._logs.time import MILLISECOND, SECOND, Window
 
 _T = TypeVar("_T")
 
-_ATTEMPTS = 5
-_ATTEMPTS_ONCE_UNDER_WAY = 8
-_FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 10.0
 _MOST_WARNINGS = 8
-# A smaller body is read in less time than it takes to hand it to a thread.
-_THREADED_FROM_BYTES = 256 * 1024
 _CATEGORIZE = {"X-Loki-Response-Encoding-Flags": "categorize-labels"}
 
 
 @dataclass(frozen=True)
 class Page:
-    """One reply to a log query. When it is full it may have gaps; see docs/exports.md."""
+    """One reply to a log query. When it is full it may have gaps; see docs/loki.md."""
 
     batch: Batch
     """The entries inside the window that was asked for."""
     received: Batch
     """With those from the nanosecond before it."""
-    is_full: bool
+    limit: int
     body_bytes: int
+    stats: Stats
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.received) >= self.limit
+
+    @property
+    def may_end_early(self) -> bool:
+        """A sharded query with more matches than its limit can come back short, with gaps."""
+        stats = self.stats
+        if stats.returned is None:
+            return True
+        return stats.is_sharded and (stats.matched is None or stats.matched > self.limit)
+
+    @property
+    def has_no_gaps(self) -> bool:
+        """Whether its statistics rule out both faults of merging splits and shards."""
+        stats = self.stats
+        if stats.splits is None or stats.shards is None or stats.returned != len(self.received):
+            return False
+        if self.is_full:
+            return stats.splits <= 1 and not stats.is_sharded
+        return not self.may_end_early
+
+
+@dataclass(frozen=True)
+class Volume:
+    bytes: int = 0
+    entries: int = 0
 
 
 class LokiApi:
-    def __init__(self, client: LokiClient, *, metadata_apart: bool) -> None:
+    def __init__(self, client: LokiClient, call: Call, *, metadata_apart: bool) -> None:
         self.client = client
+        self.call = call
+        self.learned = client.learned
         self.caveats = Caveats()
         self._log_headers = _CATEGORIZE if metadata_apart else {}
-        self._throttle = Throttle(client.limits.max_concurrent_requests)
-        self._attempts = _ATTEMPTS
-
-    def be_patient(self) -> None:
-        """A long read that is under way has more to lose by giving up than by waiting."""
-        self._attempts = _ATTEMPTS_ONCE_UNDER_WAY
+        self.sender = Sender(client, call)
+        self._asking_version = asyncio.Lock()
 
     async def fetch(self, query: str, window: Window, limit: int, *, newest: bool = False) -> Page:
         """Asks for `limit` entries, or for as many as Loki's entry cap turns out to allow."""
-        # Loki 3 omits a chunk's last line when it lies on a `start` that is a whole millisecond.
-        start = window.start - (window.start % MILLISECOND == 0)
         direction = "backward" if newest else "forward"
-        params = {"query": query, "direction": direction, **_bounds(Window(start, window.end))}
+        params = {"direction": direction, **_bounds(as_fetched(window))}
 
         def decode(body: bytes) -> Page:
             received, warnings = parse_streams(body, newest_first=newest)
             self._pass_on(warnings)
             inside = received.count_within(window.start, window.end) == len(received)
             batch = received if inside else Batch.merge([received], window.start, window.end)
-            return Page(batch, received, len(received) >= limit, len(body))
+            return Page(batch, received, limit, len(body), Stats.of(body))
 
         while True:
-            limit = min(limit, self.client.entry_cap)
+            limit = min(limit, self.learned.entry_cap)
+            params |= {"query": self.client.scope.confine(query), "limit": str(limit)}
             try:
-                return await self._get(
-                    "query_range", params | {"limit": str(limit)}, decode, self._log_headers
-                )
+                page = await self._get(Request("query_range", params, self._log_headers), decode)
             except LokiError:
-                if self.client.entry_cap >= limit:
+                if self.learned.entry_cap >= limit:
                     raise
+            else:
+                # Loki drops the chunks that it is still fetching when it has enough lines.
+                self._account(page.stats, window, is_cut=page.is_full or page.may_end_early)
+                return page
 
     async def try_entry_cap(self, query: str, moment: int, wanted: int) -> None:
-        """Learns whether Loki allows `wanted` entries, from a window that is all but empty."""
-        params = {"query": query, "limit": str(wanted), **_bounds(Window(moment, moment + 1))}
+        """Learns whether Loki allows `wanted` entries, from a query that matches nothing."""
+        nothing = logql.of_no_stream(self.client.scope.confine(logql.selector_of(query)))
+        params = {"query": nothing, "limit": str(wanted), **_bounds(Window(moment, moment + 1))}
         try:
-            await self._get("query_range", params, parse_streams)
+            await self._get(Request("query_range", params), parse_streams)
         except LokiError as error:
             if error.code != "UPSTREAM_BAD_REQUEST":
                 raise
         else:
-            self.client.entry_cap = wanted
-        self.client.cap_is_known = True
+            self.learned.entry_cap = wanted
+        self.learned.cap_is_known = True
 
     async def instant(self, query: str, moment: int) -> list[Series]:
-        return await self._get_json("query", {"query": query, "time": _time(moment)}, _series)
+        return await self._evaluate("query", query, {"time": _time(moment)}, Window(moment, moment))
 
     async def range(self, query: str, window: Window, step: int) -> list[Series]:
         """Both ends of `window` are evaluation times."""
         seconds = str(step // SECOND) if step % SECOND == 0 else f"{step / SECOND:.3f}"
-        params = {"query": query, "step": seconds, **_bounds(window)}
-        return await self._get_json("query_range", params, _series)
+        params = {"step": seconds, **_bounds(window)}
+        return await self._evaluate("query_range", query, params, window)
 
-    async def names(self, path: str, window: Window) -> list[str]:
-        return await self._get_json(path, _bounds(window), lambda data: [*map(_text, _list(data))])
+    async def _evaluate(
+        self, path: str, query: str, params: dict[str, str], times: Window
+    ) -> list[Series]:
+        to = self._address(query)
+        if to.tenants == []:
+            return []
+        request = Request(path, params | {"query": to.query}, to.headers)
+        found, stats = await self._get_json(request, _series)
+        self._account(stats, Window(times.start - logql.lookback(query) + 1, times.end + 1))
+        if to.own_label and to.keeps_label:
+            return [Series(each.labels | to.own_label, each.points) for each in found]
+        return found
 
-    async def label_sets(self, selector: str, window: Window) -> list[dict[str, str]]:
-        params = {"match[]": selector, **_bounds(window)}
-        return await self._get_json("series", params, lambda data: [*map(_labels, _list(data))])
+    async def names(self, label: str | None, window: Window) -> list[str]:
+        """The names of labels, or the values of one."""
+        path = f"label/{label}/values" if label else "labels"
+        if self.client.scope.selector is None:
+            return (await self._get_json(Request(path, _bounds(window)), _texts))[0]
+        to = self._address("{}")
+        # An older Loki disregards a selector here.
+        if to.tenants is not None or not await self.is_3_2_or_later():
+            streams = await self.label_sets("{}", window)
+            if label:
+                return [labels[label] for labels in streams if label in labels]
+            return [name for labels in streams for name in labels]
+        request = Request(path, {"query": to.query, **_bounds(window)})
+        return (await self._get_json(request, _texts))[0]
 
-    async def version(self) -> tuple[int, int] | None:
-        """None when a gateway hides it, or the build does not carry a release number."""
+    async def label_sets(
+        self, selector: str, window: Window, *, is_optional: bool = False
+    ) -> list[dict[str, str]]:
+        to = self._address(selector)
+        if to.tenants == []:
+            return []
+        params = {"match[]": to.query, **_bounds(window)}
+        request = Request("series", params, to.headers, is_optional)
+        found, _ = await self._get_json(request, _label_sets)
+        return [labels | to.own_label for labels in found]
+
+    async def volume(self, selector: str, window: Window) -> Volume:
+        def decode(body: bytes) -> Volume:
+            document = orjson.loads(body)
+            return Volume(int(document["bytes"]), int(document["entries"]))
+
+        to = self._address(selector)
+        if to.tenants == []:
+            return Volume()
+        params = {"query": to.query, **_bounds(window)}
+        return await self._get(Request("index/stats", params, to.headers, is_optional=True), decode)
+
+    async def is_3_2_or_later(self) -> bool:
+        async with self._asking_version:
+            if self.learned.is_3_2_or_later is None:
+                self.learned.is_3_2_or_later = await self._ask_version()
+        return self.learned.is_3_2_or_later
+
+    async def _ask_version(self) -> bool:
+        """A gateway may hide the version, and Grafana Cloud's builds have no release number."""
+        with suppress(LokiError):
+            body = await self._get(Request("status/buildinfo", {}, is_optional=True), bytes)
+            if found := re.search(rb'"version"\s*:\s*"v?([0-9]{1,3})\.([0-9]{1,3})\.', body):
+                return (int(found[1]), int(found[2])) >= (3, 2)
+        # From that release on, Loki refuses a log query that is sent as an instant query.
+        params = {"query": logql.of_no_stream(self.client.scope.confine("{}")), "limit": "1"}
         try:
-            async with self._throttle.slot():
-                body = await self.client.request("status/buildinfo", {}, {})
-        except LokiError:
-            return None
-        found = re.search(rb'"version"\s*:\s*"v?([0-9]{1,3})\.([0-9]{1,3})\.', body)
-        return (int(found[1]), int(found[2])) if found else None
+            await self._get(Request("query", params), bytes)
+        except LokiError as error:
+            if not failures.refuses_to_count(error):
+                raise
+            return "instant query type" in error.message
+        return False
 
-    async def _get_json(
-        self, path: str, params: Mapping[str, str], read: Callable[[Any], _T]
-    ) -> _T:
-        def decode(body: bytes) -> _T:
+    def _address(self, query: str) -> tenants.Addressed:
+        return tenants.address(self.client.scope.confine(query), self.client.tenants)
+
+    async def _get_json(self, request: Request, read: Callable[[Any], _T]) -> tuple[_T, Stats]:
+        def decode(body: bytes) -> tuple[_T, Stats]:
             document = orjson.loads(body)
             if document["status"] != "success":
                 raise ValueError("not a success")
-            self._pass_on([*map(_text, _list(document.get("warnings")))])
-            return read(document.get("data"))
+            self._pass_on(_texts(document.get("warnings")))
+            return read(document.get("data")), Stats.of(body)
 
-        return await self._get(path, params, decode)
+        return await self._get(request, decode)
 
-    async def _get(
-        self,
-        path: str,
-        params: Mapping[str, str],
-        decode: Callable[[bytes], _T],
-        headers: Mapping[str, str] | None = None,
-    ) -> _T:
-        attempt = 0
-        while True:
-            try:
-                body = await self._attempt(path, params, headers or {})
-                return await self._decode(body, decode, wanted_logs="limit" in params)
-            except LokiError as error:
-                attempt += 1
-                if error.remedy is not Remedy.RETRY:
-                    raise
-                if attempt >= self._attempts:
-                    # A reply that is cut off every time is too long for something on its way.
-                    if error.code == "UPSTREAM_INVALID_RESPONSE":
-                        error.remedy = Remedy.ASK_FOR_LESS
-                    raise
-                pause = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.25, 0.5)
-                await asyncio.sleep(min(max(pause, error.retry_after), _LONGEST_PAUSE_SECONDS))
-
-    async def _attempt(
-        self, path: str, params: Mapping[str, str], headers: Mapping[str, str]
-    ) -> bytes:
-        async with self._throttle.slot() as allowed:
-            started = time.monotonic()
-            try:
-                body = await self.client.request(path, params, headers)
-            except LokiError as error:
-                if error.code in {
-                    "UPSTREAM_RATE_LIMITED",
-                    "UPSTREAM_UNAVAILABLE",
-                    "UPSTREAM_TIMEOUT",
-                }:
-                    self._throttle.overloaded(allowed)
-                raise
-            self._throttle.answered(time.monotonic() - started)
-            return body
-
-    async def _decode(self, body: bytes, decode: Callable[[bytes], _T], *, wanted_logs: bool) -> _T:
+    async def _get(self, request: Request, decode: Callable[[bytes], _T]) -> _T:
         try:
-            if len(body) < _THREADED_FROM_BYTES:
-                return decode(body)
-            return await asyncio.to_thread(decode, body)
-        except (LogsluiceError, ValueError, TypeError, LookupError, AttributeError, OverflowError):
-            raise failures.for_unreadable_body(
-                body, self.client.scrub, wanted_logs=wanted_logs
-            ) from None
+            return await self.sender.send(request, decode)
+        except LokiError as error:
+            self._learn(error)
+            raise
+
+    def _learn(self, error: LokiError) -> None:
+        learned = self.learned
+        if error.entry_cap:
+            learned.entry_cap, learned.cap_is_known = error.entry_cap, True
+        learned.longest_window = error.longest_window or learned.longest_window
+        learned.lookback = error.lookback or learned.lookback
+        if error.byte_limit and self.call.is_export:
+            error.remedy = Remedy.ASK_FOR_LESS
+            self.caveats.add(Caveat(Kind.READ_IN_SLICES, facts={"limit": error.byte_limit}))
+
+    def _account(self, stats: Stats, window: Window, *, is_cut: bool = False) -> None:
+        self.call.scanned_bytes += stats.scanned_bytes
+        if stats.unread_chunks and not is_cut:
+            self.caveats.add(Caveat(Kind.CHUNKS_UNREAD, window))
+        if stats.is_cached:
+            self.caveats.add(Caveat(Kind.FROM_CACHE))
 
     def _pass_on(self, warnings: list[str]) -> None:
         for warning in warnings[:_MOST_WARNINGS]:
             self.caveats.add(
                 Caveat(Kind.LOKI_WARNING, facts={"detail": self.client.scrub(warning)})
             )
+
+
+def as_fetched(window: Window) -> Window:
+    """Loki 3 omits a chunk's last line when it lies on a `start` that is a whole millisecond."""
+    return Window(window.start - (window.start % MILLISECOND == 0), window.end)
 
 
 def _time(moment: int) -> str:
@@ -208,6 +265,14 @@ def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError("not a string")
     return value
+
+
+def _texts(data: Any) -> list[str]:
+    return [*map(_text, _list(data))]
+
+
+def _label_sets(data: Any) -> list[dict[str, str]]:
+    return [*map(_labels, _list(data))]
 
 
 def _labels(data: Any) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import ssl
 import time
 from collections.abc import Mapping
@@ -15,34 +14,46 @@ from logsluice._core import Masker, gunzip
 from logsluice._errors import LogsluiceError
 from logsluice._logs.sources.loki import failures
 from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._logs.sources.loki.learned import Learned
 from logsluice._logs.sources.loki.pool import Pool
 from logsluice._logs.sources.loki.redaction import Scrubber
-from logsluice._logs.time import DAY, MILLISECOND, parse_duration
+from logsluice._logs.sources.loki.scope import Scope
+from logsluice._logs.sources.loki.tenants import HEADER
 
 _log = logging.getLogger(__name__)
 
-DEFAULT_ENTRY_CAP = 5000
 _LONGEST_URL_QUERY = 60_000
 _LARGEST_ERROR_BODY = 64 * 1024
 # Loki drops the connection of a query that outlasts its write timeout, 30 s by default. So a
 # failure this late is a timeout, which the same request would meet again.
 _LATE_FAILURE_SECONDS = 20.0
-_ENTRY_CAP = re.compile(rb"max entries limit[^(]*(?:\([0-9]+ (?:>|\\u003e) ([0-9]{1,9})\))?")
-_QUERY_LENGTH = re.compile(rb"time range exceeds the limit.*?limit: ([0-9.a-z]+)")
 
 
 class LokiClient:
     def __init__(self, name: str, settings: ConnectionSettings, masker: Masker | None) -> None:
         self.limits = settings.limits
         self.scrub = Scrubber(settings, masker)
-        self.cap_is_known = "max_entries" in self.limits.given
-        self.entry_cap = self.limits.max_entries if self.cap_is_known else DEFAULT_ENTRY_CAP
-        self.longest_window = 30 * DAY
-        self.counts_last_instant: bool | None = None
+        self.scope = Scope(settings.scope)
+        self.learned = self._nothing_learned()
+        self._masker = masker
+        given = settings.tenant or httpx.Headers(settings.headers, "utf-8").get(HEADER, "")
+        self.tenants = [name.strip() for name in given.split("|")]
         self._name = name
         self._base = f"{settings.url}/loki/api/v1/"
         self._slots = asyncio.Semaphore(self.limits.max_concurrent_requests)
         self._pool = Pool(settings)
+
+    def forget_if_expired(self) -> None:
+        if self.learned.has_expired:
+            self.learned = self._nothing_learned()
+
+    def _nothing_learned(self) -> Learned:
+        if "max_entries" in self.limits.given:
+            return Learned(entry_cap=self.limits.max_entries, cap_is_known=True)
+        return Learned()
+
+    def mask(self, text: str) -> str:
+        return self._masker.mask(text)[0] if self._masker else text
 
     async def close(self) -> None:
         await self._pool.close()
@@ -117,23 +128,17 @@ class LokiClient:
     def _refusal(
         self, response: httpx.Response, body: bytes, params: Mapping[str, str]
     ) -> LokiError:
-        error = failures.for_status(response.status_code, body, self.scrub)
+        limit = int(params.get("limit", 0))
+        error = failures.for_status(response.status_code, body, self.scrub, limit)
         if (wait := response.headers.get("retry-after", "")).isdecimal():
             error.retry_after = float(wait)
-        if "limit" in params and (cap := _ENTRY_CAP.search(body)):
-            self.entry_cap = max(1, int(cap[1] or int(params["limit"]) // 2))
-            self.cap_is_known = True
-        if length := _QUERY_LENGTH.search(body):
-            longest = parse_duration(length[1].decode()) or self.longest_window
-            self.longest_window = max(longest, 2 * MILLISECOND)
         return error
 
 
 def _transport_failure(error: Exception) -> LokiError:
     if isinstance(error, httpx.ConnectTimeout):
-        return LokiError(
-            "UPSTREAM_TIMEOUT", "Connecting timed out. Check url, the network and any proxy."
-        )
+        advice = "Connecting timed out. Check url, the network and any proxy."
+        return LokiError("UPSTREAM_TIMEOUT", advice, Remedy.WAIT)
     if isinstance(error, TimeoutError | httpx.TimeoutException):
         return failures.timed_out()
     cause: BaseException | None = error

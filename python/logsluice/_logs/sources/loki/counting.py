@@ -1,9 +1,7 @@
 """Exact counts of any window, from a server that counts whole milliseconds backwards."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from logsluice._core import Batch
 from logsluice._logs import logql
@@ -11,54 +9,23 @@ from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.sources.base import Counts
 from logsluice._logs.sources.loki.api import LokiApi
 from logsluice._logs.sources.loki.crowds import read_crowd
-from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._logs.sources.loki.failures import LokiError, refuses_to_count
+from logsluice._logs.sources.loki.narrowing import in_pieces
 from logsluice._logs.time import MILLISECOND, SECOND, Window
 
-_T = TypeVar("_T")
-_Tally = Counter[tuple[str, ...]]
+Tally = Counter[tuple[str, ...]]
 
-MOST_SETBACKS = 4
 _STRAY_LINES_PAGE = 500
-# These say that Loki cannot be asked at all just now, not that it will not count.
-_OUTAGES = {"UPSTREAM_CONNECTION_ERROR", "UPSTREAM_RATE_LIMITED", "UPSTREAM_UNAUTHORIZED"}
 
 
-def summed(function: str, query: str, length: int, by: Sequence[str] = ()) -> str:
+def summed(function: str, query: str, length: int, by: Sequence[str] = (), offset: int = 0) -> str:
     grouping = f" by ({', '.join(by)}) " if by else ""
-    seconds, rest = divmod(length, SECOND)
-    span = f"{length // MILLISECOND}ms" if rest else f"{seconds}s"
-    return f"sum{grouping}({function}({logql.with_stage(query, f'[{span}]')}))"
+    span = f"[{_duration(length)}]" + (f" offset {_duration(offset)}" if offset else "")
+    return f"sum{grouping}({function}({logql.with_stage(query, span)}))"
 
 
-def refuses_to_count(error: LokiError) -> bool:
-    return error.code not in _OUTAGES
-
-
-async def in_pieces(
-    api: LokiApi, window: Window, ask: Callable[[Window], Awaitable[_T]], *, shrink: bool = True
-) -> list[_T]:
-    """Asks about the whole window, or about shorter pieces where Loki refuses or times out.
-
-    Without `shrink`, only Loki's limit on the length of a query divides the window.
-    """
-    answers = []
-    position, length, setbacks = window.start, window.length, 0
-    while position < window.end:
-        longest = api.client.longest_window
-        piece = Window(position, min(position + min(length, longest), window.end))
-        try:
-            answers.append(await ask(piece))
-        except LokiError as error:
-            if api.client.longest_window < min(longest, piece.length):
-                continue
-            setbacks += 1
-            may_shrink = shrink and setbacks <= MOST_SETBACKS and piece.length > SECOND
-            if error.remedy is not Remedy.ASK_FOR_LESS or not may_shrink:
-                raise
-            length = -(-piece.length // (4 * SECOND)) * SECOND
-        else:
-            position, setbacks = piece.end, 0
-    return answers
+def _duration(length: int) -> str:
+    return f"{length // MILLISECOND}ms" if length % SECOND else f"{length // SECOND}s"
 
 
 def _quiet_end(end: int) -> int:
@@ -70,10 +37,9 @@ def _quiet_end(end: int) -> int:
 class LineCounter:
     def __init__(self, api: LokiApi) -> None:
         self._api = api
-        self._asking_version = asyncio.Lock()
 
     async def count(self, query: str, window: Window, by: Sequence[str] = ()) -> Counts:
-        total = _Tally()
+        total = Tally()
         for tally in await in_pieces(
             self._api, window, lambda piece: self._exact(query, piece, by)
         ):
@@ -86,7 +52,7 @@ class LineCounter:
             end = window.end
             # A line that goes uncounted could hide one that is missing.
             is_risky = batch.last_time == end - 1 or (end - 1) % MILLISECOND == 0
-            if is_risky and not await self._counts_last_instant():
+            if is_risky and not await self.counts_last_instant():
                 end = _quiet_end(end)
             wider = Window(end + (window.start - end) // MILLISECOND * MILLISECOND, end)
             tallies = await in_pieces(self._api, wider, lambda part: self._instant(query, part, ()))
@@ -98,6 +64,14 @@ class LineCounter:
                 raise
             self._api.caveats.add(Caveat(Kind.UNCOUNTED, facts={"detail": error.message}))
             return None
+
+    async def finds_lines_on(self, query: str, moments: Sequence[int]) -> bool:
+        """Whether there is a line in a millisecond that begins at one of these times."""
+        last = max(moments)
+        metric = " or ".join(
+            summed("count_over_time", query, MILLISECOND, offset=last - at) for at in moments
+        )
+        return bool(await self._api.instant(metric, last + MILLISECOND - 1))
 
     async def estimate(self, query: str, window: Window, batch: Batch) -> int | None:
         """About the lines in a window of up to a millisecond: enough to doubt a short page."""
@@ -111,13 +85,13 @@ class LineCounter:
                 raise
             return None
 
-    async def _exact(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
-        if window.end % MILLISECOND and not await self._counts_last_instant():
+    async def _exact(self, query: str, window: Window, by: Sequence[str]) -> Tally:
+        if window.end % MILLISECOND and not await self.counts_last_instant():
             beyond = Window(window.end, _quiet_end(window.end))
             tally = await self._exact(query, Window(window.start, beyond.end), by)
             return tally - await self._read(query, beyond, by)
         head, rest = window.split_at(window.start + window.length % MILLISECOND)
-        tally = await self._whole_milliseconds(query, rest, by) if rest.length else _Tally()
+        tally = await self._whole_milliseconds(query, rest, by) if rest.length else Tally()
         if head.length:
             # Counting too much and subtracting what can be read keeps a line that Loki counts
             # but never returns inside the total.
@@ -127,9 +101,9 @@ class LineCounter:
                 tally.subtract(await self._read(query, Window(head.end, first.end), by))
         return tally
 
-    async def _whole_milliseconds(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
+    async def _whole_milliseconds(self, query: str, window: Window, by: Sequence[str]) -> Tally:
         tally = await self._instant(query, window, by)
-        if not await self._counts_last_instant():
+        if not await self.counts_last_instant():
             unseen = await self._read(query, Window(window.end - 1, window.end), by)
             if unseen:
                 # Whether this server counted them is not known, but it treats both counts alike.
@@ -138,26 +112,22 @@ class LineCounter:
                 tally.update(await self._read(query, last, by))
         return tally
 
-    async def _instant(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
+    async def _instant(self, query: str, window: Window, by: Sequence[str]) -> Tally:
         """A point at T with range R covers (T-R, T], the mirror image of a log window."""
         metric = summed("count_over_time", query, window.length, by)
-        tally = _Tally()
+        tally = Tally()
         for series in await self._api.instant(metric, window.end - 1):
             tally[tuple(series.labels.get(name, "") for name in by)] += round(series.points[0][1])
         return tally
 
-    async def _read(self, query: str, window: Window, by: Sequence[str]) -> _Tally:
+    async def _read(self, query: str, window: Window, by: Sequence[str]) -> Tally:
         """Counts less than a millisecond in the only way there is: by fetching it."""
         batch = (await read_crowd(self._api, query, window, _STRAY_LINES_PAGE, self.estimate)).batch
-        return _Tally(
+        return Tally(
             tuple((metadata | labels).get(name, "") for name in by)
             for _, labels, _, metadata in batch.entries()
         )
 
-    async def _counts_last_instant(self) -> bool:
+    async def counts_last_instant(self) -> bool:
         """Before 3.2, Loki does not count a line that lies exactly on the evaluation time."""
-        client = self._api.client
-        async with self._asking_version:
-            if client.counts_last_instant is None:
-                client.counts_last_instant = (await self._api.version() or (0, 0)) >= (3, 2)
-        return client.counts_last_instant
+        return await self._api.is_3_2_or_later()

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from logsluice._core import Batch
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql
+from logsluice._logs.sources.loki import tenants
 from logsluice._logs.sources.loki.api import LokiApi, Page
+from logsluice._logs.sources.loki.sizing import SAFE_REPLY_BYTES
 from logsluice._logs.time import Window
 
 _MOST_FILTERS = 48
@@ -42,9 +44,13 @@ async def read_crowd(
         if estimate and not overflows and part == window:
             # A sharded query with more than `limit` matches can come back short.
             counted = await estimate(part_query, part, page.batch)
-            overflows = counted is not None and counted > min(limit, api.client.entry_cap)
+            overflows = counted is not None and counted > min(limit, api.learned.entry_cap)
         parts = _divide(part_query, part, filters, page) if overflows else []
         pending += parts
+        if not parts and page.is_full:
+            # Lines that nothing tells apart may still fit one reply, with no room to spare.
+            most = min(page.limit * SAFE_REPLY_BYTES // page.body_bytes, api.learned.entry_cap)
+            page = await api.fetch(part_query, part, most) if most > page.limit else page
         if not parts:
             is_whole &= not page.is_full
             batches.append(page.batch)
@@ -57,7 +63,7 @@ async def read_crowd(
 def _divide(query: str, window: Window, filters: int, page: Page) -> list[tuple[str, Window, int]]:
     """`filters` is how many were added to `query` so far."""
     if filters < _MOST_FILTERS and (divider := page.received.divider()):
-        return [(logql.with_stage(query, each), window, filters + 1) for each in _filters(*divider)]
+        return [(half, window, filters + 1) for half in _halves(query, *divider)]
     if window.length == 1:
         return []
     moment = page.batch.time_at(len(page.batch) // 2) if page.batch else window.start
@@ -65,9 +71,13 @@ def _divide(query: str, window: Window, filters: int, page: Page) -> list[tuple[
     return [(query, part, filters) for part in (before, *rest.split_at(moment + 1)) if part.length]
 
 
-def _filters(label: str | None, text: str) -> tuple[str, str]:
+def _halves(query: str, label: str | None, text: str) -> list[str]:
     if label is None:
-        return f"|= {logql.literal(text)}", f"!= {logql.literal(text)}"
+        return [logql.with_stage(query, f"{test} {logql.literal(text)}") for test in ("|=", "!=")]
     # Loki 3.4 reads any `.*` pattern as "contains", so no other meaning can be relied on.
     pattern = logql.literal(f".*{logql.regex_escape(text)}.*")
-    return f"| {label}=~{pattern}", f"| {label}!~{pattern}"
+    matchers = [f"{label}{test}{pattern}" for test in ("=~", "!~")]
+    if label == tenants.LABEL:
+        # Loki adds this label only after the pipeline has run.
+        return [logql.with_matcher(query, matcher) for matcher in matchers]
+    return [logql.with_stage(query, f"| {matcher}") for matcher in matchers]

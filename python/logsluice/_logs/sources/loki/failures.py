@@ -2,25 +2,48 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from enum import Enum, auto
 
 import orjson
 
 from logsluice._errors import LogsluiceError
 from logsluice._logs.sources.base import TooManySeries
+from logsluice._logs.time import MILLISECOND, SECOND, now, parse_duration
 
 
 class Remedy(Enum):
     NONE = auto()
     RETRY = auto()
+    WAIT = auto()
+    """It has taken too long for a retry, unless the call sits out outages."""
     ASK_FOR_LESS = auto()
+    GIVE_UP = auto()
+    """It was waited for, in vain."""
 
 
 class LokiError(LogsluiceError):
     def __init__(self, code: str, message: str, remedy: Remedy = Remedy.NONE) -> None:
         super().__init__(code, message)
         self.remedy = remedy
+        self.status: int | None = None
         self.retry_after = 0.0
+        # The limit that Loki named, if it did.
+        self.entry_cap: int | None = None
+        self.longest_window: int | None = None
+        self.lookback: int | None = None
+        self.byte_limit: str | None = None
+
+    @property
+    def is_byte_limit(self) -> bool:
+        return self.byte_limit is not None
+
+
+def refuses_to_count(error: LokiError) -> bool:
+    """False when Loki cannot be asked anything just now."""
+    outages = {"UPSTREAM_CONNECTION_ERROR", "UPSTREAM_RATE_LIMITED", "UPSTREAM_UNAUTHORIZED"}
+    return error.code not in outages and error.remedy is not Remedy.GIVE_UP
 
 
 class _SeriesCap(LokiError, TooManySeries):
@@ -34,10 +57,20 @@ _NOT_LOKI = (
     "url must be Loki's base address, without /loki/api/v1. Through Grafana, add the prefix "
     "/api/datasources/proxy/uid/<uid>, and a service account token as BEARER auth."
 )
+# From the first of these on, an error repeats the query or a log line.
+_ECHO = re.compile("parse error|pipeline error|error parsing|['\"`]")
 _TOO_HEAVY = re.compile(
-    "too many bytes|too large to execute|larger than (the )?max|ResourceExhausted"
-    "|value exceeds limit|time range exceeds the limit"
+    "larger than (the )?max|ResourceExhausted|value exceeds limit|time range exceeds the limit"
 )
+_BYTE_LIMIT = re.compile(
+    r"(?:too many bytes|too large to execute)"
+    r"(?:[^(]*\(query: ([0-9.]+ ?\w{0,3}), limit: ([0-9.]+ ?\w{0,3})\))?"
+)
+_ENTRY_CAP = re.compile(r"max entries limit[^(]*(?:\([0-9]+ > ([0-9]{1,9})\))?")
+_QUERY_LENGTH = re.compile(r"time range exceeds the limit.*?limit: ([0-9.a-z]+)")
+_LOOKBACK = re.compile(r"max_query_lookback \((?:([0-9]{1,3})y)?([0-9a-z]*)\)")
+# Loki 2.6.1 names the time to which it moved the start.
+_OLD_LOOKBACK = re.compile(r"through < from \(.* < ([-0-9]{10} [:0-9]{8})[.0-9]* ([-+][0-9]{4})")
 _SERIES_CAP = re.compile(r"maximum (?:number )?of series(?: \([0-9]{1,9}\))?")
 _ADVICE_FOR_BAD_REQUESTS = {
     "input size too long": "Shorten the query: Loki takes 5,120 bytes before 3.0.",
@@ -50,6 +83,11 @@ def timed_out() -> LokiError:
     return LokiError(
         "UPSTREAM_TIMEOUT", f"Loki did not answer in time. {_NARROW}", Remedy.ASK_FOR_LESS
     )
+
+
+def outage_outlasted(last: LokiError) -> LokiError:
+    told = f"Loki did not come back within limits.maxOutageSeconds. {last.message}"
+    return LokiError(last.code, told, Remedy.GIVE_UP)
 
 
 def too_large() -> LokiError:
@@ -85,14 +123,40 @@ def for_unreadable_body(
     return LokiError("UPSTREAM_INVALID_RESPONSE", advice)
 
 
-def for_status(status: int, body: bytes, scrub: Callable[[str], str]) -> LokiError:
-    """Loki's own words pass through for a 400 only: other bodies may come from any proxy."""
+def for_status(status: int, body: bytes, scrub: Callable[[str], str], limit: int) -> LokiError:
+    """`limit` is the number of entries that was asked for, if any."""
     text = _error_text(body)
-    remedy = Remedy.ASK_FOR_LESS if _TOO_HEAVY.search(text) or status == 413 else Remedy.NONE
-    if series_cap := _SERIES_CAP.search(text):
+    words = _ECHO.split(text, maxsplit=1)[0]
+    error = _refusal(status, text, words, scrub)
+    error.status = status
+    if limit and (cap := _ENTRY_CAP.search(words)):
+        error.entry_cap = max(1, int(cap[1] or limit // 2))
+    if (length := _QUERY_LENGTH.search(words)) and (longest := parse_duration(length[1])):
+        error.longest_window = max(longest, 2 * MILLISECOND)
+    if lookback := _lookback(words):
+        error.lookback, error.remedy = lookback, Remedy.NONE
+    return error
+
+
+def _lookback(words: str) -> int | None:
+    if found := _LOOKBACK.search(words):
+        return parse_duration(f"{int(found[1] or 0) * 365}d{found[2]}")
+    if found := _OLD_LOOKBACK.search(words):
+        with suppress(ValueError):
+            horizon = int(datetime.fromisoformat(found[1] + found[2]).timestamp()) * SECOND
+            return max(now() - horizon, 0)
+    return None
+
+
+def _refusal(status: int, text: str, words: str, scrub: Callable[[str], str]) -> LokiError:
+    """Loki's text passes through for a 400 only: other bodies may come from any proxy."""
+    remedy = Remedy.ASK_FOR_LESS if _TOO_HEAVY.search(words) or status == 413 else Remedy.NONE
+    if series_cap := _SERIES_CAP.search(words):
         return _SeriesCap(series_cap[0])
+    if sizes := _BYTE_LIMIT.search(words):
+        return _byte_limit(sizes[1] or "more", sizes[2] or "a set amount", "querier" in words)
     if status == 400:
-        fixes = [fix for cause, fix in _ADVICE_FOR_BAD_REQUESTS.items() if cause in text]
+        fixes = [fix for cause, fix in _ADVICE_FOR_BAD_REQUESTS.items() if cause in text[:60]]
         message = " ".join([f"Loki refused the query: {scrub(text)}", *fixes])
         return LokiError("UPSTREAM_BAD_REQUEST", message, remedy)
     if status in {408, 504}:
@@ -100,12 +164,27 @@ def for_status(status: int, body: bytes, scrub: Callable[[str], str]) -> LokiErr
     if status == 429:
         advice = "Loki is overloaded. Wait and try again, or lower limits.maxConcurrentRequests."
         return LokiError("UPSTREAM_RATE_LIMITED", advice, Remedy.RETRY)
+    if status == 499:
+        advice = "The query was cancelled on Loki's side (HTTP 499). Try again."
+        return LokiError("UPSTREAM_UNAVAILABLE", advice, Remedy.RETRY)
     if status >= 500:
         advice = f"Loki failed with HTTP {status}. Try again later. {_NARROW}"
         return LokiError(
             "UPSTREAM_UNAVAILABLE", advice, Remedy.RETRY if remedy is Remedy.NONE else remedy
         )
     return LokiError(*_client_error(status, text), remedy)
+
+
+def _byte_limit(needed: str, allowed: str, is_for_querier: bool) -> LokiError:
+    """This is the operator's policy, so it has no remedy."""
+    limit = f"{allowed} ({'max_querier_bytes_read' if is_for_querier else 'max_query_bytes_read'})"
+    error = LokiError(
+        "UPSTREAM_BAD_REQUEST",
+        f"This Loki's operator lets a query read {limit}, and this one would read {needed}. "
+        "Narrow it with a shorter window or more labels in the selector; line filters do not help.",
+    )
+    error.byte_limit = limit
+    return error
 
 
 def _client_error(status: int, text: str) -> tuple[str, str]:
@@ -134,7 +213,7 @@ def _client_error(status: int, text: str) -> tuple[str, str]:
 def _error_text(body: bytes) -> str:
     try:
         match orjson.loads(body):
-            case {"error": str(text)}:
+            case {"error": str(text)} | {"message": str(text)}:
                 return text
     except orjson.JSONDecodeError:
         pass

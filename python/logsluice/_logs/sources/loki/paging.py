@@ -1,34 +1,38 @@
 """Exactly the oldest or the newest lines of a window, from pages that may have gaps."""
 
+import asyncio
+import time
 from contextlib import aclosing
+from functools import partial
 
 from logsluice._core import Batch
-from logsluice._logs.sources.loki.api import LokiApi
-from logsluice._logs.sources.loki.counting import MOST_SETBACKS, LineCounter
-from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._errors import LogsluiceError
+from logsluice._logs import logql
+from logsluice._logs.caveats import Caveat, Kind
+from logsluice._logs.sources.loki.api import LokiApi, Page, as_fetched
+from logsluice._logs.sources.loki.counting import LineCounter
+from logsluice._logs.sources.loki.failures import LokiError
+from logsluice._logs.sources.loki.narrowing import Portion, until_answered
 from logsluice._logs.sources.loki.slicing import Job, Slicer, in_order
-from logsluice._logs.time import MILLISECOND, Window
+from logsluice._logs.time import MILLISECOND, MINUTE, SECOND, Window, now
 
 # The far edge of a full page is not trusted, so a few more lines are asked for than are needed.
 _MARGIN = 10
+# A check gets as long as its page took, and this much more.
+_SECONDS_TO_CHECK = 3.0
+_SPLIT_INTERVALS = [minutes * MINUTE for minutes in (15, 30, 60, 120, 240, 360, 720, 1440)]
+_MOST_BOUNDARIES = 100
+_SMALL_BYTES = 512 * 1024
 
 
 class Pager:
     """Works inward from one end of a window: the end with the newest lines, or the oldest."""
 
     def __init__(
-        self,
-        api: LokiApi,
-        counter: LineCounter,
-        slicer: Slicer,
-        query: str,
-        *,
-        newest: bool,
-        verify: bool,
+        self, api: LokiApi, counter: LineCounter, query: str, *, newest: bool, verify: bool
     ) -> None:
         self._api = api
         self._counter = counter
-        self._slicer = slicer
         self._query = query
         self._newest = newest
         self._verify = verify
@@ -36,33 +40,34 @@ class Pager:
     async def read(self, window: Window, wanted: int) -> Batch:
         """At least `wanted` entries from the near end with no gap, or all that there are."""
         batches: list[Batch] = []
-        rest, length, most, setbacks = window, window.length, wanted + _MARGIN, 0
+        rest, portion = window, Portion(window.length, wanted + _MARGIN)
         while rest.length and (missing := wanted - sum(map(len, batches))) > 0:
-            allowed = self._api.client.longest_window - MILLISECOND
-            piece = self._near(rest, min(length, allowed))
+            length = min(
+                portion.length, rest.length, self._api.learned.longest_window - MILLISECOND
+            )
             try:
-                covered, batch = await self._nearest(piece, min(missing + _MARGIN, most))
+                (covered, batch), portion = await until_answered(
+                    partial(self._nearest, rest),
+                    Portion(length, min(missing + _MARGIN, portion.lines)),
+                )
             except LokiError as error:
-                if self._api.client.longest_window - MILLISECOND < allowed:
-                    continue
-                setbacks += 1
-                if error.remedy is not Remedy.ASK_FOR_LESS or setbacks > MOST_SETBACKS:
+                # The rest is older than Loki will show, which the source notes.
+                if not error.lookback or (horizon := now() - error.lookback) <= rest.start:
                     raise
-                most = max(min(most, missing + _MARGIN) // 4, 2)
-                if error.code != "UPSTREAM_RESPONSE_TOO_LARGE":
-                    length = max(piece.length // 4, MILLISECOND)
+                rest = Window(min(horizon + SECOND, rest.end), rest.end)
                 continue
             batches.append(batch)
-            setbacks = 0
             rest = (
                 Window(rest.start, covered.start) if self._newest else Window(covered.end, rest.end)
             )
         return batches[0] if len(batches) == 1 else Batch.merge(batches, window.start, window.end)
 
-    async def _nearest(self, piece: Window, limit: int) -> tuple[Window, Batch]:
-        """Some near part of `piece`, never an empty one, with every entry that it holds."""
+    async def _nearest(self, rest: Window, portion: Portion) -> tuple[Window, Batch]:
+        """Some near part of `rest`, never an empty one, with every entry that it holds."""
+        piece = self._near(rest, portion.length)
         while True:
-            page = await self._api.fetch(self._query, piece, limit, newest=self._newest)
+            started = time.monotonic()
+            page = await self._api.fetch(self._query, piece, portion.lines, newest=self._newest)
             batch = page.batch
             if page.is_full:
                 far = page.received.time_at(0 if self._newest else len(page.received) - 1)
@@ -72,25 +77,67 @@ class Pager:
                     return await self._whole(self._near(piece, MILLISECOND), batch, None)
                 piece = self._near(piece, trusted)
                 batch = Batch.merge([batch], piece.start, piece.end)
-            counted = (
-                await self._counter.confirm(self._query, piece, batch) if self._verify else None
-            )
-            if counted is not None:
-                return (
-                    (piece, batch)
-                    if counted <= len(batch)
-                    else await self._whole(piece, batch, counted)
-                )
-            if not page.is_full:
+            counted = await self._check(piece, page, batch, time.monotonic() - started)
+            if counted is not None and counted > len(batch):
+                return await self._whole(piece, batch, counted)
+            if counted is not None or page.has_no_gaps or not page.is_full:
                 return piece, batch
+
+    async def _check(self, piece: Window, page: Page, batch: Batch, seconds: float) -> int | None:
+        """How many lines `piece` holds. A check that fails or drags on does not cost the page."""
+        if not (self._verify or (page.may_end_early and not page.is_full)):
+            return None
+        try:
+            async with asyncio.timeout(seconds + _SECONDS_TO_CHECK):
+                if await self._proves_itself(piece, page):
+                    return len(batch)
+                return await self._counter.confirm(self._query, piece, batch)
+        except TimeoutError:
+            detail = "The count took too long."
+        except LogsluiceError as error:
+            detail = error.message
+        self._api.caveats.add(Caveat(Kind.UNCOUNTED, facts={"detail": detail}))
+        self._verify = False
+        return None
+
+    async def _proves_itself(self, piece: Window, page: Page) -> bool:
+        """Whether the page's statistics leave nothing that a count of all of it could find."""
+        if not page.has_no_gaps:
+            return False
+        if page.stats.matched == len(page.received):
+            return True
+        # More lines matched than came. Most often they only share a block with the window.
+        if logql.has_stage(self._query, "line_format"):
+            return False
+        if page.is_full:
+            return True
+        if page.stats.matched is None or page.stats.matched > page.limit:
+            return False
+        if (page.stats.splits or 0) <= 1:
+            return True
+        boundaries = _boundaries(as_fetched(piece), page.stats.splits or 0)
+        if not boundaries:
+            return False
+        # But Loki 3 can leave out a line that lies exactly where it split the window.
+        try:
+            return not await self._counter.finds_lines_on(self._query, boundaries)
+        except LokiError as error:
+            if error.code != "UPSTREAM_BAD_REQUEST":
+                raise
+            return False
 
     async def _whole(self, piece: Window, seen: Batch, counted: int | None) -> tuple[Window, Batch]:
         """Reads `piece` as an export would, after halving it for as long as it holds too much."""
-        while counted and counted > self._api.client.entry_cap and piece.length > MILLISECOND:
+        while counted and counted > self._api.learned.entry_cap and piece.length > MILLISECOND:
             piece = self._near(piece, -(-piece.length // (2 * MILLISECOND)) * MILLISECOND)
             counted = await self._counter.confirm(self._query, piece, Batch())
-        line_size = seen.line_bytes / len(seen) if seen else self._slicer.sizing.line_size
-        work = self._slicer.work(Job(self._query, piece, line_size))
+        line_size = seen.line_bytes / max(len(seen), 1)
+        if counted and seen and counted <= 2 * len(seen) and line_size * counted < _SMALL_BYTES:
+            # With room for every line, a page has no gaps.
+            page = await self._api.fetch(self._query, piece, counted + _MARGIN)
+            if len(page.batch) == counted:
+                return piece, page.batch
+        work = Slicer(self._api, self._counter).work(Job(self._query, piece, max(line_size, 1)))
         batches = []
         async with aclosing(in_order(work, ahead=2)) as slices:
             async for each in slices:
@@ -102,3 +149,12 @@ class Pager:
         if self._newest:
             return Window(max(window.start, window.end - length), window.end)
         return Window(window.start, min(window.end, window.start + length))
+
+
+def _boundaries(window: Window, splits: int) -> range | None:
+    """Where Loki cut the window, if one of the usual intervals gives so many splits."""
+    for interval in _SPLIT_INTERVALS:
+        inside = range(window.start - window.start % interval + interval, window.end, interval)
+        if len(inside) == splits - 1 <= _MOST_BOUNDARIES:
+            return inside
+    return None

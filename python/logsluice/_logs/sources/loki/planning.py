@@ -1,145 +1,155 @@
-"""Counts a window a piece at a time, and packs the counts into slices that fill a reply."""
+"""Counts a window's bytes a piece at a time, and packs them into slices that fill a reply.
+
+Bytes serve twice: they keep a reply below the size at which it hangs, and a slice that has exactly
+the counted bytes needs no other check. So Loki makes one pass for both.
+"""
 
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from logsluice._logs import tasks
+from logsluice._logs.sources.base import Series, Slice
 from logsluice._logs.sources.loki.api import LokiApi
-from logsluice._logs.sources.loki.counting import MOST_SETBACKS, refuses_to_count, summed
-from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._logs.sources.loki.counting import summed
+from logsluice._logs.sources.loki.failures import LokiError, refuses_to_count
 from logsluice._logs.sources.loki.lanes import Lanes
+from logsluice._logs.sources.loki.narrowing import Portion, until_answered
 from logsluice._logs.sources.loki.pacing import Allowance
-from logsluice._logs.sources.loki.slicing import Job, Slicer, Work
+from logsluice._logs.sources.loki.sizing import SAFE_REPLY_BYTES
+from logsluice._logs.sources.loki.slicing import Job, Slicer, Work, finished
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window
 
 # Each divides a minute, and pieces end on minutes: Loki moves bounds that are not multiples.
 _STEPS = [seconds * SECOND for seconds in (60, 30, 10, 5, 2, 1)]
 _STEPS_IN_A_SLICE = 25
 _MOST_POINTS = 2500
-_FIRST_PIECE_LINES = 100_000
-_PIECE_LINES = 1_000_000
+_FIRST_PIECE_BYTES = 20_000_000
+_PIECE_BYTES = 200_000_000
 _PIECE_GROWTH = 8
-_JOBS_AT_A_TIME = 8
+_USUAL_LINE_SIZE = 150
+# What Loki accepts by default.
+_LONGEST_LINE = 256 * 1024
 
 
 class Step(NamedTuple):
     start: int
     end: int
-    lines: int | None
+    size: int | None
     """None when Loki would not count."""
-    size: int = 0
     ends_piece: bool = False
-
-
-_Points = list[dict[int, float]]
-"""For each lane, the value at each evaluation time."""
 
 
 class Planner:
     """Plans no further than a lane asks, so that a long export starts writing at once."""
 
-    def __init__(self, api: LokiApi, slicer: Slicer, lanes: Lanes, window: Window) -> None:
+    def __init__(self, api: LokiApi, lanes: Lanes, window: Window, rate: float) -> None:
+        """`rate` is in lines a nanosecond, at the start of the window."""
         self._api = api
-        self._sizing = slicer.sizing
         self._lanes = lanes
         self._end = window.end
         self._position = window.start
         self._busy = asyncio.Lock()
-        self._rate = lanes.rate / len(lanes.queries)
-        self._length = min(self._time_to_log(_FIRST_PIECE_LINES), HOUR)
+        self._rate = rate * _USUAL_LINE_SIZE / len(lanes.queries)
+        """Bytes a nanosecond in the busiest lane."""
+        self._length = min(self._time_to_log(_FIRST_PIECE_BYTES), HOUR)
         self._bearable = Allowance(DAY, floor=MINUTE, ceiling=DAY, patience=4, growth=2)
         self.steps: list[deque[Step]] = [deque() for _ in lanes.queries]
 
     async def extend(self, lane: int) -> None:
         """Gives `lane` more steps, if it has none."""
         async with self._busy:
-            setbacks = 0
             while not self.steps[lane]:
-                piece, step = self._next_piece()
+                first = Portion(self._next_piece(DAY)[0].length, unit=MINUTE)
                 try:
-                    await self._plan(piece, step)
+                    await until_answered(self._plan, first)
                 except LokiError as error:
                     if not refuses_to_count(error):
                         raise
-                    setbacks += 1
-                    may_shrink = setbacks <= MOST_SETBACKS and piece.length > MINUTE
-                    if error.remedy is Remedy.ASK_FOR_LESS and may_shrink:
-                        self._bearable.cut_to(piece.length // 4)
-                    else:
-                        self._finish_piece(piece, lines=None)
+                    self._finish_piece(self._next_piece(first.length)[0], size=None)
 
-    def _time_to_log(self, lines: int) -> int:
-        return int(min(lines / (self._rate * len(self._lanes.queries) or 1 / DAY), DAY))
+    @property
+    def _slice_bytes(self) -> int:
+        return min(self._api.learned.entry_cap * _USUAL_LINE_SIZE, SAFE_REPLY_BYTES)
 
-    def _next_piece(self) -> tuple[Window, int]:
-        wanted = self._api.client.entry_cap / _STEPS_IN_A_SLICE
+    def _time_to_log(self, size: int) -> int:
+        return int(min(size / (self._rate * len(self._lanes.queries) or 1 / DAY), DAY))
+
+    def _next_piece(self, longest: int) -> tuple[Window, int]:
+        wanted = self._slice_bytes / _STEPS_IN_A_SLICE
         fine_enough = [step for step in _STEPS if step * self._rate <= wanted] or [SECOND]
         # A step that divides the piece's start counts nothing from before it.
         step = next((s for s in fine_enough if (self._position - 1) % s == 0), fine_enough[0])
-        longest = min(self._bearable.value, self._api.client.longest_window - 2 * step)
-        length = min(self._length, step * _MOST_POINTS, longest)
+        allowed = min(self._bearable.value, self._api.learned.longest_window - 2 * step)
+        length = min(self._length, step * _MOST_POINTS, longest, allowed)
         reach = self._position - 1 + max(length, MINUTE)
         return Window(self._position, min(reach - reach % MINUTE + 1, self._end)), step
 
-    async def _plan(self, piece: Window, step: int) -> None:
-        counts, sizes = await tasks.gather(
-            [self._points("count_over_time", piece, step), self._sizes(piece, step)]
-        )
+    async def _plan(self, portion: Portion) -> None:
+        if portion.setbacks:
+            self._bearable.cut_to(portion.length)
+        piece, step = self._next_piece(DAY)
+        lanes = self._lanes
+        found: list[list[Series]] = [[] for _ in self.steps]
+        for series in await self._count(lanes.query, piece, step, lanes.by):
+            found[lanes.index_of(series.labels)].append(series)
         self._bearable.succeed()
-        loads = [
-            {at: self._sizing.load(lines, lane_sizes.get(at, 0)) for at, lines in points.items()}
-            for points, lane_sizes in zip(counts, sizes, strict=True)
-        ]
-        crowded = [
-            (moment, lines)
-            for points in loads
-            for moment, lines in points.items()
-            if lines > self._api.client.entry_cap / 2 and step > SECOND
-        ]
-        if crowded:
-            # These steps are too coarse to fill slices: count again from there, more finely.
-            moment, lines = min(crowded)
-            piece = Window(piece.start, max(moment - step + 1, piece.start))
-            self._rate = lines / step
-        else:
-            self._rate = max(sum(points.values()) for points in loads) / max(piece.length, step)
-        for steps, lane_counts, lane_sizes in zip(self.steps, counts, sizes, strict=True):
-            for moment, lines in sorted(lane_counts.items()):
-                start, end = max(moment - step + 1, piece.start), min(moment + 1, piece.end)
-                size = lane_sizes.get(moment, lines * self._sizing.line_size)
-                if start < end and lines:
-                    steps.append(Step(start, end, round(lines), round(size)))
-        if piece.length:
-            self._finish_piece(piece, lines=0)
+        coarse = [_steps(each, piece, step) for each in found]
+        busiest = max(sum(each.size or 0 for each in steps) for steps in coarse)
+        self._rate = busiest / max(piece.length, step)
+        if step > SECOND:
+            coarse = await tasks.gather(map(self._refined, lanes.queries, coarse))
+        for steps, more in zip(self.steps, coarse, strict=True):
+            steps.extend(more)
+        self._finish_piece(piece, size=0)
 
-    def _finish_piece(self, piece: Window, lines: int | None) -> None:
-        start = piece.start if lines is None else piece.end
+    async def _refined(self, query: str, steps: list[Step]) -> list[Step]:
+        """Steps that are too large to fill slices are counted again, by the second."""
+        refined: list[Step] = []
+        longest = min(_MOST_POINTS * SECOND, self._bearable.value)
+
+        def stretch(step: Step) -> int | None:
+            return step.start // longest if (step.size or 0) > self._slice_bytes / 2 else None
+
+        for crowded, members in groupby(steps, stretch):
+            run = list(members)
+            if crowded is not None:
+                window = Window(run[0].start, run[-1].end)
+                # Without finer steps, pages come back full and are divided then.
+                with suppress(LokiError):
+                    run = _steps(await self._count(query, window, SECOND), window, SECOND) or run
+            refined += run
+        return refined
+
+    def _finish_piece(self, piece: Window, size: int | None) -> None:
+        start = piece.start if size is None else piece.end
         for steps in self.steps:
-            steps.append(Step(start, piece.end, lines, ends_piece=True))
+            steps.append(Step(start, piece.end, size, ends_piece=True))
         self._position = piece.end
         grown = max(piece.length, MINUTE) * _PIECE_GROWTH
-        self._length = min(grown, self._time_to_log(_PIECE_LINES))
+        self._length = min(grown, self._time_to_log(_PIECE_BYTES))
 
-    async def _sizes(self, piece: Window, step: int) -> _Points:
-        try:
-            return await self._points("bytes_over_time", piece, step)
-        except LokiError as error:
-            if error.remedy is Remedy.ASK_FOR_LESS or not refuses_to_count(error):
-                raise
-            return [{} for _ in self.steps]
-
-    async def _points(self, function: str, piece: Window, step: int) -> _Points:
-        """The point at T covers (T - step, T], which is the log window [T - step + 1, T + 1)."""
+    async def _count(
+        self, query: str, piece: Window, step: int, by: Sequence[str] = ()
+    ) -> list[Series]:
         times = Window(-(-piece.start // step) * step, -(-(piece.end - 1) // step) * step)
-        metric = summed(function, self._lanes.query, step, self._lanes.by)
-        lanes: _Points = [defaultdict(float) for _ in self.steps]
-        for series in await self._api.range(metric, times, step):
-            points = lanes[self._lanes.index_of(series.labels)]
-            for moment, value in series.points:
-                points[moment] += value
-        return lanes
+        return await self._api.range(summed("bytes_over_time", query, step, by), times, step)
+
+
+def _steps(found: list[Series], piece: Window, step: int) -> list[Step]:
+    """The bytes at each time T are those of [T - step + 1, T + 1)."""
+    sizes = defaultdict[int, float](float)
+    for series in found:
+        for moment, value in series.points:
+            sizes[moment] += value
+    steps = (
+        Step(max(moment - step + 1, piece.start), min(moment + 1, piece.end), round(size))
+        for moment, size in sorted(sizes.items())
+    )
+    return [each for each in steps if each.start < each.end and each.size]
 
 
 class Packer:
@@ -156,41 +166,39 @@ class Packer:
         self._end = window.end
 
     async def more(self) -> Sequence[Work]:
-        """A few jobs and then itself, so that later jobs profit from what the first ones teach."""
-        jobs = [await self._next_job()]
-        steps = self._planner.steps[self._lane]
-        wanted = _JOBS_AT_A_TIME if self._slicer.sizing.is_calibrated else 1
-        while (
-            len(jobs) < wanted and len(steps) > _STEPS_IN_A_SLICE * 3 and self._position < self._end
-        ):
-            jobs.append(await self._next_job())
-        work = [*map(self._slicer.work, jobs)]
+        """A job and then itself, so that later jobs profit from what the first ones teach."""
+        is_first = not self._slicer.sizing.has_seen_lines
+        job = await self._next_job()
+        work: Sequence[Work] = [self._slicer.work(job)]
+        if is_first and job.size:
+            outcome = await work[0]()
+            work = [finished(outcome)] if isinstance(outcome, Slice) else outcome
         return [*work, self.more] if self._position < self._end else work
 
     async def _next_job(self) -> Job:
         sizing = self._slicer.sizing
         steps = self._planner.steps[self._lane]
         start = end = self._position
-        lines = size = pieces = 0
+        size = pieces = 0
         # A quiet lane stops at the second end of a piece, so as not to hold up the others.
         while end < self._end and pieces < 2:
             if not steps:
                 await self._planner.extend(self._lane)
             step = steps[0]
-            if step.lines is None:
+            if step.size is None:
                 if end > start:
                     break
                 self._position = steps.popleft().end
                 return Job(self._query, Window(start, step.end), sizing.line_size)
             too_long = step.end - start > sizing.longest_window
-            if end > start and (
-                too_long or (lines and not sizing.fits(lines + step.lines, size + step.size))
-            ):
+            is_full = size and step.size and not sizing.fits(size + step.size)
+            if end > start and (too_long or is_full):
                 break
             steps.popleft()
-            end, lines, size = step.end, lines + step.lines, size + step.size
+            end, size = step.end, size + step.size
             pieces += step.ends_piece
         self._position = end
-        return Job(
-            self._query, Window(start, end), size / lines if lines else sizing.line_size, lines
-        )
+        # One step can be too large by itself. Nothing says how long its lines are.
+        is_bounded = size <= SAFE_REPLY_BYTES
+        line_size = sizing.line_size if is_bounded else _LONGEST_LINE
+        return Job(self._query, Window(start, end), line_size, size, is_bounded=is_bounded)

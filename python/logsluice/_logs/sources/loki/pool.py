@@ -6,16 +6,12 @@ from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar
 
 import certifi
-import httpcore
 import httpx
 
 from logsluice._config.connection import ConnectionSettings, Tls
 from logsluice._core import VERSION
 from logsluice._errors import LogsluiceError
 from logsluice._logs.sources.loki.redaction import authorization
-
-# Each read passes through eight layers of Python. At the usual 64 KiB, that is most of an export.
-httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = 1024 * 1024
 
 
 class Pool:
@@ -68,7 +64,12 @@ class Pool:
 
 def _headers(settings: ConnectionSettings) -> httpx.Headers:
     headers = httpx.Headers(
-        {"Accept-Encoding": "gzip", "User-Agent": f"logsluice/{VERSION}"}, "utf-8"
+        {
+            "Accept-Encoding": "gzip",
+            "Cache-Control": "no-cache",
+            "User-Agent": f"logsluice/{VERSION}",
+        },
+        "utf-8",
     )
     given = {"X-Scope-OrgID": settings.tenant, "Authorization": authorization(settings)}
     for name, value in [*settings.headers.items(), *given.items()]:

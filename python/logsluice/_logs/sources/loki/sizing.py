@@ -1,13 +1,12 @@
 """How much one request may ask for, learned from the replies so far."""
 
-from logsluice._logs.sources.loki.api import Page
-from logsluice._logs.sources.loki.client import LokiClient
+from logsluice._logs.sources.loki.api import LokiApi, Page, Volume
 from logsluice._logs.sources.loki.failures import LokiError
 from logsluice._logs.sources.loki.pacing import Allowance
 from logsluice._logs.time import DAY, MILLISECOND, MINUTE, Window
 
 # A reply above 4 MiB never arrives: the request hangs.
-_SAFE_REPLY_BYTES = 3584 * 1024
+SAFE_REPLY_BYTES = 3584 * 1024
 _SMALLEST_REPLY_BYTES = 4 * 1024
 # When a reply below this size times out, its size was not the reason.
 _HARMLESS_REPLY_BYTES = 128 * 1024
@@ -16,7 +15,9 @@ _FIRST_PAGE_LINES = 1000
 _FIRST_OVERHEAD_FACTOR = 2
 _LEAST_OVERHEAD = 32
 # Planned slices stay below the limit of their request, so that they come back short.
-_PLANNED_SHARE = 0.85
+_PLANNED_SHARE = 0.92
+_FIRST_LINE_SIZE = 40
+_LINE_SIZE_GROWTH = 1.5
 _SIZE_FAILURES = {
     "UPSTREAM_RESPONSE_TOO_LARGE",
     "UPSTREAM_UNAVAILABLE",
@@ -25,15 +26,18 @@ _SIZE_FAILURES = {
 
 
 class Sizing:
-    def __init__(self, client: LokiClient) -> None:
-        self._client = client
-        most = min(_SAFE_REPLY_BYTES, client.limits.max_http_response_bytes * 7 // 8)
+    def __init__(self, api: LokiApi) -> None:
+        self._learned = api.learned
+        most = min(SAFE_REPLY_BYTES, api.client.limits.max_http_response_bytes * 7 // 8)
         self._bytes = Allowance(
             most, floor=_SMALLEST_REPLY_BYTES, ceiling=most, patience=16, growth=1.5
         )
         self._length = Allowance(DAY * 2, floor=MINUTE, ceiling=DAY * 2, patience=16, growth=2)
         self._overhead: float | None = None
-        self.line_size = 200.0
+        self.has_seen_lines = False
+        self.is_small = False
+        self.line_size = float(_FIRST_LINE_SIZE)
+        """On the low side: where only bytes are known, short lines are what overfills a page."""
 
     @property
     def is_calibrated(self) -> bool:
@@ -42,37 +46,48 @@ class Sizing:
     @property
     def longest_window(self) -> int:
         """A request may start a nanosecond early, and a count a millisecond."""
-        return min(self._length.value, self._client.longest_window - MILLISECOND)
+        return min(self._length.value, self._learned.longest_window - MILLISECOND)
 
     def page_limit(self, line_size: float) -> int:
-        most = self._client.entry_cap
+        most = self._learned.entry_cap
+        if self.is_small:
+            return most
         if not self.is_calibrated:
             most = min(most, _FIRST_PAGE_LINES)
         return min(most, max(2, int(self._bytes.value / self._entry_size(line_size))))
 
-    def fits(self, lines: int, line_bytes: int) -> bool:
-        line_size = line_bytes / lines
-        reply_bytes = lines * self._entry_size(line_size)
-        return (
-            lines < self.page_limit(line_size) and reply_bytes <= self._bytes.value * _PLANNED_SHARE
-        )
+    def fits(self, line_bytes: int) -> bool:
+        return line_bytes / self.line_size <= self.page_limit(self.line_size) * _PLANNED_SHARE
 
-    def load(self, lines: float, line_bytes: float) -> float:
-        """In lines, of which the entry cap fills a reply. Long lines count as several."""
-        return max(lines, line_bytes / _SAFE_REPLY_BYTES * self._client.entry_cap)
+    def expect(self, volume: Volume) -> None:
+        """Where the index finds little, no reply can be too large, so pages start at full size."""
+        if volume.entries and volume.bytes * (1 + _FIRST_OVERHEAD_FACTOR) < self._bytes.value:
+            self.is_small = True
+        if volume.entries:
+            self.line_size = max(volume.bytes / volume.entries, 1)
 
     def learn(self, page: Page) -> None:
         self._bytes.succeed()
         self._length.succeed()
+        if not (lines := len(page.received)):
+            return
+        mean = max(page.received.line_bytes / lines, 1)
+        # Stack traces come in bursts, after which the lines are short again.
+        most = self.line_size * _LINE_SIZE_GROWTH if self.has_seen_lines else mean
+        self.line_size, self.has_seen_lines = min(mean, most), True
         # In a few lines, the envelope and its statistics would pass for labels.
-        if (lines := len(page.received)) >= min(20, self._client.entry_cap // 2 + 1):
-            self.line_size = page.received.line_bytes / lines
-            overhead = max(page.body_bytes / lines - self.line_size, _LEAST_OVERHEAD)
+        if lines >= min(20, self._learned.entry_cap // 2 + 1):
+            overhead = max(page.body_bytes / lines - mean, _LEAST_OVERHEAD)
             self._overhead = max(overhead, (self._overhead or 0) * 0.9)
 
     def back_off(self, error: LokiError, window: Window, lines: int, line_size: float) -> None:
         half = int(lines * self._entry_size(line_size)) // 2
-        if error.code in _SIZE_FAILURES:
+        self.is_small = False
+        if error.longest_window:
+            return
+        if error.is_byte_limit:
+            self._length.cut_to(window.length // 2)
+        elif error.code in _SIZE_FAILURES:
             self._bytes.cut_to(half)
         else:
             # After a timeout it is not known which was too much, the reply or the search.

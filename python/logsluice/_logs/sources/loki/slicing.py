@@ -1,4 +1,4 @@
-"""Fetches windows so that each comes back whole, and checks it against Loki's count."""
+"""Fetches windows so that each comes back whole, and holds it against what Loki counts."""
 
 import asyncio
 from collections import deque
@@ -12,9 +12,10 @@ from logsluice._logs import logql, tasks
 from logsluice._logs.caveats import mismatch
 from logsluice._logs.sources.base import Slice
 from logsluice._logs.sources.loki.api import LokiApi, Page
-from logsluice._logs.sources.loki.counting import MOST_SETBACKS, LineCounter
+from logsluice._logs.sources.loki.counting import LineCounter
 from logsluice._logs.sources.loki.crowds import read_crowd
-from logsluice._logs.sources.loki.failures import LokiError, Remedy
+from logsluice._logs.sources.loki.failures import LokiError
+from logsluice._logs.sources.loki.narrowing import Portion
 from logsluice._logs.sources.loki.sizing import Sizing
 from logsluice._logs.time import MILLISECOND, MINUTE, Window, now
 
@@ -23,7 +24,11 @@ Work = Callable[[], Awaitable["Slice | Sequence[Work]"]]
 
 _MOST_CUTS = 16
 _ESTIMATED_FILL = 0.7
+# Where a page that overflows is kept, a low guess costs more than a high one.
+_KEPT_FILL = 0.85
 _SPLIT_INTERVAL = 15 * MINUTE
+# With no plan, any page may run into a burst of stack traces.
+_UNPLANNED_LINE_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,16 @@ class Job:
     query: str
     window: Window
     line_size: float
-    lines: int | None = None
-    """What the plan counted. At the edges of an export it may include lines from outside."""
+    size: int | None = None
+    """The bytes that the plan counted. At the edges of an export, some may lie outside."""
     setbacks: int = 0
+    is_bounded: bool = False
+    """Whether the plan counted it, or a window that it was cut from, and found it small."""
 
     def cut(self, moments: Sequence[int]) -> list["Job"]:
         inside = sorted({at for at in moments if self.window.start < at < self.window.end})
         edges = pairwise([self.window.start, *inside, self.window.end])
-        return [replace(self, window=Window(*pair), lines=None) for pair in edges]
+        return [replace(self, window=Window(*pair), size=None) for pair in edges]
 
     def cut_evenly(self, parts: int) -> list["Job"]:
         start, length = self.window.start, self.window.length
@@ -82,55 +89,87 @@ async def in_order(first: Work, *, ahead: int) -> AsyncGenerator[Slice, None]:
 
 
 class Slicer:
-    def __init__(self, api: LokiApi, counter: LineCounter) -> None:
+    """Without `verify`, Loki is asked to count only where a page gives cause for doubt."""
+
+    def __init__(self, api: LokiApi, counter: LineCounter, *, verify: bool = True) -> None:
         self._api = api
         self._counter = counter
-        self.sizing = Sizing(api.client)
+        self._verify = verify
+        self.sizing = Sizing(api)
 
     def work(self, job: Job) -> Work:
         return partial(self._run, job)
 
+    def limit_for(self, job: Job) -> int:
+        floor = 0 if job.is_bounded else _UNPLANNED_LINE_SIZE
+        return self.sizing.page_limit(max(job.line_size, floor))
+
     async def _run(self, job: Job) -> Slice | Sequence[Work]:
-        longest = self.sizing.longest_window
-        limit = self.sizing.page_limit(job.line_size)
-        outcome: Slice | list[Job]
+        longest, limit = self.sizing.longest_window, self.limit_for(job)
+        outcome: Slice | Sequence[Slice | Job]
         try:
             if job.window.length > longest:
                 outcome = job.cut_evenly(min(job.window.length // longest + 1, _MOST_CUTS) + 1)
             else:
                 outcome = await self._read(job, limit)
         except LokiError as error:
-            if error.remedy is not Remedy.ASK_FOR_LESS or job.setbacks > MOST_SETBACKS:
-                raise
-            if job.window.length <= self._api.client.longest_window - MILLISECOND:
-                self.sizing.back_off(
-                    error, job.window, min(job.lines or limit, limit), job.line_size
-                )
-            outcome = replace(
-                job, setbacks=job.setbacks + 1, line_size=job.line_size * 2
-            ).cut_evenly(4)
-        return outcome if isinstance(outcome, Slice) else [*map(self.work, outcome)]
+            less = Portion(job.window.length, limit, setbacks=job.setbacks).after(error)
+            planned = limit if job.size is None else int(job.size / job.line_size) + 1
+            self.sizing.back_off(error, job.window, min(planned, limit), job.line_size)
+            job = replace(job, setbacks=less.setbacks, line_size=job.line_size * 2)
+            outcome = job.cut_evenly(4)
+        if isinstance(outcome, Slice):
+            return outcome
+        return [self.work(it) if isinstance(it, Job) else finished(it) for it in outcome]
 
-    async def _read(self, job: Job, limit: int) -> Slice | list[Job]:
+    async def _read(self, job: Job, limit: int) -> Slice | Sequence[Slice | Job]:
         if _cell(job.window.start) == _cell(job.window.end - 1):
             crowd = await read_crowd(
                 self._api, job.query, job.window, limit, self._counter.estimate
             )
-            return _judge(job, crowd.batch, await self._count(job, crowd.batch), crowd.is_whole)
+            counted = await self._count(job, crowd.batch, is_doubtful=not crowd.is_whole)
+            return _judge(job, crowd.batch, counted, crowd.is_whole)
         page = await self._api.fetch(job.query, job.window, limit)
         self.sizing.learn(page)
         if page.is_full:
-            return _cut_by_density(job, page)
-        counted = await self._count(job, page.batch)
+            return await self._completed(job, page) or self._after_full(job, page)
+        counted = await self._count(job, page.batch, is_doubtful=page.may_end_early)
         if counted is not None and counted > len(page.batch):
-            overflowed = counted > min(limit, self._api.client.entry_cap)
+            overflowed = counted > page.limit
             if overflowed or await self._halves_give_more(job, page.batch, limit):
                 return _cut_by_density(job, page)
         return _judge(job, page.batch, counted, is_whole=True)
 
-    async def _count(self, job: Job, batch: Batch) -> int | None:
-        if job.lines == len(batch):
-            return job.lines
+    async def _completed(self, job: Job, page: Page) -> Slice | None:
+        """Lines a little shorter than planned overfill a page. One more brings the rest."""
+        last = page.batch.last_time
+        if not job.size or last is None or page.batch.line_bytes * 2 <= job.size:
+            return None
+        kept, rest = job.window.split_at(max(_cell(last), job.window.start))
+        if not kept.length:
+            return None
+        more = await self._api.fetch(job.query, rest, page.limit)
+        first = Batch.merge([page.batch], kept.start, kept.end)
+        batch = Batch.merge([first, more.batch], kept.start, rest.end)
+        return Slice(job.window, batch) if _is_as_planned(job, batch) and not more.is_full else None
+
+    def _after_full(self, job: Job, page: Page) -> Sequence[Slice | Job]:
+        if self._verify:
+            return _cut_by_density(job, page)
+        if not (kept := trusted_start(job.window, page)):
+            roomy = self.limit_for(replace(job, line_size=self.sizing.line_size))
+            return _cut_by_density(job, page, _KEPT_FILL * roomy / page.limit)
+        rest = Job(job.query, Window(kept.window.end, job.window.end), self.sizing.line_size)
+        span = kept.window.end - kept.batch.time_at(0)
+        length = int(span * self.limit_for(rest) * _KEPT_FILL / len(kept.batch))
+        cuts = (_cell(rest.window.start + length * n) for n in range(1, _MOST_CUTS + 1))
+        return [kept, *rest.cut([*cuts])]
+
+    async def _count(self, job: Job, batch: Batch, *, is_doubtful: bool) -> int | None:
+        if not (is_doubtful or self._verify):
+            return None
+        if not is_doubtful and (job.size == len(batch) == 0 or _is_as_planned(job, batch)):
+            return len(batch)
         return await self._counter.confirm(job.query, job.window, batch)
 
     async def _halves_give_more(self, job: Job, batch: Batch, limit: int) -> bool:
@@ -144,6 +183,29 @@ class Slicer:
         return sum(len(page.batch) for page in pages) > len(batch)
 
 
+def _is_as_planned(job: Job, batch: Batch) -> bool:
+    """Empty lines have no bytes to show for them, and some stages can make many."""
+    may_be_empty = logql.has_stage(job.query, "line_format", "unpack")
+    return bool(job.size) and job.size == batch.line_bytes and not may_be_empty
+
+
+def finished(piece: Slice) -> Work:
+    async def give() -> Slice:
+        return piece
+
+    return give
+
+
+def trusted_start(window: Window, page: Page) -> Slice | None:
+    """The part of a full page that has every line of its time, if that is most of the page."""
+    if not (page.has_no_gaps and page.batch):
+        return None
+    end = _cell(page.batch.time_at(len(page.batch) - 1))
+    if page.batch.count_within(window.start, end) * 2 <= len(page.batch):
+        return None
+    return Slice(Window(window.start, end), Batch.merge([page.batch], window.start, end))
+
+
 def _cell(moment: int) -> int:
     """The start of the countable millisecond that holds `moment`.
 
@@ -153,19 +215,18 @@ def _cell(moment: int) -> int:
     return (moment - 1) // MILLISECOND * MILLISECOND + 1
 
 
-def _cut_by_density(job: Job, page: Page) -> list[Job]:
+def _cut_by_density(job: Job, page: Page, fill: float = _ESTIMATED_FILL) -> list[Job]:
     """The page is discarded, as it may have gaps, but it shows how thick the lines lie."""
     seen = page.received
     if seen.first_time is None or seen.last_time is None:
         return _at_least_two(job, [])
-    job = replace(job, line_size=seen.line_bytes / len(seen), setbacks=0)
+    job = replace(job, line_size=max(seen.line_bytes / len(seen), 1), setbacks=0)
     first, last = _cell(seen.first_time), _cell(seen.last_time)
     if seen.count_within(last, last + MILLISECOND) * 2 >= len(seen):
         return _at_least_two(job, [last, last + MILLISECOND])
-    length = max(int((last - first) * _ESTIMATED_FILL) // MILLISECOND, 1) * MILLISECOND
-    cuts = (
-        min(int(job.lines / len(seen) / _ESTIMATED_FILL), _MOST_CUTS) if job.lines else _MOST_CUTS
-    )
+    length = max(int((last - first) * fill) // MILLISECOND, 1) * MILLISECOND
+    pages = job.size / max(seen.line_bytes, 1) if job.size else _MOST_CUTS
+    cuts = min(int(pages / _ESTIMATED_FILL), _MOST_CUTS)
     return _at_least_two(job, [first + length * n for n in range(1, max(cuts, 1) + 1)])
 
 
