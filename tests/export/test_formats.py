@@ -1,5 +1,7 @@
 import asyncio
+import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -50,6 +52,20 @@ def test_duckdb_reads_parquet(newest_loki, export, tmp_path):
         (int(r["ts"]), r["labels"].get("pod"), r["line"], r.get("metadata", {}).get("trace_id"))
         for r in records
     ]
+
+
+def test_the_manuals_queries_read_a_label_that_first_appears_late(export, newest_loki, tmp_path):
+    """DuckDB guesses from 20,480 lines."""
+    last = record(55 * MINUTE + 123_456_789, "late", metadata={"trace_id": "t"}, app="b", zone="eu")
+    newest_loki.push([*steady(21_000), last])
+    for name in ("shop.parquet", "shop.jsonl.zst"):
+        export(newest_loki, output=tmp_path / name)
+    manual = (Path(__file__).parents[2] / "docs" / "exports.md").read_text(encoding="utf-8")
+    parquet, jsonl = re.findall(r"```sql\n(.*?);\n```", manual, re.DOTALL)
+    for query in (parquet, jsonl):
+        query = query.replace("'shop.", f"'{tmp_path}/shop.")
+        found = duckdb.sql(f"SELECT epoch_ns(ts), * EXCLUDE ts FROM ({query})").fetchall()
+        assert (len(found), found[-1]) == (21_001, (int(last["ts"]), "b", "late"))
 
 
 def test_an_empty_result_is_a_readable_file(newest_loki, export, tmp_path):
