@@ -120,6 +120,28 @@ def test_secrets_in_sql(sql, shown):
     assert Secrets(Masking()).mask(sql) == (shown or sql, (shown or "").count("[masked]"))
 
 
+INSERT = "INSERT INTO users (name, password_hash) VALUES (?, ?)"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\\n"])
+@pytest.mark.parametrize(
+    ("statement", "values", "shown"),
+    [
+        (INSERT, "('ann', 'a)]b')", "([masked])"),
+        (INSERT, "[('ann', 'abc'), ('bo', 'def')]", "[[masked]]"),
+        (INSERT, "{'name': 'ann', 'password': 'abc'}", "{'name': 'ann', 'password': '[masked]'}"),
+        ("SELECT users.id FROM users WHERE users.api_key = ?", "('abc',)", "([masked])"),
+        ("SELECT users.password FROM users WHERE users.id = ?", "(7,)", "(7,)"),
+        ("INSERT INTO usage (id, token_count) VALUES (?, ?)", "(7, 8)", "(7, 8)"),
+    ],
+)
+def test_values_in_an_error_of_sqlalchemy(statement, values, shown, line_end):
+    def error(parameters):
+        return line_end.join(["failed", f"[SQL: {statement}]", f"[parameters: {parameters}]", "x"])
+
+    assert Secrets(Masking()).mask(error(values) * 2)[0] == error(shown) * 2
+
+
 def test_masking_can_be_extended_or_turned_off():
     text = "card 4111 password=abc"
     assert Secrets(Masking(patterns=[r"card (\d+)"])).mask(text)[1] == 2

@@ -12,6 +12,7 @@ mod pairs;
 mod redis;
 mod shapes;
 mod shown;
+mod sqlalchemy;
 mod value;
 
 use std::borrow::Cow;

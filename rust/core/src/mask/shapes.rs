@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::keys::{find_lines_of_key, key_after, key_before};
 use super::value::{after, is_base64, looks_random, run, run_back, starts_word, word_end};
-use super::{Secrets, redis};
+use super::{Secrets, redis, sqlalchemy};
 
 /// Each starts with a literal, so that the search can skip to those.
 const KEYS: &[&str] = &[
@@ -47,6 +47,7 @@ const SIGNS: &[&str] = &[
     r"hooks\.slack\.com/services/",
     r"(?:redis|valkey)-cli",
     r"SETUSER|setuser",
+    r"\[SQL: ",
 ];
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
@@ -78,6 +79,11 @@ pub(super) fn find(text: &str, secrets: &mut Secrets) {
             }
             b"SETUSER" | b"setuser" => {
                 redis::find_in_rules(text, start..end, secrets);
+                None
+            }
+            b"[SQL: " => {
+                // The search goes on within the statement, which may hold secrets of its own.
+                secrets.add(sqlalchemy::values_after(text, end).unwrap_or_default());
                 None
             }
             b"Basic " => basic_credentials(text, end),

@@ -1,0 +1,42 @@
+//! SQLAlchemy's errors end with the statement and then its values, which have no names:
+//! `[SQL: INSERT INTO users (name, password) VALUES (?, ?)]`, `[parameters: ('ann', 'secret')]`.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::names::kind_of;
+use super::value::run;
+
+const STATEMENT: &[u8] = b"[SQL: ";
+const PARAMETERS: &[u8] = b"[parameters: ";
+
+/// All the values of the statement at `start`, if one of them may be for a secret column.
+pub(super) fn values_after(text: &[u8], start: usize) -> Option<Range<usize>> {
+    // Stopping at the next statement keeps the whole search linear.
+    let length = memmem::find(&text[start..], STATEMENT).unwrap_or(text.len() - start);
+    let text = &text[..start + length];
+    let statement = &text[start..start + memmem::find(&text[start..], PARAMETERS)?];
+    let bracket = start + statement.len() + PARAMETERS.len();
+    // Values in braces have names, and are judged by those.
+    if !matches!(text.get(bracket)?, b'(' | b'[') || !names_a_secret(statement) {
+        return None;
+    }
+    let line_end = run(text, bracket, |byte| byte != b'\n');
+    // In a line of JSON, the line feed is escaped and other fields follow.
+    let is_end = |&at: &usize| {
+        matches!(
+            text[at..line_end],
+            [b')' | b']', b']'] | [b')' | b']', b']', b'\r' | b'"' | b'\\', ..]
+        )
+    };
+    Some(bracket + 1..(bracket + 1..line_end).find(is_end).unwrap_or(line_end))
+}
+
+fn names_a_secret(statement: &[u8]) -> bool {
+    // The columns that a query returns are given no values.
+    let from = memmem::find(statement, b"FROM ").filter(|_| statement.starts_with(b"SELECT "));
+    statement[from.unwrap_or(0)..]
+        .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+        .any(|word| kind_of(word).is_some())
+}
