@@ -18,6 +18,7 @@ from logsluice._debug.history.layout import HistoryFolders
 from logsluice._debug.otlp.records import Export
 from logsluice._debug.otlp.service import Sender
 from logsluice._debug.otlp.services import IDLE_SECONDS, MAX_SERVICES, Services
+from logsluice._debug.target import Selection
 from logsluice._debug.targets import open_targets
 from tests.debug import otlp
 from tests.debug.otlp import JSON, PROTOBUF, log, span
@@ -123,6 +124,8 @@ async def test_an_old_refusal_leaves_the_list(monkeypatch):
         later = time.time_ns() + 121 * 10**9
         monkeypatch.setattr(time, "time_ns", lambda: later)
         assert not (await targets.connections()).notices
+        silence = await targets.run("healthy", lambda service: service.sql(Selection(1)))
+        assert [each.code for each in silence.notices] == ["NOTHING_RECEIVED"]
 
 
 def damaged(node, chance):

@@ -114,6 +114,77 @@ async def test_an_exception_that_was_only_logged_explains_a_failure_alone(app):
     assert items(await app.requests(), "exception") == [None, "Timeout: pool"]
 
 
+async def test_a_bare_error_type_gets_the_message_of_its_logged_exception(app):
+    trace = Trace()
+    app.send_logs(
+        trace.log(1, 1, "Unhandled", exception("KeyError", "'total'")),
+        trace.log(1, 2, "Not audited", exception("Timeout", "pool")),
+    )
+    app.send_spans(trace.request(1, 0, 0, 3, "/a", 500, {"error.type": "builtins.KeyError"}))
+    assert items(await app.requests(), "exception") == ["KeyError: 'total'"]
+
+
+async def test_work_that_a_request_leaves_behind_is_a_job(app):
+    trace = Trace()
+    app.send_spans(
+        trace.request(1, 0, 0, 10, "/a"),
+        trace.span(2, 1, 1, 10.5, "handler that ends on the response's last event"),
+        trace.sql(3, 2, 2, 3, "select 1"),
+        trace.span(4, 1, 5, 50, "mail", **thrown("OSError", "down")),
+        trace.span(5, 1, 11, 40, "index"),
+        trace.sql(6, 5, 12, 13, "select 2"),
+    )
+    reply = await app.requests()
+    fields = (items(reply, field) for field in ("route", "failed", "sqlCount"))
+    assert list(zip(*fields, strict=True)) == [
+        ("index", False, 1),
+        ("mail", True, 0),
+        ("GET /a", False, 1),
+    ]
+
+
+@both_encodings
+async def test_of_the_spans_for_chunks_only_real_waits_are_kept(app, media_type):
+    trace, event = Trace(), "asgi.event.type"
+    app.send_spans(
+        trace.request(1, 0, 0, 100, "/a"),
+        trace.span(2, 1, 0, 20, "GET /a http receive", {event: "http.request"}),
+        trace.span(3, 1, 20, 100, "GET /a http receive", {event: "http.disconnect"}),
+        trace.span(4, 1, 90, 90.1, "GET /a http send", {event: "http.response.start"}),
+        media_type=media_type,
+    )
+    spent = (await timeline(app, trace))["timeSpent"]
+    assert {each["name"]: each["ownMillis"] for each in spent} == {
+        "GET /a": 80,
+        "GET /a http receive": 20,
+    }
+
+
+async def test_an_empty_list_says_that_the_request_may_be_on_its_way(app):
+    app.send_spans(Trace().request(1, 0, 0, 3, "/a"))
+    assert notices(await app.requests(failedOnly=True))["NO_MATCH"]["count"] == 1
+
+
+async def test_a_python_exception_keeps_the_frame_of_the_application(app):
+    def stack(*frames):
+        lines = (f'  File "{file}", line 7, in {name}\n    step()\n' for file, name in frames)
+        return f"Traceback (most recent call last):\n{''.join(lines)}OSError: down\n"
+
+    library = [("/v/site-packages/orm/engine.py", f"run{n}") for n in range(9)]
+    inner = [("<string>", "generated"), *library]
+    whole = stack(*library * 40, ("/app/shop.py", "sign_up"), *inner)
+    on_span, in_log = Trace(), Trace()
+    app.send_spans(
+        on_span.span(2, 1, 1, 2, "GET", kind=3, **thrown("OSError", "down", stack(*inner))),
+        on_span.request(1, 0, 0, 3, "/a", 500, **thrown("OSError", "down", whole)),
+    )
+    app.send_logs(in_log.log(1, 1, "failed", exception("OSError", "down", whole)))
+    assert len(whole) > 16_384
+    for trace in (on_span, in_log):
+        [shown] = (await timeline(app, trace))["exceptions"]
+        assert "in sign_up" in shown["stackTrace"]
+
+
 async def test_a_timeline_crosses_services_whose_clocks_differ(app):
     trace, stock = Trace(), f"{app.name}-stock"
     call = {"url.full": "http://stock:80/stock/7", "http.response.status_code": 200}

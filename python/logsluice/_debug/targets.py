@@ -20,6 +20,7 @@ from logsluice._debug.target import SortKey, Target
 from logsluice._errors import quoted
 
 _log = logging.getLogger(__name__)
+# How long a loss of an unknown sender is mentioned. A sender that still fails renews it.
 _RECENT_LOSS_MILLIS = 120_000
 _MOST_FILES_OFFERED = 20
 _NOT_CONFIGURED = (
@@ -102,7 +103,7 @@ class Targets:
 
     async def connections(self) -> Finding:
         entries = await _describe(self._all(), detailed=True)
-        notices = self._receiver_notices(now_millis() - _RECENT_LOSS_MILLIS)
+        notices = self._recent_notices()
         if not entries and not (self._receiver and not self._receiver.how_to_send()):
             notices.append(Notice("NO_CONNECTION", self._how_to_connect()))
 
@@ -132,15 +133,15 @@ class Targets:
     def _all(self) -> dict[str, Target]:
         return {**self._agents, **self._services()}
 
-    def _receiver_notices(self, since: int = 0) -> list[Notice]:
-        return self._receiver.notices(since) if self._receiver else []
+    def _recent_notices(self) -> list[Notice]:
+        return self._receiver.notices(now_millis() - _RECENT_LOSS_MILLIS) if self._receiver else []
 
     def _explained(self, finding: Finding) -> Finding:
         """What went wrong for unknown senders matters only where it can explain a silence."""
         codes = {notice.code for notice in finding.notices}
         if "NOTHING_RECEIVED" not in codes:
             return finding
-        reasons = [notice for notice in self._receiver_notices() if notice.code not in codes]
+        reasons = [notice for notice in self._recent_notices() if notice.code not in codes]
         return replace(finding, notices=finding.notices + reasons)
 
     async def _chosen(self, connection_id: str) -> Target:
@@ -185,7 +186,7 @@ class Targets:
         )
 
     def _how_to_connect(self) -> str:
-        advice = [notice.message for notice in self._receiver_notices()]
+        advice = [notice.message for notice in self._receiver.notices()] if self._receiver else []
         if self._receiver and (how := self._receiver.how_to_send()):
             advice.append(how)
         if self._agents:

@@ -24,6 +24,7 @@ MAX_RECORDS_PER_REQUEST = 200_000
 _MESSAGE_LENGTH, _SQL_LENGTH, _NAME_LENGTH = 16_384, 32_768, 1024
 _STACK_LENGTH = 65_536
 _MOST_ATTRIBUTES = 128
+_ASGI_WAIT_NANOS = 5_000_000
 
 _LEVEL_OF = {number: open_telemetry_level(number) or "" for number in range(25)}
 _KINDS = {2: "SERVER", 3: "CLIENT", 4: "PRODUCER", 5: "CONSUMER"}
@@ -46,7 +47,7 @@ READ_KEYS = frozenset(
     (
         *(*_STATEMENT_KEYS, *_SUMMARY_KEYS, *_SYSTEM_KEYS),
         *(*_METHOD_KEYS, *_STATUS_KEYS, *_PATH_KEYS, *_URL_KEYS),
-        *("http.route", "url.query", "error.type"),
+        *("http.route", "url.query", "error.type", "asgi.event.type"),
     )
 )
 # Other span attributes with these prefixes are dropped: they describe the transport, or hold
@@ -141,9 +142,12 @@ class Builder:
         failure: str | None,
         exception: Attributes | None,
         attributes: Attributes,
-    ) -> SpanRecord:
+    ) -> SpanRecord | None:
+        """None for a span that says nothing about its request."""
         start, end, trace_id, parent_id, span_id = place
         kind = _KINDS.get(kind_number, "INTERNAL")
+        if kind == "INTERNAL" and not exception and _is_asgi_noise(name, end - start, attributes):
+            return None
         name, url = _name_and_url(kind, name, attributes)
         name, url = self._cut(name, _NAME_LENGTH), self._cut(url, _NAME_LENGTH)
         code = first_of(attributes, _STATUS_KEYS)[:32]
@@ -182,12 +186,15 @@ class Builder:
     def _thrown(self, exception: Attributes) -> Thrown | None:
         if not (thrown := Thrown.of(exception)):
             return None
-        stack = thrown.stack
-        if len(stack) > _STACK_LENGTH:
-            # The middle goes, because one language names the cause first and another last.
-            stack, half = self._secrets.mask(stack)[0], _STACK_LENGTH // 2
-            stack = f"{cut(stack[:-half], half)}\n{stack[-half:]}"
+        stack = self._cut_stack(thrown.stack, _STACK_LENGTH)
         return Thrown(thrown.type[:_NAME_LENGTH], self._cut(thrown.message, _NAME_LENGTH), stack)
+
+    def _cut_stack(self, stack: str, most: int) -> str:
+        """The middle goes, because one language names the cause first and another last."""
+        if len(stack) <= most:
+            return stack
+        stack, half = self._secrets.mask(stack)[0], most // 2
+        return f"{cut(stack[:-half], half)}\n{stack[-half:]}"
 
     def _bounded(self, attributes: Attributes) -> tuple[Attributes, int]:
         """The attributes to keep, and their size."""
@@ -198,13 +205,27 @@ class Builder:
                 kept["…"] = f"[cut after {_MOST_ATTRIBUTES} attributes]"
                 break
             key = key[:_NAME_LENGTH]
-            kept[key] = value = self._cut(value, _MESSAGE_LENGTH)
+            if len(value) > _MESSAGE_LENGTH:
+                shorten = self._cut_stack if key == "exception.stacktrace" else self._cut
+                value = shorten(value, _MESSAGE_LENGTH)
+            kept[key] = value
             size += len(key) + len(value) + 64
         return kept, size
 
     def _cut(self, text: str, most: int) -> str:
         # Masking comes first: half a secret is no longer recognised.
         return text if len(text) <= most else cut(self._secrets.mask(text)[0], most)
+
+
+def _is_asgi_noise(name: str, nanos: int, attributes: Attributes) -> bool:
+    """Python's ASGI instrumentation makes a span of each chunk that is read or written.
+
+    Only a wait for the client's data, or for the client to take ours, explains anything. Listening
+    for a disconnection lasts as long as a streamed response, and would be blamed for its time.
+    """
+    if name.endswith(" http receive"):
+        return nanos < _ASGI_WAIT_NANOS or attributes.get("asgi.event.type") != "http.request"
+    return name.endswith(" http send") and nanos < _ASGI_WAIT_NANOS
 
 
 def _name_and_url(kind: str, name: str, attributes: Attributes) -> tuple[str, str]:

@@ -49,12 +49,12 @@ def read_spans(body: bytes, build: Builder) -> list[Export[AnySpan]]:
         for scope in build.counted(_list(resource, "scopeSpans")):
             scopes = build.scopes(_string(scope.get("scope") or {}, "name"))
             spans = build.counted(_list(scope, "spans"))
-            export.records += [_span(span, scopes, build) for span in spans]
+            export.records += [record for span in spans if (record := _span(span, scopes, build))]
         exports.append(export)
     return exports
 
 
-def _span(span: Json, scopes: tuple[str], build: Builder) -> AnySpan:
+def _span(span: Json, scopes: tuple[str], build: Builder) -> AnySpan | None:
     attributes = {
         key: _text(pair.get("value"))
         for pair in _list(span, "attributes")

@@ -47,12 +47,13 @@ def read_spans(body: bytes, build: Builder) -> list[Export[AnySpan]]:
         export = Export[AnySpan](_attributes(resource.resource.attributes))
         for scope in build.counted(resource.scope_spans):
             scopes = build.scopes(scope.scope.name)
-            export.records += [_span(span, scopes, build) for span in build.counted(scope.spans)]
+            spans = build.counted(scope.spans)
+            export.records += [record for span in spans if (record := _span(span, scopes, build))]
         exports.append(export)
     return exports
 
 
-def _span(span: Span, scopes: tuple[str], build: Builder) -> AnySpan:
+def _span(span: Span, scopes: tuple[str], build: Builder) -> AnySpan | None:
     attributes = {
         key: _text(pair.value)
         for pair in span.attributes

@@ -11,14 +11,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from logsluice._debug.otlp.records import SqlRecord
+from logsluice._debug.otlp.records import CLOCK_ERROR_NANOS, SqlRecord
 from logsluice._debug.sql_text import normalize
 
 # Two reports of one execution end moments apart, so few others come between them.
 _EARLIER_RECORDS = 2048
 _NEIGHBOURS = 128
-# Node.js gives a span's start in whole milliseconds.
-_CLOCK_ERROR_NANOS = 2_000_000
 _PLACEHOLDER = re.compile(r"%\(\w+\)s|%s|[$:@]\w+")
 
 
@@ -35,7 +33,7 @@ def without_second_reports(new: list[SqlRecord], earlier: Iterable[SqlRecord]) -
 
     `earlier` holds the records that were kept before, the latest to arrive first.
     """
-    horizon = min(record.start for record in new) - _CLOCK_ERROR_NANOS
+    horizon = min(record.start for record in new) - CLOCK_ERROR_NANOS
     old = [record for record in islice(earlier, _EARLIER_RECORDS) if record.end >= horizon]
     old_ids = set(map(id, old))
     kept: list[SqlRecord] = []
@@ -57,7 +55,7 @@ def without_second_reports(new: list[SqlRecord], earlier: Iterable[SqlRecord]) -
 
 def _overlapping(kept: list[SqlRecord], record: SqlRecord) -> Iterator[tuple[int, SqlRecord]]:
     """Those near the end of `kept` that no scope of `record` has reported, the latest first."""
-    scopes, horizon = set(record.scopes), record.start - _CLOCK_ERROR_NANOS
+    scopes, horizon = set(record.scopes), record.start - CLOCK_ERROR_NANOS
     for index in reversed(range(len(kept))[-_NEIGHBOURS:]):
         if kept[index].end < horizon:
             return

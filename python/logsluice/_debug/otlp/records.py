@@ -12,6 +12,9 @@ from logsluice._debug.target import SqlMode
 
 Attributes = dict[str, str]
 
+# Node.js gives a span's start in whole milliseconds.
+CLOCK_ERROR_NANOS = 2_000_000
+
 # In each, the current semantic conventions come first.
 _FILE_KEYS = ("code.file.path", "code.filepath")
 _LINE_KEYS = ("code.line.number", "code.lineno")
@@ -51,6 +54,11 @@ class Thrown(NamedTuple):
             attributes.get(f"exception.{part}", "") for part in ("type", "message", "stacktrace")
         ]
         return cls(*parts) if any(parts) else None
+
+    @property
+    def bare_type(self) -> str:
+        """One record may name the type with its module, and another without."""
+        return self.type.rpartition(".")[2]
 
     @property
     def summary(self) -> str:

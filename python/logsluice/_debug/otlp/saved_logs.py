@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -44,6 +45,12 @@ class SavedLogs:
             chmod=0o600,
             keep_file_open=False,
         )
+
+    def create(self) -> None:
+        """With a file in place, the logs tools can wait for an application's first line."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (self._folder / _FILE_NAME).touch(0o600, exist_ok=False)
 
     def append(self, service: ServiceKey, records: Iterable[LogRecord]) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
 from logsluice._config.debug import OtlpSettings
@@ -29,6 +30,9 @@ class Services:
         self._saved_logs = None
         if settings.save_logs:
             self._saved_logs = SavedLogs(settings.save_logs, settings.save_logs_max_bytes)
+            # If it cannot be written, the first records to be lost report that.
+            with suppress(OSError):
+                self._saved_logs.create()
 
     def by_id(self, taken: Container[str]) -> dict[str, Service]:
         """An id is the service's name, with `@instance` where the name alone would not do."""

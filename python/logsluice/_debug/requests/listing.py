@@ -31,10 +31,10 @@ async def list_requests(services: Sequence[Service], wanted: RequestSelection) -
     def search() -> Finding:
         matches: list[tuple[Request, Service]] = []
         unfinished: list[Node] = []
-        has_requests = False
+        held = 0
         for roots in map(link, _traces(snapshots)):
             for node in walk(roots):
-                has_requests |= node.is_request
+                held += node.is_request
                 if node.is_request and _matches(request := Request.of(node), wanted):
                     matches.append((request, node.service))
             unfinished += [root for root in roots if _awaits_its_request(root, wanted.since)]
@@ -44,9 +44,12 @@ async def list_requests(services: Sequence[Service], wanted: RequestSelection) -
             request.as_json(evicted_until[service])
             for request, service in matches[wanted.offset : wanted.offset + wanted.limit]
         ]
-        if not has_requests:
+        if not held:
             message = f"No request or job has come. Is the web framework instrumented? {DELAY}"
             notices.append(Notice("NOTHING_RECEIVED", message))
+        elif not matches:
+            message = f"None of the requests that are held passes the filters. {DELAY}"
+            notices.append(Notice("NO_MATCH", message, held))
         return page(rows, wanted.offset, len(matches), notices + _unfinished_notices(unfinished))
 
     return await asyncio.to_thread(search)

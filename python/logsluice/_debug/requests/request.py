@@ -66,15 +66,18 @@ class Request:
         """Where a framework turned the exception into a status, only a log record may have it."""
         if self.span.thrown:
             return self.span.thrown.summary
-        if not self.has_failed or self.span.error:
-            return self.span.error or ""
+        error = self.span.error
+        if error is None:
+            return ""
+        error_type = error.rpartition(".")[2] or error
         for record in sorted((node.record for node in self.own), key=lambda each: -each.end):
             if isinstance(record, SqlRecord):
-                if record.error:
+                if record.error and not error:
                     return record.error
-            elif thrown := record.thrown:
+            # The span's own error is often just the exception's type.
+            elif (thrown := record.thrown) and (not error or thrown.bare_type == error_type):
                 return thrown.summary
-        return ""
+        return error
 
     def _most_repeated(self) -> Json | None:
         for text, count in Counter(map(shape, self.statements)).most_common(1):

@@ -203,10 +203,11 @@ def _failures(nodes: list[Node]) -> list[tuple[Node, Thrown]]:
     found: dict[Hashable, tuple[Node, Thrown]] = {}
     for node in sorted(nodes, key=lambda n: (isinstance(n.record, LogRecord), n.end)):
         if not isinstance(node.record, SqlRecord) and (thrown := node.record.thrown):
-            # A span names the type with its module, and a log record may not.
-            key = node.service.key.name, thrown.type.rpartition(".")[2], thrown.message[:200]
-            if key not in found or (thrown.stack and not found[key][1].stack):
-                found[key] = node, thrown
+            key = node.service.key.name, thrown.bare_type, thrown.message[:200]
+            first, fullest = found.setdefault(key, (node, thrown))
+            # Python's trace ends where it was caught, so an inner span's lacks the callers.
+            if len(thrown.stack) > len(fullest.stack):
+                found[key] = first, fullest._replace(stack=thrown.stack)
     return list(found.values())
 
 

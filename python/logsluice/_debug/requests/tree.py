@@ -1,9 +1,16 @@
 """The records of one trace, each under the span within which it happened."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from logsluice._debug.otlp.records import AnySpan, LogRecord, SpanRecord, SqlRecord
+from logsluice._debug.otlp.records import (
+    CLOCK_ERROR_NANOS,
+    AnySpan,
+    LogRecord,
+    SpanRecord,
+    SqlRecord,
+)
 from logsluice._debug.otlp.service import Service
 
 
@@ -51,10 +58,13 @@ def link(nodes: list[Node]) -> list[Node]:
     parents = {node: _parent(node, spans) for node in nodes}
     for node, parent in parents.items():
         node.is_request = _is_request(node, parent)
-    requests = [node for node in nodes if node.is_request]
+    requests: dict[Service, list[Node]] = defaultdict(list)
+    for node in nodes:
+        if node.is_request:
+            requests[node.service].append(node)
     roots: list[Node] = []
     for node in nodes:
-        parent = parents[node] = parents[node] or _request_around(node, requests)
+        parent = parents[node] = parents[node] or _request_around(node, requests[node.service])
         (parent.children if parent else roots).append(node)
     # Spans that name each other as parents hang from no root, and would be left out.
     reached = set(walk(roots))
@@ -82,9 +92,19 @@ def _is_request(node: Node, parent: Node | None) -> bool:
         return span.starts_request
     if parent.service is not node.service:
         return True
+    if not isinstance(parent.record, SpanRecord):
+        return span.starts_request
     # A server and the framework inside it may each open a span for the same request.
-    is_second = isinstance(parent.record, SpanRecord) and parent.record.kind == span.kind
-    return span.starts_request and not is_second
+    is_second = parent.record.kind == span.kind
+    return (span.starts_request and not is_second) or _is_background_job(span, parent.record)
+
+
+def _is_background_job(span: SpanRecord, parent: SpanRecord) -> bool:
+    """Work that a request left behind. Its failure would hide under a request that went well."""
+    if span.kind != "INTERNAL" or parent.kind != "SERVER":
+        return False
+    fails_later = span.error is not None and parent.error is None and span.end > parent.end
+    return fails_later or (span.start >= parent.end and span.end > parent.end + CLOCK_ERROR_NANOS)
 
 
 def _request_around(node: Node, requests: list[Node]) -> Node | None:
@@ -92,7 +112,6 @@ def _request_around(node: Node, requests: list[Node]) -> Node | None:
     if node.is_request:
         return None
     for request in reversed(requests):
-        is_within = request.start <= node.start <= request.end
-        if is_within and request.service is node.service:
+        if request.start <= node.start <= request.end:
             return request
     return None

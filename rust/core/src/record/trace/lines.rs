@@ -42,7 +42,7 @@ impl<'a> Item<'a> {
 static LIBRARY_CALL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ^(?:
         (?: javax? | jakarta | jdk | sun | kotlinx? | scala | reactor | okhttp3 | feign | oracle
-          | org\.(?: springframework | apache | hibernate | eclipse | postgresql | junit | jboss )
+          | org\.(?: springframework | apache | hibernate | eclipse | postgresql | h2 | sqlite | junit | jboss )
           | com\.(?: sun | zaxxer | mysql | mongodb | fasterxml | google )
           | io\.(?: netty | grpc | micrometer | opentelemetry | undertow | lettuce )
           | redis\.clients | System | Microsoft | Npgsql | Newtonsoft
@@ -53,7 +53,7 @@ static LIBRARY_CALL: LazyLock<Regex> = LazyLock::new(|| {
 
 static LIBRARY_PLACE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
-        site-packages | dist-packages | /lib/python | \\Lib\\ | <frozen
+        site-packages | dist-packages | /lib/python | \\Lib\\ | <frozen | \x22<string>\x22
         | node_modules | node: | \(<anonymous>\)
         | /pkg/mod/ | /go/src/runtime/ | /usr/local/go/ | /vendor/";
     Regex::new(pattern).expect("the pattern is valid")
