@@ -73,7 +73,8 @@ impl Explainer {
 
     /// Adds entries, oldest first. A stack trace may go on in the next batch.
     pub fn add(&mut self, batch: &Batch, is_baseline: bool) {
-        self.ledger.add(batch, is_baseline, &mut self.summary);
+        let batch = self.summary.prepared(batch);
+        self.ledger.add(&batch, is_baseline, &mut self.summary);
     }
 
     /// Tells that the next batch does not continue the last one.

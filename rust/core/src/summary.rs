@@ -13,6 +13,7 @@ mod journal;
 mod table;
 mod variants;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::mask::Masker;
@@ -54,6 +55,7 @@ pub struct Summary {
     digester: Digester,
     events: Events,
     table: Table,
+    is_masked: bool,
 }
 
 impl Summary {
@@ -62,13 +64,19 @@ impl Summary {
         Self {
             digester: Digester::new(formats),
             events: Events::default(),
+            is_masked: masker.is_some(),
             table: Table::new(formats, masker, window),
         }
     }
 
     /// Adds entries, oldest first. A trace may go on in the next batch.
     pub fn add(&mut self, batch: &Batch, is_baseline: bool) {
-        self.follow(batch, is_baseline, &|_, _| ((), None), |_, ()| 0);
+        self.follow(
+            &self.prepared(batch),
+            is_baseline,
+            &|_, _| ((), None),
+            |_, ()| 0,
+        );
     }
 
     pub fn add_sample(&mut self, batch: &Batch, sample: Sample<'_>) {
@@ -82,12 +90,20 @@ impl Summary {
                 sampled: Some(if is_apart { 0.0 } else { sample.weight }),
             }
         };
-        self.add_weighed(batch, weigh, &|_, _| ((), None), |_, ()| 0);
+        self.add_weighed(&self.prepared(batch), weigh, &|_, _| ((), None), |_, ()| 0);
         if let Some(last) = batch.iter().next_back().filter(|_| sample.weight > 1.0) {
             let stream = self.digester.stream_of(last);
             self.events.drop_if_unfinished(stream, &self.table);
         }
         self.end_run();
+    }
+
+    /// Without the secrets that an example, masked on its own, would show.
+    pub(crate) fn prepared<'a>(&self, batch: &'a Batch) -> Cow<'a, Batch> {
+        match self.is_masked {
+            true => Masker::mask_ends_of_keys(batch),
+            false => Cow::Borrowed(batch),
+        }
     }
 
     fn add_weighed<T: Send>(
@@ -158,9 +174,9 @@ impl Summary {
         summary
     }
 
-    /// Adds entries. `note` sees each one's record, on any thread, and may give it a status, which
-    /// keeps it apart from the events that have another. `begin` gets the index and the note of
-    /// each entry that begins an event, in order, and gives the event its tag.
+    /// Adds [`Summary::prepared`] entries. `note` sees each one's record, on any thread, and may
+    /// give it a status, which keeps it apart from the events that have another. `begin` gets the
+    /// index and the note of each entry that begins an event, in order, and gives it its tag.
     pub(crate) fn follow<T: Send>(
         &mut self,
         batch: &Batch,

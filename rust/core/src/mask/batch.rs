@@ -28,6 +28,20 @@ impl Masker {
         result
     }
 
+    /// The one part of [`Masker::mask_in_context`] that a line needs before it leaves its
+    /// neighbours. It is quick enough for every batch, and needs one of the key's markers in it.
+    pub(crate) fn mask_ends_of_keys(batch: &Batch) -> Cow<'_, Batch> {
+        let mut result = Cow::Borrowed(batch);
+        if memchr::memmem::find(batch.text.as_bytes(), b" PRIVATE KEY").is_some() {
+            for (index, entry) in batch.iter().enumerate() {
+                if let Some(lead_in) = LeadIn::of(entry.line) {
+                    mask_end_of_key(batch, index, &lead_in, &mut result);
+                }
+            }
+        }
+        result
+    }
+
     /// Each value of the label `name`, and whether it was taken from a secret in some line.
     pub fn judge_label<'a>(&self, batch: &'a Batch, name: &str) -> BTreeMap<&'a str, bool> {
         let mut verdicts = BTreeMap::new();
