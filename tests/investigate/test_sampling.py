@@ -80,7 +80,7 @@ async def summary(world, source, app, **arguments):
 async def test_rare_errors_survive_a_flood_of_one_error(world, source):
     reply = await summary(world, source, "flood")
     assert "18016 lines, sampled" in reply
-    assert "rare errors all read apart" in reply
+    assert "rare errors read in full" in reply
     for text in ("has expired", "lock is stuck", "quota ran out"):
         assert row_with(reply, text).head.startswith("ERROR flood 3 "), reply
     assert "root cause: psycopg" in row_with(reply, "audit broke").text

@@ -39,6 +39,7 @@ def data(done, code=0):
         (["a.log", "--start", "-9999d", "b c.log", '|= "ramp"'], 2),
         (["--", "a.log", "b c.log", '{filename=~".*c.log"}'], 1),
         (["*.log", '| level="error"'], 1),
+        (['|= "ramp"', "a.log", "b c.log"], 2),
     ],
 )
 def test_paths_need_no_query_or_selector(run, words, total):
@@ -59,6 +60,7 @@ def test_a_dash_is_standard_input(run):
         (["count", "a.log", "-"], "stands alone"),
         (["metrics", "a.log"], "then a metric query"),
         (["count"], "CONNECTION"),
+        (["count", '|= "ramp"'], "- for standard input"),
         (["count", "a.log", "--group"], "--group"),
         (["query", "a.log", "--limit", "many"], "--limit"),
         (["context", "a.log"], "--time"),
@@ -147,6 +149,15 @@ def test_discovery_as_json(run):
     fields = data(run("discover", "demo", "--fields", "--json"))["fields"]
     assert ("| json", "log_level") in [(field["stage"], field["label"]) for field in fields]
     assert json.loads(run("connections", "--json").stdout)["connections"][0]["name"] == "demo"
+
+
+def test_the_doctors_checks_as_json(run):
+    checks = json.loads(run("doctor", "--json").stdout)["checks"]
+    assert [(each["name"], each["ok"]) for each in checks] == [
+        ("configuration", True),
+        ("demo", True),
+        ("exports", True),
+    ]
 
 
 def test_an_export_as_json(run):

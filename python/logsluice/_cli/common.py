@@ -66,6 +66,11 @@ class Call:
         self._kind = kind
         self._places: list[str] = given.pop("places")
         self._query = ""
+        if kind != "none" and _is_query(self._places[0]) and not os.path.lexists(self._places[0]):
+            # As grep takes them.
+            self._places.append(self._places.pop(0))
+            if not self._places[1:]:
+                raise invalid_argument("Give a connection, paths, or - for standard input, too.")
         if kind == "metric" and len(self._places) < 2:
             raise invalid_argument("Give a connection or paths, and then a metric query.")
         if self._places[1:] and (
@@ -155,8 +160,12 @@ def to_json(document: dict[str, Any]) -> str:
     return json.dumps(document, ensure_ascii=False, allow_nan=False)
 
 
+def _is_query(word: str) -> bool:
+    return word.lstrip().startswith("{") or logql.is_pipeline(word)
+
+
 def _names_files(word: str) -> bool:
-    if word.lstrip().startswith("{") or logql.is_pipeline(word):
+    if _is_query(word):
         return False
     import glob
 

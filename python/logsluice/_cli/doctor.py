@@ -1,17 +1,24 @@
 """`logsluice doctor`."""
 
+from logsluice._cli.common import JSON, to_json
 from logsluice._cli.exit_codes import ExitCode
 from logsluice._cli.parsing import command
 
 
-@command()
-def doctor() -> None:
+@command(JSON)
+def doctor(as_json: bool) -> None:
     """Check each connection and debug target, and say what to fix."""
     import asyncio
 
     checks = asyncio.run(_check_everything())
-    for name, is_healthy, found in checks:
-        print(f"{'ok' if is_healthy else 'FAIL':4}  {name}: {found}")
+    if as_json:
+        from logsluice._logs.replies.document import VERSION
+
+        rows = [{"name": name, "ok": ok, "found": found} for name, ok, found in checks]
+        print(to_json({"version": VERSION, "checks": rows, "caveats": []}))
+    else:
+        for name, is_healthy, found in checks:
+            print(f"{'ok' if is_healthy else 'FAIL':4}  {name}: {found}")
     if not all(is_healthy for _, is_healthy, _ in checks):
         raise SystemExit(ExitCode.FAILED)
 

@@ -60,7 +60,7 @@ def _lines(coverage: Coverage) -> str:
     total = _count(coverage.lines, is_estimate=not coverage.is_counted)
     errors = "sampled too, so some may be missing"
     if coverage.has_every_error:
-        errors = "read apart, incomplete" if coverage.lacks_lines else "all read apart"
+        errors = "read too, incomplete" if coverage.lacks_lines else "read in full"
     return (
         f"{total} lines, sampled to fit the time limit ({coverage.lines_read} read; rare errors "
         f"{errors}; ~ marks estimates)"
