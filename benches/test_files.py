@@ -71,6 +71,28 @@ def test_line_filter(benchmark, product, path):
     compare(benchmark, product, path, '|= "ERROR"', "rg -c", peer, int(peer.output))
 
 
+def test_whole_commands_on_json_lines(product, path):
+    rg = need(shutil.which("rg"), "ripgrep is not installed")
+    shop_file(path, {"orders", "web"})
+    commands = {
+        "rg -c": [rg, "-c", "ERROR", path],
+        "count, with a line filter": [EXECUTABLE, "count", path, '|= "ERROR"'],
+        "summarize --exact": [EXECUTABLE, "summarize", path, "--exact"],
+        "explain --exact": [EXECUTABLE, "explain", path, "--exact"],
+    }
+    runs = {
+        name: min(run_command(command, env=product.env) for _ in range(ROUNDS))
+        for name, command in commands.items()
+    }
+    peer = runs["rg -c"]
+    print(f"\n{'':<28} wall s   CPU s  peak MB  wall / rg -c")
+    for name, run in runs.items():
+        ratio = run.wall / peer.wall
+        print(f"{name:<28}{run.wall:7.2f}{run.cpu:8.2f}{run.megabytes:9.0f}  {ratio:.1f}")
+    assert f"total: {int(peer.output)} lines" in runs["count, with a line filter"].output
+    assert "lines, all read" in runs["summarize --exact"].output
+
+
 def test_json_and_label_filter(benchmark, product, path):
     logcli = need(shutil.which("logcli"), "logcli is not installed (conda-forge: loki-logcli)")
     pipeline = '| json | log_level="ERROR"'
