@@ -142,7 +142,12 @@ class Store:
         """An engine over this store, which also sees what is added later."""
 
 def open_files(
-    patterns: Sequence[Path], labels: dict[str, str], zone: str, time_format: str | None
+    patterns: Sequence[Path],
+    labels: dict[str, str],
+    zone: str,
+    time_format: str | None,
+    *,
+    ties_by_path: bool = False,
 ) -> Engine:
     """An engine over the files that the absolute `patterns` name at the time of each request."""
 

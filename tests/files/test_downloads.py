@@ -61,6 +61,10 @@ DOCUMENTS = {
         {"log_stream": "web"},
     ),
     "filter-log-events --query events": (events(ingestionTime=1), {}),
+    "a CloudWatch subscription": (
+        {"messageType": "DATA_MESSAGE", "logGroup": "/shop", "logEvents": events(id="1")},
+        {"log_group": "/shop"},
+    ),
     "get-query-results": (
         {
             "results": [
@@ -104,6 +108,10 @@ TEXTS = {
             *([it["clock"], it["line"], "shop"] for it in NEWEST_FIRST),
             delimiter=";",
         ),
+        APP,
+    ),
+    "Grafana's CSV with its header in capitals": (
+        table(["TSNS", "LINE", "app"], *([it["ns"], it["line"], "shop"] for it in ROWS)),
         APP,
     ),
     "CloudWatch's CSV": (
@@ -165,6 +173,49 @@ def test_json_that_lists_records(logs_of, name, spelling):
     found = [(ts, json.loads(line)) for ts, line in logs.timed_lines()]
     assert found == [(row["ns"], record) for row, record in zip(ROWS, RECORDS, strict=True)]
     assert (logs.count(f'{EVERY_FILE} | json | severity="ERROR"'), logs.notes) == (3, [])
+
+
+@pytest.mark.parametrize("above", ["```json", "// saved by hand", "$ curl localhost:3100/loki"])
+def test_a_note_above_a_document_is_kept_beside_its_entries(logs_of, above):
+    logs = logs_of(f"{above}\n{json.dumps(loki(ROWS), indent=2)}")
+    assert logs.lines() == [above, *LINES]
+
+
+def test_a_grafana_item_with_more_members_keeps_its_time_and_labels(logs_of):
+    items = DOCUMENTS["Grafana"][0]
+    logs = logs_of(json.dumps([items[0] | {"seen": True}, *items[1:]]))
+    assert (logs.lines('{app="shop"}'), logs.entries()[-1][3]) == (LINES, {"seen": "true"})
+
+
+GCLOUD_YAML = """\
+---
+httpRequest:
+  status: 503
+labels: {}
+severity: ERROR
+textPayload: |-
+  failed
+  ---
+  \tat a.B.c(B.java:1)
+timestamp: '2026-12-01T10:00:02.250Z'
+---
+jsonPayload:
+  ids:
+  - 7
+  - '8'
+  message: a long line
+    that is folded
+timestamp: '2026-12-01T10:00:01.250Z'
+"""
+
+
+def test_gcloud_in_its_default_format(logs_of):
+    logs = logs_of(GCLOUD_YAML)
+    assert (logs.times(), logs.notes) == ([it["ns"] for it in ROWS[:2]], [])
+    first, second = map(json.loads, logs.lines())
+    assert first["jsonPayload"] == {"ids": [7, "8"], "message": "a long line that is folded"}
+    assert second["textPayload"] == "failed\n---\n\tat a.B.c(B.java:1)"
+    assert logs.count(f"{EVERY_FILE} | json | httpRequest_status >= 500") == 1
 
 
 def test_records_that_jq_has_spread_over_lines(logs_of):

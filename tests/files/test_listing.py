@@ -42,6 +42,12 @@ def test_pattern(tmp_path, pattern, wanted):
     assert names_read(Logs(tmp_path / pattern), tmp_path) == wanted
 
 
+@pytest.mark.parametrize("pattern", ["?.log", "[éö].log"])
+def test_a_wildcard_stands_for_a_character_and_not_a_byte(tmp_path, pattern):
+    write(tmp_path / "é.log", LINE)
+    assert Logs(tmp_path / pattern).count() == 1
+
+
 def test_a_rotated_set_reads_as_one_log(tmp_path):
     lines = [f"2026-12-01 10:00:0{number // 2} line {number}" for number in range(1, 7)]
     write(tmp_path / "app.log.2.gz", gzip.compress("\n".join(lines[:2]).encode()))

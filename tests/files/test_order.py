@@ -22,6 +22,7 @@ LINES = [f"2026-12-01 10:00:00 {word}" for word in WORDS]
         ["app-2026-12-01.2.log", "app-2026-12-01.9.log", "app-2026-12-01.10.log", "app.log"],
         ["app.3.log", "app.2.log", "app.1.log", "app.log"],
         ["app-2026-12-01T10-00-00.100.log", "app-2026-12-01T10-00-00.900.log", "app.log"],
+        ["0.log.20261201-095959.gz", "0.log.20261201-100000", "0.log"],
         ["app.log.old", "app.log"],
         ["app20261201.log", "app20261201_001.log", "app20261201_002.log"],
     ],

@@ -20,7 +20,41 @@ SPELLINGS = {
         "2026-12-01 05:20:30-05 [1] up",
         "2026-12-01 07:20:30 -03 app LOG:  up",
         "2026-12-01 21:20:30 +11 [1] LOG:  up",
+        "2026-12-01 20:20:30 +10 LOG:  up",
+        "2026-12-01 20:20:30 +10 app@shop LOG:  up",
+        '2026-12-01 07:20:30 -03,"app","shop",12',
+        '{"timestamp":"2026-12-01 20:20:30 +10"}',
         "2026-12-01 10:20:30 -11 items",
+        "2026-12-01 02:20:30 \u22120800 up",
+        "2026-12-01 11:20:30 Europe/Berlin up",
+        "2026-12-01 11:20:30 (Europe/Berlin) up",
+        "2026-12-01 10:20:30 [Europe/Atlantis] up",
+        "2026-12-01 05:20:30 Canada/Eastern up",
+        "[01-Dec-2026 07:20:30 America/Argentina/Buenos_Aires] PHP Warning: slow",
+        '{"datetime":{"date":"2026-12-01 11:20:30.000000","timezone":"Europe\\/Berlin"}}',
+        "2026-12-01 11:20:30 +0100 CET m=+0.01 up",
+        "Tue Dec 01 2026 11:20:30 GMT+0100 (Central European Standard Time) up",
+        "Tue Dec  1 13:20:30 +03 2026 up",
+        "Tue Dec  1 11:20:30 2026 +0100 up",
+        "Tue 2026-12-01 11:20:30 CET host app[1]: up",
+        "01/Dec/26:10:20:30 +0000 up",
+        "01-DEC-26 10.20.30 AM up",
+        "Tuesday, 01-Dec-26 10:20:30 GMT up",
+        "Dec 1, 26 10:20:30 up",
+        "[I 261201 10:20:30 web:12] up",
+        "December 1st 2026, 10:20:30 up",
+        "Dec. 1, 2026 at 10:20:30 AM up",
+        "=ERROR REPORT==== 1-Dec-2026::10:20:30 ===",
+        "2026年12月1日 10:20:30 up",
+        "Dez 01 10:20:30 host su: up",
+        "déc. 01 10:20:30 host su: up",
+        "дек 01 10:20:30 host su: up",
+        "12月 01 10:20:30 host su: up",
+        '{"TimeCreated":"\\/Date(1796120430000)\\/"}',
+        '{"msg":"up","_meta":{"date":"2026-12-01T10:20:30Z"}}',
+        '{"msg":"up","dt":"2026-12-01T10:20:30Z"}',
+        "\x1b[32m2026-12-01 10:20:30\x1b[0m up",
+        'datetime="2026-12-01 10:20:30" msg=up',
         "2026-12-01T11:20:30+01:00[Europe/Berlin] up",
         "2026-12-01 11:20:30 CET up",
         "2026-12-01 12:20:30 GMT+2 up",
@@ -132,6 +166,29 @@ def test_a_missing_year_is_the_latest_that_is_not_after_the_modification(logs_of
     wanted = ["2024-02-29 08:00:00", "2026-12-31 23:59:59", "2027-01-01 00:00:01"]
     assert logs.times() == list(map(at, wanted))
     assert logs.notes[0].startswith("Times have no year")
+
+
+def test_a_log_from_east_of_its_zone_keeps_its_year_and_is_pointed_out(logs_of):
+    text = "Jan  1 08:59:00 host a\n"
+    logs = logs_of(text, modified="2026-12-31 23:59:01")
+    assert (logs.times(), set(logs.kinds)) == (
+        [at("2027-01-01 08:59")],
+        {"no_year", "ahead_of_file"},
+    )
+    logs = logs_of(text, modified="2026-12-31 23:59:01", timezone="Asia/Tokyo")
+    assert (logs.times(), logs.kinds) == ([at("2026-12-31 23:59")], ["no_year"])
+
+
+def test_a_journal_in_another_language_keeps_its_entries_when_the_month_turns(logs_of):
+    logs = logs_of("Nov 30 23:59:59 host a\nDez 01 00:00:01 host b\n")
+    assert logs.times() == [at("2026-11-30 23:59:59"), at("2026-12-01 00:00:01")]
+
+
+def test_an_ambiguous_zone_is_pointed_out_until_timezone_is_set(logs_of):
+    logs = logs_of("2026-12-01 18:00:00 CST up\n")
+    assert (logs.times(), logs.kinds) == ([at("2026-12-01 18:00")], ["unknown_zone"])
+    logs = logs_of("2026-12-01 18:00:00 CST up\n", timezone="Asia/Shanghai")
+    assert (logs.times(), logs.kinds) == ([at("2026-12-01 10:00")], [])
 
 
 def test_a_clock_alone_is_in_the_day_before_the_modification(logs_of):

@@ -121,7 +121,8 @@ pub(crate) fn first_in(line: &str) -> Option<Severity> {
         Some(at @ 1..) if word[at] == b'm' => Severity::spelled(&word[at + 1..]),
         _ => Severity::spelled(word),
     };
-    (head.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'))).find_map(uncoloured)
+    let words = head.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'));
+    (words.filter(|word| word.len() >= 3 && word[word.len() - 2] > b'9')).find_map(uncoloured)
 }
 
 /// Whether a line of JSON names a level, or another member that only a log record has.

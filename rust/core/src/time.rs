@@ -5,6 +5,7 @@ mod cursor;
 mod format;
 mod habits;
 mod locate;
+mod months;
 mod spellings;
 mod words;
 mod zones;

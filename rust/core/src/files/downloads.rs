@@ -25,8 +25,7 @@ const HEAD_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug)]
 pub(super) enum Download {
-    /// With the length of the HTTP headers above it.
-    Json(json::Walk, u64),
+    Json(json::Walk, Preamble),
     Table(Table),
     GrafanaText,
     Yaml,
@@ -41,13 +40,14 @@ impl Download {
         // Damage shows again when the file is read.
         _ = open().ok()?.take(HEAD_BYTES as u64).read_to_end(&mut bytes);
         let head = decode(&bytes);
-        let headers = http_headers_length(&bytes);
+        let preamble = Preamble::of(&bytes);
         let body = || {
             let mut text = BufReader::new(open().ok()?);
-            skip(&mut text, headers as u64).ok().map(|()| text)
+            preamble.pass(&mut text, &mut io::sink()).ok()?;
+            Some(text)
         };
-        if let Some(walk) = json::Walk::recognise(&decode(&bytes[headers..]), body) {
-            Some(Self::Json(walk, headers as u64))
+        if let Some(walk) = json::Walk::recognise(&decode(&bytes[preamble.length..]), body) {
+            Some(Self::Json(walk, preamble))
         } else if yaml::is_one(&head) {
             Some(Self::Yaml)
         } else if grafana_text::is_one(&head) {
@@ -64,8 +64,9 @@ impl Download {
         piped(move |out| {
             let input = &mut BufReader::with_capacity(HEAD_BYTES, text);
             match self {
-                Self::Json(walk, headers) => {
-                    skip(input, headers).and_then(|()| walk.rewrite(input, out))
+                Self::Json(walk, preamble) => {
+                    preamble.pass(input, out)?;
+                    walk.rewrite(input, out)
                 }
                 Self::Yaml => yaml::rewrite(input, out),
                 Self::Table(table) => table.rewrite(input, out),
@@ -76,15 +77,35 @@ impl Download {
     }
 }
 
-/// `curl --include` saves them with a reply.
-fn http_headers_length(head: &[u8]) -> usize {
-    const END: &[u8] = b"\r\n\r\n";
-    let end = (head.starts_with(b"HTTP/")).then(|| memchr::memmem::find(head, END));
-    end.flatten().map_or(0, |at| at + END.len())
+/// What stands above a JSON document.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Preamble {
+    length: usize,
+    /// Those that `curl --include` saves are no part of the log.
+    is_headers: bool,
 }
 
-fn skip(input: &mut impl Read, length: u64) -> io::Result<()> {
-    io::copy(&mut input.take(length), &mut io::sink()).map(drop)
+impl Preamble {
+    /// HTTP headers, or comments, a shell's prompt and a Markdown fence.
+    fn of(head: &[u8]) -> Self {
+        let is_headers = head.starts_with(b"HTTP/");
+        let belongs = |line: &&[u8]| match is_headers {
+            true => !line.trim_ascii().is_empty(),
+            false => matches!(
+                line,
+                [b'#' | b'`', ..] | [b'/', b'/', ..] | [b'$', b' ', ..]
+            ),
+        };
+        let lines = head.split_inclusive(|byte| *byte == b'\n');
+        let length = lines.take_while(belongs).map(<[u8]>::len).sum();
+        Self { length, is_headers }
+    }
+
+    fn pass(self, input: &mut impl Read, out: &mut dyn Write) -> io::Result<()> {
+        let mut text = Vec::new();
+        input.take(self.length as u64).read_to_end(&mut text)?;
+        out.write_all(if self.is_headers { &[] } else { &text })
+    }
 }
 
 fn with_line_feeds(input: &mut impl BufRead, out: &mut dyn Write) -> io::Result<()> {

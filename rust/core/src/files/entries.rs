@@ -117,7 +117,10 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
                 Some(ts) if group.rest.is_empty() => {
                     return self.entry(ts, group.offset, group.first);
                 }
-                Some(ts) => Top::Timed(ts),
+                Some(ts) => match starts::as_logged_trace(group.first, group.text) {
+                    Some(entry) => return self.entry(ts, group.offset, entry),
+                    None => Top::Timed(ts),
+                },
                 None => Top::Untimed(self.region.above),
             };
             let each = |ts, at, lines| self.joined(ts, group.offset + at, lines);

@@ -14,17 +14,16 @@ pub(super) fn order(path: &Path) -> impl Ord + use<> {
     let name = (ENDINGS.iter().find_map(|it| whole.strip_suffix(it))).unwrap_or(&whole);
     let (name, age) = counted(name).unwrap_or_else(|| (name.into(), 0));
     let (folder, name) = name.split_at(name.rfind(['/', '\\']).unwrap_or(0));
-    let digits = name.split(|c: char| !c.is_ascii_digit());
-    let numbers: Vec<u64> = digits.filter_map(|number| number.parse().ok()).collect();
     let letters: String = name.chars().filter(|c| c.is_alphabetic()).collect();
+    // A date stands before the ending or after it. The file in use has none.
+    let (stem, ending) = name.rsplit_once(".log").unwrap_or((name, ""));
+    let dates = [stem, ending].map(|part| {
+        let digits = part.split(|c: char| !c.is_ascii_digit());
+        let numbers: Vec<u64> = digits.filter_map(|number| number.parse().ok()).collect();
+        (numbers.is_empty(), numbers)
+    });
     let family = (folder.to_owned(), letters);
-    (
-        family,
-        numbers.is_empty(),
-        numbers,
-        Reverse(age),
-        path.to_owned(),
-    )
+    (family, dates, Reverse(age))
 }
 
 /// The name of the file in use, and how many rotations ago this one had it.

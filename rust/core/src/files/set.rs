@@ -163,6 +163,8 @@ pub(super) struct Loss {
 pub(super) struct FileSet {
     patterns: Vec<PathBuf>,
     timing: Timing,
+    /// See [`Files::with_ties_by_path`](super::Files::with_ties_by_path).
+    pub(super) ties_by_path: bool,
     memories: Mutex<HashMap<Identity, Memory>>,
     losses: Mutex<Vec<Loss>>,
 }
@@ -172,6 +174,7 @@ impl FileSet {
         Self {
             patterns,
             timing,
+            ties_by_path: false,
             memories: Mutex::default(),
             losses: Mutex::default(),
         }
@@ -206,10 +209,9 @@ impl FileSet {
             return Err(Error::Content("No log file could be read.".into()));
         }
         files.sort_by_cached_key(|file| {
-            (
-                file.layout().first_time,
-                rotation::order(&file.snapshot.path),
-            )
+            let path = &file.snapshot.path;
+            let rotation = (!self.ties_by_path).then(|| rotation::order(path));
+            (file.layout().first_time, rotation, path.clone())
         });
         Ok(files)
     }
@@ -297,7 +299,8 @@ impl FileSet {
     }
 
     fn learn(&self, snapshot: &Snapshot, call: &Call) -> Result<Known> {
-        let layout = Layout::learn(snapshot, &self.timing, call)?;
+        let mut layout = Layout::learn(snapshot, &self.timing, call)?;
+        layout.is_newest_first &= !self.ties_by_path;
         let index = Index::starting_at(Place {
             offset: layout.start,
             above: Above::Nothing(layout.first_time),

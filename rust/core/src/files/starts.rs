@@ -98,7 +98,30 @@ pub(super) fn split<'t>(
     each(ts, start, &text[start..])
 }
 
-/// The same for a file with no times, where a line joins a record only if it plainly belongs to it.
+/// The commonest entry of several lines, at little cost: a warning or worse, and its trace. `None`
+/// leaves `text` to [`split`]. The result has no blank lines and no carriage returns.
+#[inline]
+pub(super) fn as_logged_trace<'t>(first: &str, text: &'t str) -> Option<&'t str> {
+    let text = text.trim_end_matches('\n');
+    let below = text.strip_prefix(first)?.strip_prefix('\n')?;
+    let is_heading = |line: &str| {
+        let exception = line.strip_prefix("Caused by: ").unwrap_or(line);
+        exception_type(line)
+            .is_some_and(|name| name.contains(char::is_uppercase) && exception.starts_with(name))
+            && !line.starts_with("Exception in")
+    };
+    let mut start = 0;
+    let mut ends = memchr::memchr_iter(b'\n', below.as_bytes()).chain([below.len()]);
+    let is_trace = ends.all(|end| {
+        let (line, is_top) = (&below[start..end], start == 0);
+        start = end + 1;
+        line.bytes().next_back().is_some_and(|last| last > b' ')
+            && (is_indented(line) || is_top && is_traceback(line) || is_heading(line))
+    });
+    (is_trace && !first.ends_with(['}', ' ']) && is_alarming(first)).then_some(text)
+}
+
+/// As [`split`], for a file with no times, where a line joins a record only if it plainly belongs to it.
 pub(super) fn split_timeless<'t>(
     text: &'t str,
     mut each: impl FnMut(usize, &'t str) -> Result<()>,

@@ -53,6 +53,13 @@ impl<'a> Cursor<'a> {
         self.one_of(&[byte]).is_some()
     }
 
+    #[inline]
+    pub(super) fn eat_text(&mut self, text: &str) -> bool {
+        let rest = self.0.strip_prefix(text.as_bytes());
+        self.0 = rest.unwrap_or(self.0);
+        rest.is_some()
+    }
+
     /// One space or more: syslog pads the day.
     pub(super) fn spaces(&mut self) -> Option<()> {
         self.one_of(b" \t")?;
@@ -159,27 +166,22 @@ impl<'a> Cursor<'a> {
             return Some(Zone::Offset(0));
         }
         let spaced = self.eat(b' ');
-        if matches!(self.0.first()?, b'+' | b'-') {
-            // PostgreSQL writes `-03` and `+10`, before a process id or the end of a field.
-            let is_whole_hours = matches!(
-                self.0,
-                [_, b'0', _, b' ', ..]
-                    | [_, _, _]
-                    | [_, _, _, b' ', b'[', ..]
-                    | [_, _, _, b',' | b'"' | b']' | b'\t' | b'|' | b':' | b';', ..]
-            );
-            return self.offset(2, spaced && !is_whole_hours).map(Zone::Offset);
+        if matches!(self.0, [b'+' | b'-', ..] | [0xe2, 0x88, 0x92, ..]) {
+            let needs_minutes = spaced && !self.at_whole_hours();
+            return self.offset(2, needs_minutes).map(Zone::Offset);
         }
-        let bracketed = !spaced && self.eat(b'[');
+        let closing = self
+            .one_of(b"[(")
+            .map(|it| if it == b'[' { b']' } else { b')' });
         let start = self.0;
         match (self.word(), self.0) {
             (_, [b'/', ..]) => {
                 let is_name = |b: &&u8| b.is_ascii_alphanumeric() || b"/_+-".contains(b);
                 let name;
                 (name, self.0) = start.split_at(start.iter().take_while(is_name).count());
-                Zone::region(name).filter(|_| !bracketed || self.eat(b']'))
+                Zone::region(name).filter(|_| closing.is_none_or(|it| self.eat(it)))
             }
-            _ if bracketed => None,
+            _ if closing.is_some() => None,
             (b"UTC" | b"GMT", _) => {
                 let seconds = self.attempt(|text| text.offset(1, false));
                 Some(Zone::Offset(seconds.unwrap_or(0)))
@@ -188,9 +190,22 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// PostgreSQL writes `-03` and `+10`, before the end of a field or a further part of its prefix.
+    fn at_whole_hours(&self) -> bool {
+        match self.0 {
+            [_, b'0', _, b' ', ..] | [_, _, _] => true,
+            [_, _, _, b',' | b'"' | b']' | b'\t' | b'|' | b':' | b';', ..] => true,
+            [_, _, _, b' ', rest @ ..] => {
+                (rest.iter().take_while(|byte| **byte != b' ')).any(|byte| b"[@=:".contains(byte))
+            }
+            _ => false,
+        }
+    }
+
     /// After a space, a short number is more likely the start of the message than an offset.
     fn offset(&mut self, hour_digits: usize, needs_minutes: bool) -> Option<i32> {
-        let sign = if self.one_of(b"+-")? == b'-' { -1 } else { 1 };
+        let is_west = self.eat_text("\u{2212}") || self.one_of(b"+-")? == b'-';
+        let sign = if is_west { -1 } else { 1 };
         let hours = self.number(hour_digits, 2)?;
         let minutes = self.attempt(|text| {
             text.eat(b':');

@@ -28,7 +28,7 @@ pub(crate) struct Forms {
 pub(crate) struct Suspects {
     /// A line of JSON, which may be a payload.
     pub(super) json: bool,
-    /// Before a comma, a bar, a tab, a quote or the line's end, as in a row of a table.
+    /// Before a comma, a bar, a gap, a quote, a tag or the line's end, as in a row of a table.
     pub(super) cells: bool,
     /// In a line that is indented, or has a bullet.
     pub(super) inset: bool,
@@ -104,6 +104,7 @@ impl Locator {
             b' ' | b'-' | b'*' | b'>' | b'+' if suspects.inset => {
                 self.after_prefix(text).filter(|_| suspects.spare(text))
             }
+            0x80.. => self.in_text(text, line).or_else(|| self.after_prefix(text)),
             _ => self.in_logfmt(text).or_else(|| self.after_prefix(text)),
         }
     }
@@ -119,8 +120,8 @@ impl Locator {
         let glued = || cursor.0.first().is_some_and(u8::is_ascii_alphabetic);
         let epoch_fits = || !matches!(stamp, Stamp::Epoch(_)) || self.forms.epoch && !glued();
         let is_cell = match cursor.0 {
-            [b' ', b' ' | b'|', ..] => cursor.0.trim_ascii_start().starts_with(b"|"),
-            [] | [b',' | b'|' | b'\t' | b'\'' | b'"' | b')', ..] => true,
+            [b' ', next, ..] => matches!(next, b' ' | b'|'),
+            [] | [b',' | b'|' | b'\t' | b'\'' | b'"' | b')' | b'<', ..] => true,
             _ => false,
         };
         let place_fits = || !(is_cell && self.suspects.cells) || self.suspects.spare(line);
@@ -164,6 +165,12 @@ impl Locator {
                     // Loguru nests its fields.
                     let record = json.skip()?;
                     fallback = fallback.or_else(|| self.member(record, "time"));
+                }
+                None if matches!(name.raw, "meta" | "_meta" | "metadata") => {
+                    let meta = json.skip()?;
+                    let time = |name| self.member(meta, name);
+                    last_resort = last_resort
+                        .or_else(|| ["timestamp", "time", "date"].into_iter().find_map(time));
                 }
                 None => drop(json.skip()?),
             }
@@ -209,15 +216,17 @@ impl Locator {
         }
     }
 
-    /// MongoDB's `$date`, Log4j's `epochSecond` and `nanoOfSecond`, protobuf's `seconds` and `nanos`.
+    /// MongoDB's `$date`, Log4j's `epochSecond` and `nanoOfSecond`, protobuf's `seconds` and `nanos`,
+    /// and PHP's `date` and `timezone`.
     fn json_parts(&self, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
-        let (mut stamp, mut nanos) = (None, 0);
+        let (mut stamp, mut nanos, mut zone) = (None, 0, None);
         json.object(|json, name| {
             let value = json.skip()?.trim_matches('"');
             match name.raw {
-                "$date" | "epochSecond" | "seconds" | "timestamp" => {
+                "$date" | "date" | "epochSecond" | "seconds" | "timestamp" => {
                     stamp = self.in_field(value.as_bytes());
                 }
+                "timezone" => zone = Cursor(value.replace("\\/", "/").as_bytes()).zone(),
                 "nanoOfSecond" | "nanos" => nanos = value.parse::<u32>().unwrap_or(0),
                 _ => {}
             }
@@ -225,6 +234,11 @@ impl Locator {
         })?;
         Ok(stamp.map(|stamp| match stamp {
             Stamp::Epoch(instant) => Stamp::Epoch(instant + i64::from(nanos)),
+            Stamp::Civil {
+                date,
+                clock,
+                zone: None,
+            } => Stamp::Civil { date, clock, zone },
             civil => civil,
         }))
     }
@@ -239,7 +253,8 @@ impl Locator {
             let is_split = || pair.key == "date" && pairs.rest().starts_with(" time=");
             // A time with a space in it may stand without quotes.
             let from_value = &line.as_bytes()[offset_in(line, value)..];
-            if (time_field(pair.key.as_bytes()) == Some(Rank::Sure) || is_split())
+            let is_sure = time_field(pair.key.as_bytes()) == Some(Rank::Sure);
+            if (is_sure || matches!(pair.key, "datetime" | "logtime") || is_split())
                 && let Some(stamp) = self.in_field(from_value)
             {
                 return Some(stamp);
@@ -271,12 +286,15 @@ impl Locator {
                         .count();
                     prefix.add_word(&rest[..length])?;
                     // MySQL's slow log.
-                    if line.starts_with(b"# Time:") && at == 2 {
+                    if at == 2 && line.starts_with(b"# Time:") {
                         prefix.words = 0;
                     }
                     // The clock of a time that was passed over is no time either.
-                    let is_built_in = byte.is_ascii_digit() && self.format.is_none();
-                    let dated = is_built_in.then(|| spellings::dated_length(rest));
+                    let may_be_date = byte.is_ascii_digit()
+                        && length != 3
+                        && !line[..at].ends_with(b".")
+                        && self.format.is_none();
+                    let dated = may_be_date.then(|| spellings::dated_length(rest));
                     dated.flatten().unwrap_or(length)
                 }
                 byte => {

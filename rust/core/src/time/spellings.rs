@@ -1,7 +1,7 @@
 //! The spellings of a time that are read without being told.
 
 use super::cursor::{Cursor, time_of_day};
-use super::{Date, Orders, SECOND, Stamp, Zone, full_year};
+use super::{Date, Orders, SECOND, Stamp, Zone, full_year, months};
 
 /// The time at the start of `text`.
 #[inline(always)]
@@ -57,11 +57,13 @@ fn fixed_width(text: &mut Cursor<'_>) -> Option<Stamp> {
 
 fn any_spelling(text: &mut Cursor<'_>) -> Option<Stamp> {
     if !text.at_digit() {
-        return text.attempt(glog).or_else(|| named(text));
+        let english = text.attempt(glog).or_else(|| text.attempt(named));
+        return english.or_else(|| translated(text));
     }
     match text.digits_ahead() {
         1 | 2 => text
             .attempt(day_first)
+            .or_else(|| text.attempt(translated))
             .or_else(|| text.attempt(unordered))
             .or_else(|| (text.0.get(5) == Some(&b':')).then(|| with_clock(Date::Missing, text))?),
         4 => year_first(text),
@@ -130,9 +132,7 @@ fn short_compact(text: &mut Cursor<'_>) -> Option<Stamp> {
 #[cold]
 fn east_asian(year: u32, text: &mut Cursor<'_>) -> Option<Stamp> {
     let unit = |text: &mut Cursor<'_>, signs: [&str; 2]| {
-        text.0 = signs
-            .iter()
-            .find_map(|it| text.0.strip_prefix(it.as_bytes()))?;
+        signs.iter().find(|it| text.eat_text(it))?;
         text.eat(b' ');
         Some(())
     };
@@ -177,14 +177,17 @@ fn named(text: &mut Cursor<'_>) -> Option<Stamp> {
         }
     }
     let month = text.month()?;
+    text.eat(b'.');
     text.spaces().or_else(|| text.one_of(b"-/").map(drop))?;
     let day = text.number(1, 2)?;
+    _ = ["st", "nd", "rd", "th"].iter().any(|it| text.eat_text(it));
     text.eat(b',');
     let early_year = text
         .attempt(year_after_gap)
         .or_else(|| text.attempt(short_year));
+    text.eat_text(" at");
     date_end(text)?;
-    let (clock, zone) = clock_and_zone(text)?;
+    let (clock, mut zone) = clock_and_zone(text)?;
     let year = early_year.or_else(|| {
         text.attempt(|text| {
             // Syslog has a host here, and `date` a zone's name before the year.
@@ -201,8 +204,26 @@ fn named(text: &mut Cursor<'_>) -> Option<Stamp> {
             })
         })
     });
+    if early_year.is_none() && year.is_some() {
+        // Git puts the offset last.
+        zone = zone.or_else(|| text.attempt(Cursor::zone));
+    }
     let date = Date::new(year, month, day)?;
     Some(Stamp::Civil { date, clock, zone })
+}
+
+/// `Dez 01 10:00:00` and `12月 01 10:00:00`: journalctl names the month in its user's language.
+#[inline]
+fn translated(text: &mut Cursor<'_>) -> Option<Stamp> {
+    let length = text.0.iter().take(12).position(|byte| *byte == b' ')?;
+    let (name, rest) = text.0.split_at(length);
+    matches!(rest, [_, _, b'0'..=b'9', b' ', _, _, b':', ..]).then_some(())?;
+    let month = months::translated(str::from_utf8(name).ok()?)?;
+    text.0 = rest;
+    text.spaces()?;
+    let day = text.number(1, 2)?;
+    text.spaces()?;
+    with_clock(Date::new(None, month, day)?, text)
 }
 
 fn year_after_gap(text: &mut Cursor<'_>) -> Option<u32> {
@@ -265,14 +286,13 @@ fn unordered(text: &mut Cursor<'_>) -> Option<Stamp> {
 #[inline]
 pub(super) fn date_end(text: &mut Cursor<'_>) -> Option<()> {
     // Text that was copied from a web page has no-break spaces.
-    if let Some(rest) = text.0.strip_prefix("\u{a0}".as_bytes()) {
-        text.0 = rest;
-    } else if text.one_of(b"T \t_-:,|t@;")? != b'T' {
+    // Erlang has two colons.
+    if !(text.eat_text("\u{a0}") || text.eat_text("::")) && text.one_of(b"T \t_-:,|t@;")? != b'T' {
         while text.one_of(b" -").is_some() {}
         // Kibana writes `Dec 1, 2026 @ 10:00:00`.
-        text.0 = text.0.strip_prefix(b"@ ").unwrap_or(text.0);
+        text.eat_text("@ ");
         // Firewalls write the date and the clock as two fields.
-        text.0 = text.0.strip_prefix(b"time=").unwrap_or(text.0);
+        text.eat_text("time=");
     }
     Some(())
 }
@@ -318,7 +338,7 @@ fn clock_end(
     }
     let half_day = text.attempt(|text| {
         // Java 20 and later put a narrow no-break space here.
-        text.0 = text.0.strip_prefix("\u{202f}".as_bytes()).unwrap_or(text.0);
+        text.eat_text("\u{202f}");
         text.eat(b' ');
         text.half_day().filter(|_| (1..=12).contains(&hour))
     });

@@ -43,7 +43,10 @@ fn rarer_time_field(name: &[u8]) -> Option<Rank> {
         | b"timegenerated"
         | b"timecreated"
         | b"timeutc"
+        | b"timeiso"
+        | b"timems"
         | b"epoch" => Some(Rank::Likely),
+        b"dt" | b"at" | b"when" => Some(Rank::Possible),
         name => ends_like_a_time(name).then_some(Rank::Possible),
     }
 }

@@ -24,12 +24,13 @@ impl Zone {
     #[inline]
     pub(super) fn abbreviated(name: &[u8]) -> Option<Self> {
         let minutes = match name {
-            b"CET" | b"WEST" => 60,
-            b"CEST" | b"EET" | b"SAST" => 120,
-            b"EEST" | b"MSK" => 180,
+            b"CET" | b"MEZ" | b"WAT" | b"WEST" => 60,
+            b"CEST" | b"MESZ" | b"EET" | b"SAST" => 120,
+            b"EEST" | b"IDT" | b"MSK" | b"TRT" => 180,
             b"PKT" => 300,
+            b"NPT" => 345,
             b"WIB" | b"ICT" => 420,
-            b"HKT" | b"SGT" | b"AWST" => 480,
+            b"HKT" | b"MYT" | b"PHT" | b"SGT" | b"WITA" | b"AWST" => 480,
             b"JST" | b"KST" => 540,
             b"ACST" => 570,
             b"AEST" => 600,
@@ -37,7 +38,9 @@ impl Zone {
             b"AEDT" => 660,
             b"NZST" => 720,
             b"NZDT" => 780,
-            b"BRT" => -180,
+            b"NDT" => -150,
+            b"ADT" | b"BRT" => -180,
+            b"NST" => -210,
             b"EDT" => -240,
             b"EST" | b"CDT" => -300,
             b"MDT" => -360,
@@ -45,7 +48,10 @@ impl Zone {
             b"PST" | b"AKDT" => -480,
             b"AKST" => -540,
             b"HST" => -600,
-            b"CST" | b"IST" | b"BST" | b"AST" => return name.try_into().ok().map(Self::Ambiguous),
+            // The last three are words too.
+            b"AST" | b"BST" | b"CST" | b"GST" | b"IST" | b"ART" | b"CAT" | b"EAT" => {
+                return name.try_into().ok().map(Self::Ambiguous);
+            }
             _ => return None,
         };
         Some(Self::Offset(minutes * 60))
@@ -54,8 +60,8 @@ impl Zone {
     /// `Europe/Berlin`. The list of zones is loaded only for a name that starts like one.
     #[cold]
     pub(super) fn region(name: &[u8]) -> Option<Self> {
-        const AREAS: &str =
-            "Africa America Antarctica Arctic Asia Atlantic Australia Etc Europe Indian Pacific US";
+        const AREAS: &str = "Africa America Antarctica Arctic Asia Atlantic Australia Brazil Canada \
+                             Chile Etc Europe Indian Mexico Pacific US";
         let name = str::from_utf8(name).ok()?;
         let (area, _) = name.split_once('/')?;
         AREAS.split(' ').find(|it| *it == area)?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::files::records::Record;
 use crate::json::{Invalid, Scanner};
 use crate::level::{self, Scale};
 use crate::logql::label_name;
@@ -168,7 +169,7 @@ pub(super) fn from_entry(item: &str, context: &Context) -> Option<Vec<u8>> {
         b'[' => return from_insights(insights_row(item)?, context),
         _ => {}
     }
-    let (mut source, mut is_insights) = (None, false);
+    let (mut source, mut is_insights, mut is_grafana) = (None, false, false);
     let mut is_cloudwatch = context.labels.contains_key("log_group");
     let walk = Scanner::new(item).object(|json, name| {
         let value = json.skip()?;
@@ -176,6 +177,7 @@ pub(super) fn from_entry(item: &str, context: &Context) -> Option<Vec<u8>> {
             // A hit of Elasticsearch or OpenSearch.
             "_source" => source = Some(value),
             "@message" => is_insights = true,
+            "fields" => is_grafana = item.contains(r#""line":""#) && Record::parse(item).is_none(),
             "ingestionTime" | "eventId" => is_cloudwatch |= item.contains(r#""message":"#),
             "level" | "msg" | "@level" | "@fields" => return Err(Invalid),
             _ => {}
@@ -188,8 +190,26 @@ pub(super) fn from_entry(item: &str, context: &Context) -> Option<Vec<u8>> {
         Some(source) => Some(source.into()),
         None if is_insights => from_insights(object()?, context),
         None if is_cloudwatch => from_cloudwatch(&object()?, context),
+        None if is_grafana => from_grafana(&object()?),
         None => None,
     }
+}
+
+/// An item with more members than usual, or with labels that are not text.
+fn from_grafana(item: &Map<String, Value>) -> Option<Vec<u8>> {
+    let mut context = Context::default();
+    for (name, value) in item {
+        match &**name {
+            "fields" => add_members(&mut context.labels, value),
+            "line" | "timestamp" | "date" => {}
+            _ if name == "message" => return None,
+            _ => add(&mut context.metadata, name, value),
+        }
+    }
+    Some(context.record(
+        item.get("timestamp")?.as_str()?,
+        item.get("line")?.as_str()?,
+    ))
 }
 
 fn from_cloudwatch(event: &Map<String, Value>, context: &Context) -> Option<Vec<u8>> {

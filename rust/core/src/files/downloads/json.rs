@@ -52,8 +52,9 @@ fn elements_of(name: &str) -> Option<(Elements, Option<&'static str>)> {
         "scopeLogs" | "scope_logs" => (Elements::Groups, Some("resource")),
         "logRecords" | "log_records" => (Elements::OtlpRecords, None),
         "values" => (Elements::LokiValues, Some("stream")),
-        "events" | "logEvents" | "results" | "entries" | "Records" | "records" | "hits"
-        | "logs" | "data" | "items" => (Elements::Entries, None),
+        "logEvents" => (Elements::Entries, Some("logGroup")),
+        "events" | "results" | "entries" | "Records" | "records" | "hits" | "logs" | "data"
+        | "items" => (Elements::Entries, None),
         _ => return None,
     })
 }

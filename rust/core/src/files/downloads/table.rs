@@ -91,14 +91,14 @@ impl Table {
     fn record(&self, time: &str, row: Vec<String>, text: &str) -> Vec<u8> {
         // In a row with more cells than names, a line could be spread over several.
         let column = self.line.filter(|_| row.len() <= self.names.len());
-        let is_grafana = column.is_some_and(|at| matches!(&*self.names[at], "Line" | "body"));
+        let is_grafana = column.is_some_and(|at| is_one_of(&self.names[at], &["Line", "body"]));
         let (mut context, mut line) = (Context::default(), None);
         for (at, (name, cell)) in self.names.iter().zip(row).enumerate() {
             match &**name {
                 _ if column == Some(at) => line = Some(cell),
-                _ if rank_of(name).is_some() && whole_value(cell.as_bytes()).is_some() => {}
+                _ if rank_of(name).is_some() && whole_value(cell.trim().as_bytes()).is_some() => {}
                 _ if self.time.contains(&at) => {}
-                "id" | "labelTypes" | "tsNs" if is_grafana => {}
+                _ if is_grafana && is_one_of(name, &["id", "labelTypes", "tsNs"]) => {}
                 "labels" if is_grafana => {
                     let labels = serde_json::from_str(&cell).unwrap_or_default();
                     items::add_members(&mut context.labels, &labels);
@@ -118,9 +118,15 @@ fn rank_of(name: &str) -> Option<Rank> {
     time_field(name.as_bytes())
 }
 
-fn is_message(name: &str) -> bool {
-    let names = ["message", "msg", "content", "text", "textPayload", "body"];
+fn is_one_of(name: &str, names: &[&str]) -> bool {
     names.iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
+fn is_message(name: &str) -> bool {
+    is_one_of(
+        name,
+        &["message", "msg", "content", "text", "textPayload", "body"],
+    )
 }
 
 fn is_empty(row: &[String]) -> bool {
@@ -159,13 +165,14 @@ fn time_columns(names: &[String], row: &[String]) -> Option<Vec<usize>> {
 }
 
 fn line_column(names: &[String]) -> Option<usize> {
-    let has = |wanted: &str| names.iter().any(|name| name == wanted);
+    let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
     let is_beside_a_line =
         |name: &String| rank_of(name).is_some() || matches!(&**name, "message" | "logStreamName");
     names.iter().position(|name| match &**name {
         "@message" | "_raw" => true,
         // Beside a message it is the number of a line of code.
         "Line" => has("tsNs") || !names.iter().any(|name| is_message(name)),
+        "line" | "LINE" => has("tsNs"),
         "body" => has("labels"),
         "message" => names.iter().all(is_beside_a_line),
         _ => false,
