@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
+import httpcore
 import pytest
 from distributed import Client, LocalCluster
 
@@ -66,6 +67,13 @@ def test_the_manuals_queries_read_a_label_that_first_appears_late(export, newest
         query = query.replace("'shop.", f"'{tmp_path}/shop.")
         found = duckdb.sql(f"SELECT epoch_ns(ts), * EXCLUDE ts FROM ({query})").fetchall()
         assert (len(found), found[-1]) == (21_001, (int(last["ts"]), "b", "late"))
+
+
+def test_the_python_api_leaves_httpcore_alone(newest_loki, export):
+    before = dict(vars(httpcore.AsyncHTTP11Connection))
+    export(newest_loki)
+    assert vars(httpcore.AsyncHTTP11Connection) == before
+    assert before["READ_NUM_BYTES"] == httpcore.HTTP11Connection.READ_NUM_BYTES
 
 
 def test_an_empty_result_is_a_readable_file(newest_loki, export, tmp_path):

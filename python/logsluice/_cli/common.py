@@ -11,6 +11,7 @@ from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
+from logsluice._tuning import tune_for_large_replies
 
 
 class _Result(Protocol):
@@ -95,6 +96,8 @@ class Call:
                 asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
             async with Catalog(load_settings()) as catalog:
                 connection = catalog.get_or_open_path(*self._places, **self._reading)
+                if connection.backend.is_remote:
+                    tune_for_large_replies()
                 return await operation(connection, self._query_for(connection))
 
         try:

@@ -180,6 +180,7 @@ class Packer:
         steps = self._planner.steps[self._lane]
         start = end = self._position
         size = pieces = 0
+        most_bytes, longest = sizing.slice_bytes, sizing.longest_window
         # A quiet lane stops at the second end of a piece, so as not to hold up the others.
         while end < self._end and pieces < 2:
             if not steps:
@@ -190,8 +191,8 @@ class Packer:
                     break
                 self._position = steps.popleft().end
                 return Job(self._query, Window(start, step.end), sizing.line_size)
-            too_long = step.end - start > sizing.longest_window
-            is_full = size and step.size and not sizing.fits(size + step.size)
+            too_long = step.end - start > longest
+            is_full = size and step.size and size + step.size > most_bytes
             if end > start and (too_long or is_full):
                 break
             steps.popleft()

@@ -56,8 +56,10 @@ class Sizing:
             most = min(most, _FIRST_PAGE_LINES)
         return min(most, max(2, int(self._bytes.value / self._entry_size(line_size))))
 
-    def fits(self, line_bytes: int) -> bool:
-        return line_bytes / self.line_size <= self.page_limit(self.line_size) * _PLANNED_SHARE
+    @property
+    def slice_bytes(self) -> float:
+        """The text of the lines that one planned request is for."""
+        return self.page_limit(self.line_size) * self.line_size * _PLANNED_SHARE
 
     def expect(self, volume: Volume) -> None:
         """Where the index finds little, no reply can be too large, so pages start at full size."""

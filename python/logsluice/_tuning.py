@@ -1,0 +1,13 @@
+"""Changes to the whole process. Our own commands make them, and the Python API never does."""
+
+_MEBIBYTE = 1024 * 1024
+
+
+def tune_for_large_replies() -> None:
+    import httpcore
+
+    # Each read passes through eight layers of Python, which at the usual 64 KiB adds up.
+    httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = _MEBIBYTE
+    # glibc has the kernel clear new pages for each large buffer, until it has seen a larger one
+    # freed. This one is never touched, so it costs nothing.
+    bytes(30 * _MEBIBYTE)
