@@ -75,6 +75,14 @@ def test_a_summary_is_not_misled_by_a_short_page(newest_loki, no_stats):
     assert "700 lines, all read" in newest_loki.call("summarizeLogs", **window())
 
 
+def test_a_slice_with_the_planned_bytes_is_not_counted_again(newest_loki, export):
+    newest_loki.stand.faults.no_stats = True
+    newest_loki.stand.limits.max_entries = 100
+    newest_loki.push(steady(1000, width=100))
+    assert export(newest_loki).verified
+    assert sum("count_over_time" in each.query for each in counts_asked(newest_loki)) <= 4
+
+
 @pytest.mark.parametrize("build", ["k250-a1b2c3d", ""])
 def test_an_unknown_version_is_judged_by_what_it_does(loki, build):
     loki.stand.faults.build = build

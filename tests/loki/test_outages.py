@@ -43,6 +43,35 @@ def test_an_export_gives_up_in_the_end_and_can_be_resumed(newest_loki, export, t
     assert_same_entries(read_jsonl(report.path), records)
 
 
+def test_a_gateway_that_is_failing_from_the_start_is_waited_for(newest_loki, export, no_pauses):
+    newest_loki.push(steady(20))
+    fail(newest_loki.stand, 503, after=0, count=30)
+    assert export(newest_loki).verified
+
+
+def test_an_address_where_nothing_answers_is_not_waited_for(product):
+    with Stand() as stand, stand.stopped():
+        product.configure({"connections": {"prod": {"url": stand.url}}})
+        result = product.run("export", "prod", '{app="a"}', "-o", "out.log")
+    assert result.stderr.startswith("Error UPSTREAM_CONNECTION_ERROR: Loki could not be reached")
+
+
+def test_a_loki_that_comes_back_without_its_lines_is_not_believed(newest_loki, export):
+    newest_loki.push(steady(600, streams=1, width=100))
+    stand, empty = newest_loki.stand, Stand()
+    stand.limits.max_entries, first = 50, len(stand.requests) + 10
+
+    def restart(request):
+        if len(stand.requests) > first:
+            return Response(503) if len(stand.requests) < first + 4 else empty.answer(request)
+        return None
+
+    stand.hook = restart
+    report = export(newest_loki)
+    assert report.lines < 600
+    assert any("counted more lines before" in each.cause for each in report.differences)
+
+
 def test_a_count_that_always_fails_is_no_outage(newest_loki, export, no_pauses):
     newest_loki.push(steady(20))
     newest_loki.stand.hook = lambda request: Response(500) if request.is_metric else None

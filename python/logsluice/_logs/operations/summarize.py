@@ -111,7 +111,8 @@ async def summarize(
         facts.append(Caveat(Kind.SLOW_PATTERN, facts={"detail": notice}))
     for each in filter(None, (coverage, baseline_coverage)):
         facts += each.caveats
-        each.caveats.add(*(it for it in source.caveats if it.kind is Kind.BEYOND_LOOKBACK))
+        hidden = (it for it in source.caveats if it.kind is Kind.BEYOND_LOOKBACK)
+        each.caveats.add(*(it for it in hidden if it.window and it.window.end == each.whole.start))
     return Summary(
         connection,
         query,

@@ -162,6 +162,7 @@ _CAUSES = {
     "line_format": "Loki merges lines that line_format made equal on one timestamp",
     "merged": "Loki merges lines with the same stream, timestamp and text",
     "split_boundary": "omits a line that lies exactly on one of its split boundaries",
+    "vanished": "Loki counted more lines before it stopped answering; export this window again",
     "late": "late lines are still arriving",
     "rewritten": (
         "the lines on this nanosecond changed between two runs, so all were written again"

@@ -73,6 +73,8 @@ def _ending(run: ExportRun, frame: Frame, for_tool: bool) -> list[str]:
         f"With no limits, in a shell: {_command(run, frame)}",
         f'For a new file instead, use start="{start}" end="{end}"; that millisecond repeats.',
     ]
+    # The operator's limit on scanning is not one to be shown a way around.
+    others = others[stop.code == "SCAN_LIMIT" :]
     return lines + [line for line in others if size(line) < frame.budget // 4]
 
 

@@ -18,6 +18,7 @@ class Call:
     is_export: bool = False
     on_outage: OnOutage | None = None
     """With it, an outage is sat out."""
+    has_met_outage: bool = False
     scanned_bytes: int = 0
     estimated: list[tuple[str, Window]] = field(default_factory=list)
     """The selectors and windows whose cost was found bearable."""

@@ -91,7 +91,8 @@ async def _ask_lookback(api: LokiApi, query: str, age: int) -> None:
     except TimeoutError:
         pass
     # A policy may refuse a selector that has none of the user's labels.
-    if api.learned.lookback is None and query != logql.EVERY_STREAM:
+    has_labels = query != logql.EVERY_STREAM or api.client.scope.selector
+    if api.learned.lookback is None and has_labels:
         call.lookback_is_unknown = True
         api.caveats.add(Caveat(Kind.LOOKBACK_UNKNOWN))
 

@@ -94,6 +94,8 @@ class Pager:
                 return await self._counter.confirm(self._query, piece, batch)
         except TimeoutError:
             detail = "The count took too long."
+            # The question about the lookback is a count too, and would be another wait.
+            self._api.call.lookback_is_unknown = True
         except LogsluiceError as error:
             detail = error.message
         self._api.caveats.add(Caveat(Kind.UNCOUNTED, facts={"detail": detail}))

@@ -162,7 +162,7 @@ class Packer:
         self._slicer = slicer
         self._lane = lane
         self._query = query
-        self._position = window.start
+        self._start = self._position = window.start
         self._end = window.end
 
     async def more(self) -> Sequence[Work]:
@@ -202,4 +202,8 @@ class Packer:
         # One step can be too large by itself. Nothing says how long its lines are.
         is_bounded = size <= SAFE_REPLY_BYTES
         line_size = sizing.line_size if is_bounded else _LONGEST_LINE
-        return Job(self._query, Window(start, end), line_size, size, is_bounded=is_bounded)
+        is_inner = self._start < start and end < self._end
+        window = Window(start, end)
+        return Job(
+            self._query, window, line_size, size, is_size_exact=is_inner, is_bounded=is_bounded
+        )

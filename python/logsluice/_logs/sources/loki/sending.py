@@ -27,6 +27,8 @@ _LONGEST_ASKED_PAUSE_SECONDS = 10.0
 # A smaller body is read in less time than it takes to hand it to a thread.
 _THREADED_FROM_BYTES = 256 * 1024
 _OVERLOAD = {"UPSTREAM_RATE_LIMITED", "UPSTREAM_UNAVAILABLE", "UPSTREAM_TIMEOUT"}
+_OUTAGE = {"UPSTREAM_UNAVAILABLE", "UPSTREAM_CONNECTION_ERROR"}
+_FROM_LOKI_OR_ITS_GATEWAY = {400, 429, 499, 502, 503}
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Sender:
                 await asyncio.sleep(_pause(attempts, error))
 
     async def _is_outage(self, request: Request, error: LokiError, attempts: int) -> bool:
-        """A Loki that never answered may have a wrong address, so it is not waited for."""
+        """Where nothing has ever answered, the address may be wrong, so nobody waits."""
         if not (self._call.on_outage and self._has_answered):
             return False
         if error.remedy is Remedy.WAIT:
@@ -118,7 +120,8 @@ class Sender:
             try:
                 body = await self._client.request(request.path, params, request.headers)
             except LokiError as error:
-                self._has_answered |= error.status == 400
+                self._has_answered |= error.status in _FROM_LOKI_OR_ITS_GATEWAY
+                self._call.has_met_outage |= error.code in _OUTAGE
                 if error.code in _OVERLOAD:
                     self._throttle.overloaded(allowed)
                 raise

@@ -37,8 +37,9 @@ class Job:
     window: Window
     line_size: float
     size: int | None = None
-    """The bytes that the plan counted. At the edges of an export, some may lie outside."""
+    """The bytes that the plan counted. At the edges of an export, some may lie outside it."""
     setbacks: int = 0
+    is_size_exact: bool = False
     is_bounded: bool = False
     """Whether the plan counted it, or a window that it was cut from, and found it small."""
 
@@ -138,7 +139,14 @@ class Slicer:
             overflowed = counted > page.limit
             if overflowed or await self._halves_give_more(job, page.batch, limit):
                 return _cut_by_density(job, page)
+        if counted == len(page.batch) and self._has_vanished(job, page.batch):
+            return Slice(job.window, page.batch, [mismatch(job.window, None, counted, "vanished")])
         return _judge(job, page.batch, counted, is_whole=True)
+
+    def _has_vanished(self, job: Job, batch: Batch) -> bool:
+        """A Loki that has just restarted can answer before it has all its lines again."""
+        is_short = job.is_size_exact and batch.line_bytes < (job.size or 0)
+        return is_short and self._api.call.has_met_outage
 
     async def _completed(self, job: Job, page: Page) -> Slice | None:
         """Lines a little shorter than planned overfill a page. One more brings the rest."""
@@ -168,7 +176,7 @@ class Slicer:
     async def _count(self, job: Job, batch: Batch, *, is_doubtful: bool) -> int | None:
         if not (is_doubtful or self._verify):
             return None
-        if not is_doubtful and (job.size == len(batch) == 0 or _is_as_planned(job, batch)):
+        if job.size == len(batch) == 0 or _is_as_planned(job, batch):
             return len(batch)
         return await self._counter.confirm(job.query, job.window, batch)
 
