@@ -120,9 +120,8 @@ async def test_a_client_that_offers_everything_is_replayed(product, commands, ev
     # As the first release stored it: the tool list alone shows that the client offered more.
     old = json.loads(trace.read_bytes())
     calls = [{k: v for k, v in call.items() if k != "method"} for call in old["calls"][:1]]
-    tools = [tool for tool in old["tools"] if "url" not in tool["name"]]
     trace.write_text(
-        json.dumps({"format": 1, "trace": old["trace"], "tools": tools, "calls": calls})
+        json.dumps({"format": 1, "trace": old["trace"], "tools": old["tools"], "calls": calls})
     )
     done = commands.run("replay", trace, *flags, "--json", *as_flags(everything("sse")))
     found = json.loads(done.stdout)

@@ -113,8 +113,8 @@ async def origin(probe: Probe) -> Findings:
         await client.close()
     # Not an error, since a public server or a gateway before it may mean to allow every origin.
     yield warning(
-        "A request with a foreign Origin header was accepted. On a local server, that lets any "
-        "web page call the tools through DNS rebinding. Answer it with HTTP 403."
+        "A request with a foreign Origin header was accepted. Answer it with HTTP 403, which "
+        "keeps web pages from calling a local server's tools."
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from logsluice._gauge.client.declaration import CAPABLE, decline
+from logsluice._gauge.client.declaration import CAPABLE, Declaration, decline
 from logsluice._gauge.client.failure import Kind, RequestError
 from logsluice._gauge.client.mcp_client import McpClient
 from logsluice._gauge.client.rpc import OnProgress
@@ -30,6 +30,10 @@ from logsluice._gauge.wire import Json
 NO_CALLS = "The trace holds no calls, so it shows nothing. Record one in which the server is used."
 
 _STATUSES = ("same", "changed", "broken", "fixed", "skipped")
+_GUESSES = (
+    CAPABLE,
+    Declaration(capabilities=CAPABLE.capabilities | {"elicitation": {"form": {}, "url": {}}}),
+)
 
 
 @dataclass(frozen=True)
@@ -89,17 +93,17 @@ async def replay(
 async def _connect_as_recorded(
     baseline: Baseline, target: Target, settings: Settings, part: ClientPart
 ) -> McpClient:
-    client = await connect(target, settings, baseline.client, part.answer)
-    missing = by_name(baseline.tools or []).keys() - by_name(client.tools).keys()
-    if baseline.client or not missing:
-        return client
-    # A trace of format 1 does not say what its client declared, but its tool list may show it.
-    await client.close()
-
     def answer(method: str, params: Json) -> Json | None:
         return part.answer(method, params) or decline(method, params)
 
-    return await connect(target, settings, CAPABLE, answer)
+    client = await connect(target, settings, baseline.client, part.answer)
+    # A trace of format 1 does not say what its client declared, but its tool list may show it.
+    for guess in () if baseline.client else _GUESSES:
+        if by_name(baseline.tools or []).keys() <= by_name(client.tools).keys():
+            break
+        await client.close()
+        client = await connect(target, settings, guess, answer)
+    return client
 
 
 class _Run:
@@ -147,7 +151,8 @@ class _Run:
         if entry["status"] != "same":
             if self._part.missed_masked_answer:
                 return {"status": "skipped", "reason": "masked_answer"}
-            if self._part.missed_answer and self._client.declared is CAPABLE:
+            is_guessed = self._client.declared.capabilities and not self._baseline.client
+            if self._part.missed_answer and is_guessed:
                 return {"status": "skipped", "reason": "unrecorded_answer"}
         return entry
 
