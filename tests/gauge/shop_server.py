@@ -89,7 +89,7 @@ def open_cart():
     carts.add(cart := os.urandom(8).hex())
     if witness := os.environ.get("SHOP_WRITES"):
         os.mkdir(witness)  # noqa: PTH102
-    return text(json.dumps({"cart_id": cart}))
+    return unless("broken-writer", text(json.dumps({"cart_id": cart})), {"content": [cart]})
 
 
 def show_cart(cart):
@@ -194,7 +194,7 @@ def send(message):
 
 
 def serve_http():
-    from http.server import BaseHTTPRequestHandler, HTTPServer
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -210,7 +210,7 @@ def serve_http():
         def do_GET(self):
             self.send_error(405)
 
-    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     print("port", server.server_port, flush=True)
     server.serve_forever()
 

@@ -118,6 +118,14 @@ def test_ignoring_results_hides_no_malformed_one_even_if_it_was_recorded(command
         assert "content[0].text: Field required" in done.failures["call 2: list_orders"]
 
 
+def test_a_tool_that_writes_is_left_to_a_replay_that_allows_it(product, commands):
+    with through_proxy(product, shop()) as process:
+        Wire(process).call("open_cart")
+    flags = ["--allow-tool", "open_cart", "--ignore-results"]
+    done = commands.judge("replay", "latest", *flags, "--", *shop("broken-writer"))
+    assert "content[0]: Input should be an object" in done.failures["call 1: open_cart"]
+
+
 def test_a_second_replay_of_latest_says_that_its_baseline_moved(commands, trace):
     first, second = (
         commands.run("replay", baseline, *VARYING, "--", *shop("wrong-total"))
