@@ -95,9 +95,6 @@ def test_matches(case, run):
 
 @having("apart")
 def test_patterns_are_apart(case, run):
-    if case["kind"] == "different meanings in one pattern":
-        pytest.xfail("the miner still joins these")
-
     def patterns(*texts):
         pipeline = "|= " + " or ".join(json.dumps(text, ensure_ascii=False) for text in texts)
         return int(re.search(r"(\d+) patterns?", run("summarize", pipeline)[0])[1])

@@ -1,5 +1,6 @@
 """The pattern counter on input that no server would need to be asked for."""
 
+import json
 import random
 
 import pytest
@@ -30,6 +31,37 @@ def test_endless_kinds_of_line_fill_a_bounded_table_and_are_all_accounted_for():
     assert len(counts) <= 10_000
     assert sum(counts.values()) + events == len(lines)
     assert (counts["ERROR the one failure"], counts["INFO tick 0"], errors) == (1, 30_000, 0)
+
+
+def counts_of(lines):
+    entries = [(n, {"app": "a"}, line, {}) for n, line in enumerate(lines)]
+    return sorted(pattern.current.count for pattern in counter_of(Batch(entries)).patterns())
+
+
+def test_a_field_that_says_what_happened_divides_a_pattern_and_a_name_does_not():
+    def line(n):
+        result = "declined" if n < 3 else "approved"
+        fields = {"action": "charge", "result": result, "user": "xyz"[n % 3], "order": n}
+        return json.dumps({"level": "info", "msg": "card checked", **fields})
+
+    assert counts_of(map(line, range(20))) == [3, 17]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"level":"info","msg":"done","res":{"statusCode":%s}}',
+        '{"level":"info","msg":"done","path":"/a","code":%s}',
+        '{"request":"GET /a HTTP/1.1","status":"%s"}',
+        "level=info msg=done status=%s",
+        'INFO:     192.0.2.1:5120 - "GET /a HTTP/1.1" %s',
+        '2026-12-01 10:00:00 [INFO] 192.0.2.1:5120 "GET /a 1.1" %s 12',
+        "2026-12-01 10:00:00 INFO upstream call ended, status: %s",
+        'I1201 10:00:00.000000 1 httplog.go:132] "HTTP" verb="GET" URI="/a" resp=%s',
+    ],
+)
+def test_a_5xx_never_shares_a_pattern_with_a_2xx(line):
+    assert counts_of(line % status for status in [200, 200, 503]) == [1, 2]
 
 
 def test_where_batches_end_changes_nothing():

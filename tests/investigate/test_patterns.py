@@ -1,11 +1,15 @@
 import random
 import string
+from itertools import pairwise, product
 
 import pytest
 
 from logsluice import group_lines
 
 NAMES = ["alice", "bob", "carol", "dave", "erin", "frank"]
+MANY_NAMES = [name + ending for name in NAMES for ending in ["", "son", "ova", "ix", "ette", "o"]]
+SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡"
+GIVEN_NAMES = "伟芳娜敏静丽强磊军洋勇艳杰娟涛"
 
 
 @pytest.mark.parametrize(
@@ -21,7 +25,20 @@ NAMES = ["alice", "bob", "carol", "dave", "erin", "frank"]
         ["due Fri Jun 17 07:07:00 UTC 2005", "due Mon May 2 01:00:00 PDT 2011"],
         ["mail to a@example.org sent", "mail to Bob.Ray@Example.org sent"],
         ['lock tag="Main Screen" held', 'lock tag="sync" held'],
-        ["login refused for user root", "login refused for user admin"],
+        [f"login refused for user {name}" for name in NAMES[:3]],
+        [f"flushed in queue {name}" for name in NAMES[:3]],
+        [f"paid user={a} region={b} plan={c}" for a, b, c in product(NAMES[:3], repeat=3)],
+        [f"saved new={a} draft={b} own={c}" for a, b, c in product(["true", "false"], repeat=3)],
+        [f'{{"by":"{a}","to":"{b}"}}' for a, b in pairwise(NAMES)],
+        [f"order placed by {a.title()} {b.title()} today" for a, b in pairwise(NAMES)],
+        [f"search for {a} {b} gave 3 hits" for a, b in pairwise(MANY_NAMES)],
+        [f"moved state={name}" for name in MANY_NAMES],
+        ["read a.csv again", "read Report.pdf again", "read notes.json again"],
+        ["dial localhost:80 ended", "dial 10.0.0.1:80 ended", "dial mail.shop.berlin:25 ended"],
+        ["kept 1 row", "kept 2 rows"],
+        ["sent to postal code 10115", "sent to postal code 80331"],
+        ["订单1支付成功", "订单20支付成功。", "订单A-17支付成功"],
+        [f"用户{a}{b}登录成功" for a, b in zip(SURNAMES, GIVEN_NAMES, strict=True)],
         [f"quota of {name} is nearly used" for name in NAMES],
         ["parent of the job is 17 now", "parent of the job is none now"],
         ["Größe 5 überschritten", "Größe 77 überschritten"],
@@ -45,6 +62,23 @@ def test_values_do_not_divide_a_pattern(lines):
         ["cache enabled=true", "cache enabled=false"],
         ["task 1", "task 1 failed"],
         ["caught Http2Exception in reader", "caught OAuth2Exception in reader"],
+        ["user login from 10.0.0.1", "user logout from 10.0.0.1"],
+        [f"event order.{name} id=1" for name in ["created", "cancelled", "refund", "pay"]],
+        ["got com.shop.order.created.v1", "got com.shop.order.cancelled.v1"],
+        ["job_42_finished", "job_42_failed", "sync_42_failed"],
+        [f'checked result="{name}" order=1' for name in NAMES],
+        [f'{{"order":1,"payment_status":"{name}"}}' for name in NAMES],
+        ['opened mode="read" n=1', 'opened mode="write" n=1'],
+        ['checked link="all is well" n=1', 'checked link="timed out" n=1'],
+        ["worker 7 exited with code 0", "worker 7 exited with code 137"],
+        ["charge ended error_code=E4012", "charge ended error_code=E5001"],
+        ["the upstream answered HTTP 200", "the upstream answered HTTP 503"],
+        [f"failed to {verb} the config file" for verb in ["open", "read", "parse", "lock", "sync"]],
+        ["--> GET /a", "<-- GET /a"],
+        ["订单1支付成功", "订单1支付失败", "订单1库存不足已取消"],
+        ["读取/data/a.txt成功", "读取/data/a.txt失败"],
+        ["注文1を受け付けました", "注文1を取り消しました"],
+        ["คำสั่งซื้อ1สำเร็จ", "คำสั่งซื้อ1ล้มเหลว"],
         ['level=info msg="job done"', 'level=info msg="disk full"'],
         [f"{word}" for word in string.ascii_lowercase],
     ],
@@ -52,6 +86,13 @@ def test_values_do_not_divide_a_pattern(lines):
 )
 def test_different_events_stay_apart(lines):
     assert group_lines(lines) == list(range(len(lines)))
+
+
+@pytest.mark.parametrize("wording", ["answer of the till was {} today", "answer till={} n=1"])
+@pytest.mark.parametrize("cause", ["timeout", "card_declined", "AuthFailure"])
+def test_a_cause_does_not_vanish_among_values(wording, cause):
+    lines = [wording.format(word) for word in [*MANY_NAMES, "17", cause]]
+    assert group_lines(lines) == [0] * (len(lines) - 1) + [1]
 
 
 def random_word(rng):
@@ -86,7 +127,7 @@ def test_the_order_of_lines_does_not_change_the_groups():
 
 def test_any_text_gets_a_group():
     rng = random.Random(3)
-    alphabet = "aZ09 ./\\:=\"'@-é€\n\x00\x1b"
+    alphabet = "aZ09 ./\\:=\"'@-é€订ก😀。*<_\n\x00\x1b"
     lines = ["".join(rng.choices(alphabet, k=rng.randrange(40))) for _ in range(5000)]
     groups = group_lines([*lines, "é" * 1_000_000, "word " * 100_000])
     assert list(dict.fromkeys(groups)) == list(range(max(groups) + 1))

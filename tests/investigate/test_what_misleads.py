@@ -26,7 +26,7 @@ def records():
         line = {"msg": "connected", "host": f"db-{n}", "password": f"{SECRET}{n}"}
         yield record(n + 1, json.dumps(line), app="config")
     for n in range(200):
-        yield record(n + 9, f"INFO replica answered with code {7 if n == 150 else 0}", app="config")
+        yield record(n + 9, f"INFO replica answered with lag {7 if n == 150 else 0}", app="config")
     for n in range(700):
         yield record(n + 1, f"INFO job {n} ends in state done", app="vault", run=f"r{n}")
     yield record(800, f"WARN retry with Authorization: Bearer {SECRET}9", app="vault")

@@ -30,10 +30,10 @@ macro_rules! spellings {
 spellings! {
     Trace: b"TRACE" b"TRC" b"TRAC" b"TRCE" b"VERBOSE" b"VRB" b"FINER" b"FINEST" b"SILLY";
     Debug: b"DEBUG" b"DBG" b"DBUG" b"DEBU" b"FINE";
-    Info: b"INFO" b"INF" b"INFORMATION" b"INFORMATIONAL" b"NOTICE";
-    Warn: b"WARN" b"WARNING" b"WRN";
+    Info: b"INFO" b"INF" b"INFORMATION" b"INFORMATIONAL" b"NOTICE" b"NOTI";
+    Warn: b"WARN" b"WARNING" b"WARNI" b"WRN";
     Error: b"ERROR" b"ERR" b"EROR" b"ERRO" b"SEVERE";
-    Fatal: b"FATAL" b"FTL" b"FATA" b"CRITICAL" b"CRIT" b"PANIC" b"DPANIC" b"PANI" b"ALERT"
+    Fatal: b"FATAL" b"FTL" b"FATA" b"CRITICAL" b"CRITI" b"CRIT" b"PANIC" b"DPANIC" b"PANI" b"ALERT"
         b"EMERG" b"EMERGENCY";
 }
 
@@ -90,6 +90,8 @@ pub(crate) enum Scale {
 pub(crate) fn of_number(number: usize, scale: Scale) -> Option<Severity> {
     Some(match (scale, number) {
         (Scale::Pino, 10..70) => ASCENDING[number / 10 - 1],
+        // Monolog's numbers start where Pino's end.
+        (Scale::Pino, 100..=600) if number.is_multiple_of(50) => ASCENDING[(number / 100).min(5)],
         (Scale::OpenTelemetry, 1..=24) => ASCENDING[(number - 1) / 4],
         (Scale::Syslog, 0..=2) => Severity::Fatal,
         (Scale::Syslog, 3..=7) => ASCENDING[[4, 3, 2, 2, 1][number - 3]],
@@ -106,7 +108,21 @@ pub(crate) fn of_status(status: &str) -> Severity {
     }
 }
 
-/// The first whole upper-case level word in the first 120 characters.
+/// The level of a line with no header that can be read: its first level word, in capitals.
+pub(crate) fn stated_in(line: &str) -> Option<&str> {
+    let head = crate::text::first_chars(line, 120);
+    let mut words = head.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'));
+    words.find_map(|word| match word {
+        "TRACE" | "DEBUG" | "INFO" | "WARN" | "WARNING" | "ERROR" | "FATAL" | "SEVERE"
+        | "CRITICAL" => Some(word),
+        // PostgreSQL, behind any prefix.
+        "LOG" if head.contains("LOG:  ") => Some("INFO"),
+        "PANIC" if head.contains("PANIC:  ") => Some(word),
+        _ => None,
+    })
+}
+
+/// The first whole upper-case level word in the first 120 characters, for export templates.
 pub(crate) fn word_in(line: &str) -> Option<&str> {
     let head = crate::text::first_chars(line, 120);
     head.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'))

@@ -23,7 +23,8 @@ impl<'a> Pair<'a> {
 
 #[inline]
 pub(crate) fn is_key_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@' | b'/')
+    static IN_KEY: [bool; 256] = crate::text::alphanumeric_or(b"_.-@/");
+    IN_KEY[usize::from(byte)]
 }
 
 pub(crate) struct Pairs<'a> {

@@ -5,12 +5,15 @@
 //! compares those to find the places where a word is a value too, such as a user's name.
 
 mod merge;
+mod pieces;
 mod tokens;
+mod words;
 
 use foldhash::HashMap;
 
 pub use merge::merge;
-pub use tokens::{Shape, constant_runs};
+pub use pieces::constant_runs;
+pub use tokens::{Shape, tells_an_outcome};
 
 /// The pattern of each message, numbered from zero in order of first appearance.
 pub fn group_lines<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<usize> {

@@ -9,6 +9,7 @@ mod definitions;
 mod formats;
 mod glance;
 mod header;
+mod http;
 mod instance;
 mod java_regex;
 mod json_line;
@@ -37,7 +38,7 @@ pub use pattern::Pattern;
 pub use reader::Reader;
 pub(crate) use reader::unwrap;
 pub use request::push_route;
-pub use text_line::{opens_record, without_prefix};
+pub use text_line::opens_record;
 
 use crate::Labels;
 use parts::Parts;
@@ -109,41 +110,17 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// The names and values of the fields that neither the message nor another value shows.
+    #[inline]
+    pub(crate) fn extra_fields(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let (parts, line) = (self.parts, self.line);
+        let extra = parts.fields.iter().filter(|it| it.usage == FieldUse::Extra);
+        extra.map(move |it| (parts.text(line, it.name), parts.text(line, it.value)))
+    }
+
     pub fn field(&self, name: &str) -> Option<&'a str> {
         let index = self.parts.position(self.line, name)?;
         Some(self.parts.value(self.line, index))
-    }
-
-    /// The HTTP status that the line reports, in a field or in its message.
-    #[inline]
-    pub fn status(&self) -> Option<&'a str> {
-        let mut stored = self
-            .parts
-            .fields
-            .iter()
-            .filter(|field| field.value.len() == 3);
-        let in_field = stored.find_map(|field| {
-            let [name, value] = [field.name, field.value].map(|it| self.parts.text(self.line, it));
-            (request::is_status(value) && names::names_a_status(name)).then_some(value)
-        });
-        in_field.or_else(|| Some(self.request_in_message()?.status))
-    }
-
-    /// The path or URL of the request that the line reports.
-    pub fn path(&self) -> Option<&'a str> {
-        let in_field = self.fields().find(|field| {
-            (field.value.starts_with('/') || field.value.starts_with("http"))
-                && names::names_a_path(field.name)
-        });
-        let path = in_field.map(|field| field.value);
-        path.or_else(|| Some(self.request_in_message()?.path).filter(|path| !path.is_empty()))
-    }
-
-    /// In text, such a request is among the fields already.
-    #[inline]
-    fn request_in_message(&self) -> Option<request::Request<'a>> {
-        let is_structured = matches!(self.syntax, Syntax::Json | Syntax::Logfmt);
-        (is_structured && !self.lacks_message()).then(|| request::Request::find(self.message))?
     }
 
     /// The value of `request_id`, `correlationId`, `X-Request-ID` or a field of a like name.

@@ -27,6 +27,34 @@ pub(crate) fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
     &text[..text.find(|c| !belongs(c)).unwrap_or(text.len())]
 }
 
+/// How many of the first bytes belong together.
+#[inline(always)]
+pub(crate) fn run_length(text: &str, belongs: impl Fn(u8) -> bool) -> usize {
+    let (bytes, mut length) = (text.as_bytes(), 0);
+    while length < bytes.len() && belongs(bytes[length]) {
+        length += 1;
+    }
+    length
+}
+
+#[inline(always)]
+pub(crate) fn after_blanks(text: &str) -> &str {
+    &text[run_length(text, |byte| byte == b' ' || byte == b'\t')..]
+}
+
+/// A table of the ASCII letters and digits and of `marks`, which is quicker to ask than a list.
+pub(crate) const fn alphanumeric_or(marks: &[u8]) -> [bool; 256] {
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < 128 {
+        table[at] |= (at as u8).is_ascii_alphanumeric();
+        if at < marks.len() {
+            table[marks[at] as usize] = true;
+        }
+        at += 1;
+    }
+    table
+}
+
 /// Where `part`, which must be a slice of `whole`, starts in it.
 #[inline]
 pub(crate) fn offset_in(whole: &str, part: &str) -> usize {

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use logsluice_core::level::Severity;
-use logsluice_core::record::{FieldUse, Formats, JsonProfile, Pattern, Reader};
+use logsluice_core::record::{FieldUse, Formats, JsonProfile, Pattern, Reader, push_route};
 use logsluice_core::template::Template;
 use logsluice_core::{Entry, Labels, logql, view, zone};
 use pyo3::prelude::*;
@@ -197,6 +197,17 @@ fn read_line<'py>(
         ("stack", record.stack),
     ];
     let values = values.into_py_dict(py)?;
+    // A line in an access log's layout shows all this in its fields.
+    if let Some(status) = record.status().filter(|_| record.field("route").is_none()) {
+        let mut route = String::new();
+        push_route(record.path().unwrap_or_default(), &mut route);
+        let duration = record.duration().map(|(n, unit)| [n, unit].concat());
+        let (method, duration) = (record.method().unwrap_or("-"), duration.as_deref());
+        if !route.is_empty() {
+            let request = [method, &route, status, duration.unwrap_or("-")].join(" ");
+            values.set_item("request", request)?;
+        }
+    }
     let data = record
         .fields()
         .filter(|field| matches!(field.usage, FieldUse::Extra | FieldUse::InMessage));

@@ -193,10 +193,10 @@ fn place_in(line: &str, part: &str) -> Option<Range<usize>> {
 
 /// `key=value` inside a sentence. `| logfmt` fails on such lines in older versions of Loki.
 fn by_key(key: &str, between: &str) -> String {
-    let value = if between.ends_with('"') {
-        r#"[^"]*"#
-    } else {
-        BARE_VALUE
+    let value = match between.bytes().next_back() {
+        Some(b'"') => r#"[^"]*"#,
+        Some(b'\'') => "[^']*",
+        _ => BARE_VALUE,
     };
     let (label, key) = (label_name(key), regex::escape(&[key, between].concat()));
     regexp(&format!(r"\b{key}(?P<{label}>{value})"))

@@ -58,7 +58,12 @@ impl KnownFormats {
                     push_route(path, spare);
                     spare.as_str()
                 }),
-                _ => record.field(name),
+                "method" => record.method(),
+                _ => record.duration().map(|(number, unit)| {
+                    spare.clear();
+                    spare.extend([number, unit]);
+                    spare.as_str()
+                }),
             };
             if let Some(value) = value.filter(|_| labels.get(name).is_none()) {
                 labels.set(name, value);

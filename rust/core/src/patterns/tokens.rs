@@ -1,57 +1,31 @@
-//! Splits a message into words and values. Punctuation only separates them.
+//! A message's shape: its words, and how likely each one is to be a value after all.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-/// Only this much of a message decides its pattern.
-const MAX_BYTES: usize = 2048;
+use super::pieces::{Look, Pieces};
+use super::words::{self, Key};
+
 const MAX_TOKENS: usize = 96;
+/// A longer field is data, whatever its name.
+const MAX_OUTCOME_BYTES: usize = 40;
 
-const DIGIT: u8 = 1;
-const LOWER: u8 = 2;
-const UPPER: u8 = 4;
-const NOT_HEX: u8 = 8;
-const DOT: u8 = 16;
-const SLASH: u8 = 32;
-const AT: u8 = 64;
-const JOINER: u8 = 128;
-
-/// What each byte can be in a token. Zero separates tokens.
-const CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b'0'..=b'9' => DIGIT,
-            b'a'..=b'f' => LOWER,
-            b'A'..=b'F' => UPPER,
-            b'g'..=b'z' | 0x80.. => LOWER | NOT_HEX,
-            b'G'..=b'Z' => UPPER | NOT_HEX,
-            b'.' => DOT,
-            b'/' | b'\\' => SLASH,
-            b'@' => AT,
-            b'_' | b'-' | b'$' | b'~' | b'+' | b'%' => JOINER,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
-
-/// What a word's look and surroundings say about its being a value.
+/// What a word's look and surroundings say about it, from likely data to surely meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Hint {
-    /// It follows a noun that introduces a name, as in "user alice".
+    /// It is quoted, follows a key, or stands where names do.
     Name,
-    /// It is quoted, or follows `=`.
-    Assigned,
     Plain,
-    /// It has a capital, as states, methods and class names do.
-    Capital,
-    /// It says what happened, as "started" and "error" do.
+    /// It is spelled as states, methods and classes are, or follows a colon.
+    Term,
+    /// It says what happened, as "started" does.
     Outcome,
+    /// It follows a key such as `result`, or "failed to".
+    Telling,
+    /// It says that something went wrong, and is never taken for a value.
+    Alarm,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,16 +33,28 @@ pub(super) struct Token {
     /// The word's hash, or that of [`Token::VALUE`].
     pub(super) id: u64,
     pub(super) hint: Hint,
+    /// Whether the line's syntax shows it to be filled in: it is quoted, or follows a key.
+    pub(super) is_assigned: bool,
+    /// Its place in the shape's text.
+    start: u32,
+    end: u32,
 }
 
 impl Token {
     pub(super) const VALUE: Self = Self {
         id: 0,
         hint: Hint::Plain,
+        is_assigned: false,
+        start: 0,
+        end: 0,
     };
 
     pub(super) fn is_value(self) -> bool {
         self.id == Self::VALUE.id
+    }
+
+    fn place(self) -> Range<usize> {
+        self.start as usize..self.end as usize
     }
 }
 
@@ -79,12 +65,15 @@ pub struct Shape {
     pub(super) tokens: Vec<Token>,
     /// Whether merging found a word in this shape to be a value.
     pub(super) is_merged: bool,
+    /// Kept until [`Shape::weigh`], so that only the first line of a shape pays for the word lists.
+    text: Vec<u8>,
 }
 
 impl Shape {
     /// Becomes the shape of `message`, reusing its memory.
     pub fn read(&mut self, message: &str) {
         self.tokens.clear();
+        self.text.clear();
         self.extend(message);
     }
 
@@ -95,21 +84,75 @@ impl Shape {
 
     /// Goes on as if `message` followed.
     pub fn extend(&mut self, message: &str) {
-        let text = message.as_bytes();
-        let mut previous = 0..0;
-        for (range, is_value) in Pieces::new(text) {
-            if !is_value {
-                self.tokens.push(Token {
-                    id: FixedState::default().hash_one(&text[range.clone()]) | 1,
-                    hint: hint(text, previous, range.clone()),
-                });
-            } else if !self.tokens.last().is_some_and(|last| last.is_value()) {
-                self.tokens.push(Token::VALUE);
-            }
+        let (text, base) = (message.as_bytes(), self.text.len());
+        let (mut read, mut follows_value, mut title_end) = (0, false, None);
+        for (range, look) in Pieces::new(text) {
             if self.tokens.len() >= MAX_TOKENS {
                 break;
             }
-            previous = range;
+            if look == Look::Value {
+                if !self.tokens.last().is_some_and(|last| last.is_value()) {
+                    self.tokens.push(Token::VALUE);
+                }
+                follows_value = true;
+                continue;
+            }
+            let word = &text[range.clone()];
+            let id = FixedState::default().hash_one(stem(word, follows_value)) | 1;
+            let is_title = is_title(word) && !self.tokens.is_empty();
+            let end = (base + range.end) as u32;
+            match self.tokens.last_mut() {
+                // "Mary Ann Lee" varies as one word.
+                Some(last) if is_title && title_end == Some(range.start) && text[read] == b' ' => {
+                    (last.id, last.end) = (mix(last.id, id) | 1, end);
+                }
+                _ => self.tokens.push(Token {
+                    id,
+                    hint: match look {
+                        Look::Assigned => Hint::Name,
+                        Look::Telling => Hint::Telling,
+                        _ => Hint::Plain,
+                    },
+                    is_assigned: look != Look::Word,
+                    start: (base + range.start) as u32,
+                    end,
+                }),
+            }
+            title_end = is_title.then_some(range.end + 1);
+            (read, follows_value) = (range.end, false);
+        }
+        self.text.extend_from_slice(&text[..read]);
+    }
+
+    /// Goes on with the value of a field that [`tells_an_outcome`].
+    pub fn extend_with_outcome(&mut self, value: &str) {
+        if self.tokens.len() < MAX_TOKENS {
+            let start = self.text.len() as u32;
+            self.text.extend_from_slice(value.as_bytes());
+            self.tokens.push(Token {
+                id: FixedState::default().hash_one(value.as_bytes()) | 1,
+                hint: Hint::Telling,
+                is_assigned: true,
+                start,
+                end: self.text.len() as u32,
+            });
+        }
+    }
+
+    /// Completes each word's hint from its spelling and from the words before it.
+    pub(super) fn weigh(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        if text.is_empty() {
+            return;
+        }
+        let mut before: [&[u8]; 2] = [b""; 2];
+        for token in &mut self.tokens {
+            let word = &text[token.place()];
+            if !token.is_value() {
+                let follows_colon = text[..token.place().start].ends_with(b": ");
+                token.hint = weighed(token.hint, word, before, follows_colon);
+            }
+            before = [before[1], word];
         }
     }
 
@@ -132,235 +175,58 @@ impl Shape {
     }
 }
 
+/// Whether a field says what happened, as `result="declined"` does.
+#[inline]
+pub fn tells_an_outcome(name: &str, value: &str) -> bool {
+    let (name, value) = (name.as_bytes(), value.as_bytes());
+    let is_word = || !value.iter().any(u8::is_ascii_digit);
+    words::may_name_an_outcome(name)
+        && (1..=MAX_OUTCOME_BYTES).contains(&value.len())
+        && match Key::of(name) {
+            Key::Outcome => is_word(),
+            Key::Code => is_word() || words::is_error_code(name, value),
+            _ => false,
+        }
+}
+
 pub(super) fn mix(left: u64, right: u64) -> u64 {
     FixedState::default().hash_one((left, right))
 }
 
-/// The stretches of `text` between its values. Values of up to `short` bytes do not divide it.
-pub fn constant_runs(text: &str, short: usize) -> Vec<&str> {
-    let mut runs = Vec::new();
-    let (mut start, mut end) = (0, 0);
-    for (range, is_value) in Pieces::new(text.as_bytes()) {
-        let is_clock =
-            range.start > 0 && range.start == start + 1 && text[start..].starts_with(':');
-        if is_value && (range.len() > short || is_clock) {
-            runs.push(&text[start..range.start]);
-            start = range.end;
-        }
-        end = range.end;
+/// "1 row" and "2 rows" are one wording, and so are rows of marks of any length.
+#[inline]
+fn stem(word: &[u8], follows_value: bool) -> &[u8] {
+    match word {
+        [b'*' | b'<' | b'>' | b'!' | b'=', _, ..] => &word[..2],
+        [stem @ .., b's'] if follows_value && stem.len() > 2 => stem,
+        _ => word,
     }
-    runs.push(
-        &text[start..if text.len() > MAX_BYTES {
-            end
-        } else {
-            text.len()
-        }],
-    );
-    runs
 }
 
-fn is_outcome(word: &[u8]) -> bool {
-    matches!(
-        word,
-        [_, _, _, _, .., b'e', b'd']
-            | [_, _, _, _, .., b'i', b'n', b'g']
-            | b"ok"
-            | b"up"
-            | b"down"
-            | b"true"
-            | b"false"
-            | b"done"
-            | b"error"
-            | b"failure"
-            | b"success"
-            | b"timeout"
-            | b"is"
-            | b"was"
-            | b"has"
-            | b"not"
-    )
+#[inline]
+fn is_title(word: &[u8]) -> bool {
+    let is_small = |byte: &u8| byte.is_ascii_lowercase() || !byte.is_ascii();
+    matches!(word, [b'A'..=b'Z', rest @ ..] if !rest.is_empty() && rest.iter().all(is_small))
 }
 
-fn hint(text: &[u8], previous: Range<usize>, word: Range<usize>) -> Hint {
-    let start = word.start;
-    match (&text[previous.clone()], &text[previous.end..start]) {
-        _ if is_outcome(&text[word]) => Hint::Outcome,
-        (b"user" | b"User" | b"username" | b"account" | b"host" | b"tenant", b" ") => Hint::Name,
-        (_, [.., b'='] | [.., b'=', b' '] | [.., b' ' | b'=', b'\'']) => Hint::Assigned,
-        _ if text[start].is_ascii_uppercase() => Hint::Capital,
-        (_, [.., b' ' | b'=', b'"']) => Hint::Assigned,
+fn weighed(by_place: Hint, word: &[u8], before: [&[u8]; 2], follows_colon: bool) -> Hint {
+    let is_what_failed = match before {
+        [alarm, b"to"] => words::is_alarming(alarm),
+        [_, last] => matches!(last, b"not" | b"cannot" | b"Cannot"),
+    };
+    let dots = word.iter().filter(|byte| **byte == b'.').count();
+    let is_term = word[1..].iter().any(u8::is_ascii_uppercase) && !word.contains(&b' ') || dots > 0;
+    match by_place {
+        _ if words::is_alarming(word) => Hint::Alarm,
+        Hint::Telling if words::is_outcome(word) => Hint::Alarm,
+        Hint::Telling => Hint::Telling,
+        Hint::Name if words::is_flag(word) => Hint::Name,
+        _ if words::is_outcome(word) => Hint::Outcome,
+        Hint::Name => Hint::Name,
+        _ if is_what_failed => Hint::Telling,
+        _ if dots > 2 => Hint::Name,
+        _ if is_term || follows_colon => Hint::Term,
+        _ if words::is_preposition(before[0]) && !before[1].is_empty() => Hint::Name,
         _ => Hint::Plain,
     }
-}
-
-/// Yields each token's place, and whether it is a value. Tokens end next to ASCII bytes.
-struct Pieces<'a> {
-    text: &'a [u8],
-    at: usize,
-    follows_value: bool,
-}
-
-impl<'a> Pieces<'a> {
-    fn new(text: &'a [u8]) -> Self {
-        Self {
-            text,
-            at: 0,
-            follows_value: false,
-        }
-    }
-
-    /// Steps over one token, and returns the classes of its bytes.
-    #[inline]
-    fn scan(&mut self) -> u8 {
-        let mut seen = 0;
-        while let Some(&byte) = self.text.get(self.at) {
-            let class = CLASSES[usize::from(byte)];
-            // A dot that ends a sentence or leads to a value is no part of the word.
-            if class == 0 || class == DOT && !self.is_token_byte(self.at + 1) {
-                break;
-            }
-            seen |= class;
-            self.at += 1;
-        }
-        seen
-    }
-
-    #[inline]
-    fn is_token_byte(&self, at: usize) -> bool {
-        let class = |&byte: &u8| CLASSES[usize::from(byte)];
-        self.text.get(at).map_or(0, class) & !DOT != 0
-    }
-
-    fn skip_rest_of_path(&mut self) {
-        let ends_path = |byte: &u8| *byte <= b' ' || b"\"'(),;<>[]{}|".contains(byte);
-        let rest = &self.text[self.at..];
-        self.at += rest.iter().position(ends_path).unwrap_or(rest.len());
-    }
-
-    /// Steps over the `="…"` after a key, unless it holds the message itself.
-    fn skip_quoted_value(&mut self) -> Option<Range<usize>> {
-        let inside = self.text[self.at..].strip_prefix(b"=\"")?;
-        let keys: [&[u8]; 7] = [
-            b"msg", b"message", b"err", b"error", b"reason", b"event", b"log",
-        ];
-        if keys.iter().any(|key| self.text[..self.at].ends_with(key)) {
-            return None;
-        }
-        let start = self.at + 2;
-        self.at = start + memchr::memchr(b'"', inside)?;
-        Some(start..self.at)
-    }
-
-    fn is_value(&mut self, start: usize, seen: u8) -> bool {
-        let (token, rest) = (&self.text[start..self.at], &self.text[self.at..]);
-        let is_path = seen & SLASH != 0
-            && (matches!(token[0], b'/' | b'\\')
-                || seen & DOT != 0
-                || token.iter().filter(|b| matches!(b, b'/' | b'\\')).count() > 1);
-        if is_path || rest.starts_with(b"://") || token.len() == 1 && rest.starts_with(b":\\") {
-            self.skip_rest_of_path();
-            return true;
-        }
-        if seen & DIGIT != 0 {
-            return !is_name_with_digit(token, seen);
-        }
-        let is_address = seen & DOT != 0 && (seen & UPPER == 0 || seen & AT != 0);
-        let is_hex = seen & (NOT_HEX | JOINER | DOT) == 0
-            && (token.len() >= 8 || token.len() % 2 == 0 && self.is_between_colons(start));
-        is_address || is_hex || self.follows_value && is_unit(token) || self.is_date(token, rest)
-    }
-
-    /// Part of a MAC or IPv6 address.
-    fn is_between_colons(&self, start: usize) -> bool {
-        let next = &self.text[self.at..];
-        self.follows_value && self.text[..start].ends_with(b":")
-            || matches!(next, [b':', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit())
-    }
-
-    fn is_date(&self, token: &[u8], rest: &[u8]) -> bool {
-        match token {
-            b"Mon" | b"Tue" | b"Wed" | b"Thu" | b"Fri" | b"Sat" | b"Sun" => true,
-            b"Jan" | b"Feb" | b"Mar" | b"Apr" | b"Jun" | b"Jul" | b"Aug" | b"Sep" | b"Oct"
-            | b"Nov" | b"Dec" => true,
-            b"May" => self.follows_value || matches!(rest, [b' ', b' ' | b'0'..=b'9', ..]),
-            b"AM" | b"PM" | b"UTC" | b"GMT" => self.follows_value,
-            [b'A'..=b'Z', b'S' | b'D' | b'E', b'T'] | [b'A'..=b'Z', b'E', b'S', b'T'] => {
-                self.follows_value && matches!(rest, [b' ', b'0'..=b'9', ..] | [])
-            }
-            _ => false,
-        }
-    }
-}
-
-impl Iterator for Pieces<'_> {
-    type Item = (Range<usize>, bool);
-
-    #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        let limit = self.text.len().min(MAX_BYTES);
-        if let Some(value) = self.skip_quoted_value() {
-            self.follows_value = true;
-            return Some((value, true));
-        }
-        loop {
-            while self.at < limit && !self.is_token_byte(self.at) {
-                self.at += 1;
-            }
-            if self.at >= limit {
-                return None;
-            }
-            let start = self.at;
-            let seen = self.scan();
-            if seen & (DIGIT | LOWER | UPPER) != 0 {
-                self.follows_value = self.is_value(start, seen);
-                return Some((start..self.at, self.follows_value));
-            }
-        }
-    }
-}
-
-/// An identifier such as `Http2Exception`, as opposed to a numbered thing such as `worker-2`.
-fn is_name_with_digit(token: &[u8], seen: u8) -> bool {
-    if token.len() < 10 || seen & (UPPER | NOT_HEX | SLASH | AT) != UPPER | NOT_HEX {
-        return false;
-    }
-    let mut digits = token.iter().enumerate().filter(|(_, b)| b.is_ascii_digit());
-    match (digits.next(), digits.next()) {
-        (Some((at @ 1.., _)), None) => {
-            matches!(
-                token[at + 1..],
-                [b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', b'a'..=b'z', ..]
-            )
-        }
-        _ => false,
-    }
-}
-
-/// Programs choose the unit by the size of the number, so it is part of the value.
-fn is_unit(token: &[u8]) -> bool {
-    matches!(
-        token,
-        [b'k' | b'K' | b'M' | b'G' | b'T', b'B' | b'b']
-            | [b'K' | b'M' | b'G' | b'T', b'i', b'B']
-            | b"B"
-            | b"byte"
-            | b"bytes"
-            | b"ns"
-            | b"us"
-            | b"\xc2\xb5s"
-            | b"ms"
-            | b"s"
-            | b"sec"
-            | b"secs"
-            | b"second"
-            | b"seconds"
-            | b"min"
-            | b"mins"
-            | b"minute"
-            | b"minutes"
-            | b"hour"
-            | b"hours"
-            | b"day"
-            | b"days"
-    )
 }

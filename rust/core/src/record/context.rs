@@ -137,7 +137,7 @@ pub(super) fn store_pairs<'a>(
         let start = crate::text::offset_in(text, key);
         pass(read, start);
         read = crate::text::offset_in(text, value.raw) + value.raw.len();
-        read += usize::from(text[read..].starts_with('"'));
+        read += usize::from(text[read..].starts_with(['"', '\'']));
         if !value.raw.is_empty() {
             let value = parts.decode(line, value, false);
             parts.push_used(Piece::of(line, key), value, Kind::Text, usage);
@@ -188,6 +188,11 @@ fn pair_around(text: &str, from: usize, mark: usize) -> Option<(&str, Encoded<'_
         value = value.strip_prefix(' ').unwrap_or(value);
     } else if value.starts_with('"') {
         return Some((key, Pairs::new(&text[start..]).next()?.value?));
+    }
+    if let Some(quoted) = value.strip_prefix('\'')
+        && let Some(end) = memchr::memchr2(b'\'', b'\n', quoted.as_bytes())
+    {
+        return Some((key, Encoded::plain(&quoted[..end])));
     }
     let ends = |b: u8| b <= b' ' || matches!(b, b',' | b';' | b'&' | b')' | b'"' | b']' | b'}');
     let value = &value[..value.bytes().position(ends).unwrap_or(value.len())];

@@ -19,6 +19,8 @@ pub struct JsonProfile {
     pub(super) levels: BTreeMap<String, String>,
     /// the level of a line that has none,
     pub(super) default_level: String,
+    /// the units of its durations, by field,
+    pub(super) units: BTreeMap<String, String>,
     /// and fields that are not worth showing.
     pub(super) boilerplate: Vec<String>,
 }

@@ -7,10 +7,13 @@
 use super::parts::{Kind, Parts, Piece};
 use super::{context, names, trace};
 use crate::level::Severity;
+use crate::logfmt::is_key_byte;
+use crate::text::{after_blanks, alphanumeric_or, run_length};
 use crate::time::time_length;
 
 /// On either side of the level.
 const MAX_PARTS: usize = 8;
+static IN_NAME: [bool; 256] = alphanumeric_or(b"._$-/");
 
 /// Stores the header that opens `text`, a slice of `line`, and returns the message. `time` is the
 /// one that stood before `text`, if one did. On failure the caller drops what was stored.
@@ -25,9 +28,11 @@ pub(super) fn read<'a>(
     let after_level = header.rest;
     let message = header.after_level();
     // "ERROR boom" has no header, and "Error: boom" opens a trace.
-    let is_prose = is_plain_word && message.len() == after_blanks(after_level).len()
-        || trace::exception_type(text).is_some();
-    (!time.is_empty() || !is_prose).then_some(message)
+    let is_prose = || {
+        is_plain_word && message.len() == after_blanks(after_level).len()
+            || trace::exception_type(text).is_some()
+    };
+    (!time.is_empty() || !is_prose()).then_some(message)
 }
 
 /// Stores the ids that open a message, and returns what follows them.
@@ -44,12 +49,6 @@ struct Header<'a, 'p> {
     time: &'a str,
     has_thread: bool,
     has_logger: bool,
-}
-
-#[inline]
-fn after_blanks(text: &str) -> &str {
-    let blanks = text.bytes().position(|byte| byte != b' ' && byte != b'\t');
-    &text[blanks.unwrap_or(text.len())..]
 }
 
 #[inline]
@@ -78,13 +77,23 @@ fn name_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     let mut at = 0;
     loop {
+        while bytes
+            .get(at)
+            .is_some_and(|byte| IN_NAME[usize::from(*byte)])
+        {
+            at += 1;
+        }
         at += match bytes[at..] {
-            [
-                b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'.' | b'_' | b'$' | b'-' | b'/',
-                ..,
-            ] => 1,
             [b':' | b'#', b'0'..=b'9', ..] if at > 0 && ends_in_line_number(&bytes[at + 1..]) => 1,
             [b':', b':', b'a'..=b'z' | b'A'..=b'Z', ..] if at > 0 => 2,
+            // Tomcat's `o.a.c.c.C.[.[.[/].[dispatcherServlet]`.
+            [b'[', ..] if at > 0 && bytes[at - 1] == b'.' => {
+                let word = bytes[at..].split(|byte| *byte <= b' ').next();
+                match word.and_then(|word| word.iter().rposition(|byte| *byte == b']')) {
+                    Some(close) => close + 1,
+                    None => return at,
+                }
+            }
             _ => return at,
         };
     }
@@ -108,9 +117,10 @@ fn is_caller(name: &str) -> bool {
 /// A dotted name can also say what happened, as `order.cancelled` and an exception's type do.
 fn is_logger(name: &str) -> bool {
     let is_event = name.ends_with("ed") && !name.contains(char::is_uppercase);
+    let is_path = memchr::memchr(b'/', name.as_bytes()).is_some() && !name.contains(".[");
     let is_thrown = name.ends_with("Exception") || name.ends_with("Error");
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && !(is_event || is_thrown || name.contains('/'))
+        && !(is_event || is_thrown || is_path)
 }
 
 /// Outside capitals, "Alert sent" and "trace exported" must not pass for levels.
@@ -133,7 +143,8 @@ fn is_level(word: &str, rest: &str, may_be_any_case: bool) -> bool {
 }
 
 fn is_qualified(name: &str) -> bool {
-    name.trim_end_matches('.').contains('.') || name.contains("::")
+    let dot = run_length(name, |byte| byte != b'.');
+    name.as_bytes().get(dot + 1).is_some_and(|it| *it != b'.') || name.contains("::")
 }
 
 impl<'a, 'p> Header<'a, 'p> {
@@ -156,7 +167,8 @@ impl<'a, 'p> Header<'a, 'p> {
     /// The trimmed inside of the bracket that comes next, and what follows it.
     #[inline]
     fn bracket(&self) -> Option<(&'a str, &'a str)> {
-        let inside = after_blanks(self.rest).strip_prefix('[')?;
+        let text = after_blanks(self.rest);
+        let inside = matches!(text.as_bytes(), [b'[', ..]).then(|| &text[1..])?;
         let end = context::closing_bracket(inside)?;
         Some((inside[..end].trim_ascii(), &inside[end + 1..]))
     }
@@ -165,11 +177,11 @@ impl<'a, 'p> Header<'a, 'p> {
     fn up_to_level(&mut self) -> Option<bool> {
         // A level may be padded, but a deeper indent belongs to the entry above.
         let is_timed = !self.time.is_empty();
-        let is_padding = |text: &str| text.starts_with(char::is_uppercase);
-        let padded = self.rest.strip_prefix("  ").or(self.rest.strip_prefix(' '));
-        if !is_timed && (self.rest.starts_with('\t') || !padded.is_none_or(is_padding)) {
-            return None;
-        }
+        let is_padded = match self.rest.as_bytes() {
+            [b' ', b'A'..=b'Z', ..] | [b' ', b' ', b'A'..=b'Z', ..] => true,
+            [b' ' | b'\t', ..] if !is_timed => return None,
+            _ => false,
+        };
         let (mut names, mut loose_words) = (0, 0);
         for index in 0..MAX_PARTS {
             if let Some((_, rest)) = mark(self.rest).filter(|_| is_timed || index > 0) {
@@ -197,7 +209,7 @@ impl<'a, 'p> Header<'a, 'p> {
             let may_be_any_case = if is_timed {
                 names == 0
             } else {
-                index == 0 && padded.is_none()
+                index == 0 && !is_padded
             };
             if is_level(word, rest, may_be_any_case) {
                 let is_sentence = matches!(rest.as_bytes(), [b' ', b'a'..=b'z', ..]);
@@ -295,9 +307,12 @@ impl<'a, 'p> Header<'a, 'p> {
     #[inline]
     fn id_pair(&mut self) -> bool {
         let text = after_blanks(self.rest);
-        let length = text.bytes().position(|b| !crate::logfmt::is_key_byte(b));
-        let (key, rest) = text.split_at(length.unwrap_or(0));
-        if !(rest.starts_with(['=', ':']) && names::names_an_id(key)) {
+        let (key, rest) = text.split_at(run_length(text, is_key_byte));
+        matches!(rest.as_bytes(), [b'=' | b':', ..]) && self.named_id(text, key)
+    }
+
+    fn named_id(&mut self, text: &'a str, key: &str) -> bool {
+        if !names::names_an_id(key) {
             return false;
         }
         let first = context::pairs(text).next();
@@ -360,7 +375,8 @@ impl<'a, 'p> Header<'a, 'p> {
             Some(_) => return None,
             None if is_qualified => {
                 // Python's times have a comma. Before nothing but pairs, a name is the event's.
-                let is_python = self.time.contains(',') && !opens_with_pair(rest);
+                let is_python =
+                    self.time.bytes().rev().any(|byte| byte == b',') && !opens_with_pair(rest);
                 let is_class = has_hump && (self.has_thread || name.contains('#'));
                 let has_message = !after_blanks(rest).is_empty();
                 has_message && (is_python || is_class || is_column || rest.starts_with("  "))
@@ -419,6 +435,7 @@ fn ends_part(rest: &str) -> bool {
 }
 
 fn opens_with_pair(text: &str) -> bool {
-    let mut pairs = crate::logfmt::Pairs::new(text);
-    pairs.next().is_some_and(|pair| pair.field().is_some())
+    let text = after_blanks(text);
+    let key = run_length(text, is_key_byte);
+    key > 0 && text.as_bytes().get(key) == Some(&b'=')
 }

@@ -1,10 +1,11 @@
 //! Matches a line against the layouts of all built-in text formats at once.
 //!
-//! The layouts form a tree in which common beginnings are shared, and each branch knows the bytes
-//! that it can start with. So a line costs about one walk, however many formats there are, and the
-//! result never depends on the lines before it.
+//! A layout with its choices is a tree in which common beginnings are shared. A look at the line's
+//! first words leaves few trees to walk, however many formats there are, and the result never
+//! depends on the lines before it.
 
 mod holes;
+mod outline;
 mod syntax;
 
 use std::sync::LazyLock;
@@ -12,21 +13,58 @@ use std::sync::LazyLock;
 use smallvec::SmallVec;
 
 use super::definitions::{TEXT_FORMATS, TextFormat};
-pub(super) use holes::{Hole, Kind};
+use crate::text::after_blanks;
+use crate::time::time_length;
+use holes::Bytes;
+pub(super) use holes::{Hole, Kind, Part};
+use outline::{Opening, Outline, Sieve};
 pub(super) use syntax::Ending;
 use syntax::Step;
 
-static TREE: LazyLock<Node> = LazyLock::new(|| {
-    let mut root = Node::default();
+/// Neighbouring layouts that agree in this many steps share a tree.
+const SHARED_STEPS: usize = 5;
+
+/// By [`Opening`].
+static FORESTS: LazyLock<[(Vec<Node>, Sieve); 3]> = LazyLock::new(|| {
+    let mut forests: [Forest; 3] = Default::default();
     for format in TEXT_FORMATS.iter() {
         for layout in &format.layouts {
             let variants = syntax::parse(layout, format)
                 .unwrap_or_else(|problem| panic!("a layout of {} {problem}", format.id));
-            variants.into_iter().for_each(|steps| root.insert(steps));
+            for steps in &variants {
+                for (opening, forest) in Opening::ALL.into_iter().zip(&mut forests) {
+                    forest.add(opening, steps);
+                }
+            }
         }
     }
-    root
+    forests.map(|forest| (forest.trees, Sieve::new(&forest.outlines)))
 });
+
+/// The layouts that a line with one [`Opening`] may have, in their order.
+#[derive(Default)]
+struct Forest {
+    trees: Vec<Node>,
+    outlines: Vec<Outline>,
+    last_start: Vec<Step>,
+}
+
+impl Forest {
+    fn add(&mut self, opening: Opening, steps: &[Step]) {
+        let Some(after_opening) = opening.strip_from(steps) else {
+            return;
+        };
+        let start = &after_opening[..after_opening.len().min(SHARED_STEPS)];
+        if self.trees.is_empty() || start.is_empty() || start != self.last_start {
+            self.trees.push(Node::default());
+            self.outlines.push(Outline::default());
+            self.last_start = start.to_vec();
+        }
+        let last = self.trees.len() - 1;
+        self.outlines[last].widen(after_opening);
+        steps.iter().fold(&mut self.trees[last], Node::branch);
+    }
+}
 
 /// A layout that fits the start of a line.
 pub(super) struct Match<'m, 'a> {
@@ -42,45 +80,54 @@ pub(super) fn find<'a, T>(
     text: &'a str,
     accept: &mut dyn FnMut(Match<'_, 'a>) -> Option<T>,
 ) -> Option<T> {
+    let start = usize::from(text.starts_with('['));
+    let time = time_length(&text[start..]);
+    let (opening, rest) = match (time, start) {
+        (None, _) => (Opening::Untimed, text),
+        (Some(length), 0) => (Opening::Time, &text[length..]),
+        (Some(length), _) => (Opening::BracketedTime, &text[length + 1..]),
+    };
+    let (trees, sieve): &'static (Vec<Node>, Sieve) = &FORESTS[opening as usize];
+    let mut left = sieve.sift(rest.as_bytes());
     let mut walk = Walk {
         values: SmallVec::new(),
-        time: None,
+        time: Some((text.len() - start, time)),
         accept,
     };
-    walk.through(&TREE, text)
+    while left != 0 {
+        if let Some(found) = walk.through(&trees[left.trailing_zeros() as usize], text) {
+            return Some(found);
+        }
+        walk.values.clear();
+        left &= left - 1;
+    }
+    None
 }
 
 #[derive(Default)]
 struct Node(Vec<Branch>);
 
 struct Branch {
-    /// A bit for each byte that the step can start with. A line feed stands for the text's end too.
-    starts: [u64; 4],
+    /// A line feed stands for the text's end too.
+    starts: Bytes,
     step: Step,
     next: Node,
 }
 
 impl Node {
-    fn insert(&mut self, steps: Vec<Step>) {
-        steps.into_iter().fold(self, Self::branch);
-    }
-
     /// A branch is shared only if no later one could take the same line, which keeps the order.
-    fn branch(&mut self, step: Step) -> &mut Self {
+    fn branch(&mut self, step: &Step) -> &mut Self {
         if let Some(last) = self.0.last()
-            && last.step == step
+            && last.step == *step
         {
             return &mut self.0.last_mut().expect("it was just seen").next;
         }
-        let mut starts = [0; 4];
-        for byte in (0..=u8::MAX).filter(|byte| step.may_start_with(*byte)) {
-            starts[usize::from(byte / 64)] |= 1 << (byte % 64);
-        }
-        let overlaps = |other: &Branch| (0..4).any(|word| starts[word] & other.starts[word] != 0);
+        let starts = step.starts();
+        let overlaps = |other: &Branch| starts & other.starts != 0;
         let rival = self.0.iter().rposition(overlaps);
-        let at = rival.filter(|&at| self.0[at].step == step);
+        let at = rival.filter(|&at| self.0[at].step == *step);
         let at = at.unwrap_or_else(|| {
-            let next = Self::default();
+            let (step, next) = (step.clone(), Self::default());
             self.0.push(Branch { starts, step, next });
             self.0.len() - 1
         });
@@ -102,10 +149,10 @@ impl<'a, T> Walk<'_, 'a, T> {
         {
             (node, text) = (&only.next, self.take(&only.step, text)?);
         }
-        let first = text.bytes().next().unwrap_or(b'\n');
+        let first: Bytes = 1 << text.bytes().next().unwrap_or(b'\n').min(127);
         let before = self.values.len();
         for branch in &node.0 {
-            if branch.starts[usize::from(first / 64)] & 1 << (first % 64) == 0 {
+            if branch.starts & first == 0 {
                 continue;
             }
             let found = match (self.take(&branch.step, text), &branch.step) {
@@ -135,7 +182,7 @@ impl<'a, T> Walk<'_, 'a, T> {
                 .strip_prefix('\n')
                 .or_else(|| text.strip_prefix("\r\n")),
             Step::Byte(byte) => (first == *byte).then(|| &text[1..]),
-            Step::Blanks => matches!(first, b' ' | b'\t').then(|| holes::after_blanks(text)),
+            Step::Blanks => matches!(first, b' ' | b'\t').then(|| after_blanks(text)),
             Step::Hole(hole) => {
                 let length = match (hole.kind.is_time(), self.time) {
                     (false, _) => hole.length(text)?,
@@ -147,7 +194,8 @@ impl<'a, T> Walk<'_, 'a, T> {
                     .then(|| self.values.push((hole, value)))?;
                 Some(rest)
             }
-            Step::End { has_gap: false, .. } => step.may_start_with(first).then_some(text),
+            // The branch has checked the first byte.
+            Step::End { has_gap: false, .. } => Some(text),
             Step::End { .. } if matches!(first, b' ' | b'\t') => Some(&text[1..]),
             Step::End { .. } => matches!(first, b'\r' | b'\n').then_some(text),
         }

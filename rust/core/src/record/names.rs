@@ -2,6 +2,8 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use smallvec::SmallVec;
+
 use crate::Labels;
 
 /// A value of a record that a field can supply.
@@ -39,7 +41,8 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"lvl" => (Level, 3),
         b"@l" => (Level, 4),
         b"severity_text" | b"severityText" | b"SeverityText" | b"levelname" | b"level_name"
-        | b"Level" | b"LogLevel" | b"loglevel" | b"log_level" | b"@level" => (Level, 10),
+        | b"Level" | b"LogLevel" | b"loglevel" | b"log_level" | b"@level" | b"@fields.level"
+        | b"level.name" => (Level, 10),
         b"severity_number" | b"severityNumber" | b"SeverityNumber" => (Level, 11),
 
         b"service.name" => (Service, 0),
@@ -77,7 +80,7 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         b"event" => (Message, 3),
         b"@m" => (Message, 4),
         b"short_message" | b"body" | b"Body" | b"body.stringValue" | b"Message" | b"MESSAGE"
-        | b"RenderedMessage" | b"fields.message" => (Message, 10),
+        | b"Msg" | b"RenderedMessage" | b"fields.message" => (Message, 10),
         b"@mt" | b"MessageTemplate" | b"log" => (Message, 11),
 
         b"traceId" => (TraceId, 0),
@@ -101,6 +104,7 @@ pub(super) fn field_meaning(name: &str) -> Meaning {
         | b"error.stack"
         | b"stack"
         | b"exc_info"
+        | b"thrown.extendedStackTrace"
         | b"traceback"
         | b"exception.stacktrace"
         | b"attributes.exception.stacktrace"
@@ -178,6 +182,39 @@ pub(super) fn names_a_status(name: &str) -> bool {
 
 pub(super) fn names_a_path(name: &str) -> bool {
     ends_like(name, &["path", "uri", "url", "route"])
+}
+
+/// If the field says how long a request took: the unit that its name implies, or an empty one.
+pub(super) fn duration_unit(name: &str) -> Option<&'static str> {
+    const STEMS: [&str; 5] = ["duration", "latency", "elapsed", "took", "time"];
+    const UNITS: [(&str, &str); 9] = [
+        ("", ""),
+        ("human", ""),
+        ("ms", "ms"),
+        ("millis", "ms"),
+        ("milliseconds", "ms"),
+        ("us", "us"),
+        ("ns", "ns"),
+        ("s", "s"),
+        ("seconds", "s"),
+    ];
+    let last = name.rsplit('.').next().unwrap_or(name);
+    let letters = last.bytes().filter(u8::is_ascii_alphanumeric);
+    let plain: SmallVec<[u8; 32]> = letters.map(|byte| byte.to_ascii_lowercase()).collect();
+    match &plain[..] {
+        b"responsetime" | b"responselatency" | b"timetaken" => Some("ms"),
+        b"requesttime" | b"rt" => Some("s"),
+        b"time" => None,
+        plain => {
+            let own = plain.strip_prefix(b"request");
+            let own = own.or(plain.strip_prefix(b"response")).unwrap_or(plain);
+            let suffix = STEMS
+                .iter()
+                .find_map(|it| own.strip_prefix(it.as_bytes()))?;
+            let known = UNITS.iter().find(|(it, _)| it.as_bytes() == suffix);
+            known.map(|(_, unit)| *unit)
+        }
+    }
 }
 
 /// Whether a field of this name commonly says what went wrong.

@@ -126,6 +126,11 @@ impl Reader {
             chosen.fall_back_on(outer, inner.prefix_fields);
             (text, nested_in) = (inner, Some((index, inner.syntax)));
         }
+        // Syslog and journald give all of a proxy's access lines one priority.
+        if text.syntax == Syntax::Access {
+            chosen.fields[Role::Level as usize].take_if(|index| *index < text.prefix_fields);
+            chosen.level = None;
+        }
         if let Some(index) = chosen.fields[Role::Message as usize] {
             text.message = parser.message(index);
         }
@@ -226,13 +231,17 @@ fn implied_level<'a>(record: &Record<'a>) -> &'a str {
             .map(|status| level::of_status(status).name()),
         Syntax::Json => record.path().and_then(|_| by_status()),
         Syntax::Logfmt => {
-            level::word_in(record.body).or_else(|| record.path().and_then(|_| by_status()))
+            level::stated_in(record.body).or_else(|| record.path().and_then(|_| by_status()))
         }
-        _ => level::word_in(record.body).or_else(by_status),
+        _ => level::stated_in(record.body).or_else(by_status),
     };
     let by_trace = || match trace::exception_type(record.message) {
         Some("panic" | "fatal error") => "FATAL",
         _ if !record.stack.is_empty() => "ERROR",
+        _ if record.message.starts_with("http: panic serving ") => "ERROR",
+        _ if record.message.starts_with("thread '") && record.message.contains(" panicked at ") => {
+            "FATAL"
+        }
         _ => "",
     };
     level.unwrap_or_else(by_trace)
@@ -249,6 +258,10 @@ fn level_name<'a>(level: &'a str, field_name: Option<&str>) -> &'a str {
             "W" => "WARN",
             "E" => "ERROR",
             "F" => "FATAL",
+            // Go's slog writes the levels between its own as `WARN+2`.
+            _ if matches!(level.as_bytes(), [_, .., b'+' | b'-', b'0'..=b'9']) => {
+                &level[..level.len() - 2]
+            }
             _ => level,
         };
     };

@@ -63,11 +63,10 @@ fn bare(word: &str) -> &str {
 impl<'a> Request<'a> {
     /// Takes the method and path of `GET /a HTTP/1.1`. Scanners send anything in its place.
     pub fn read_line(&mut self, text: &'a str) {
-        let mut words = text.split(' ');
-        if let (Some(method), Some(path)) = (words.next(), words.next())
-            && method.bytes().all(|byte| byte.is_ascii_uppercase())
-        {
-            (self.method, self.path) = (method, path);
+        let length = text.bytes().take_while(u8::is_ascii_uppercase).count();
+        if let Some(rest) = text[length..].strip_prefix(' ') {
+            let end = memchr::memchr(b' ', rest.as_bytes()).unwrap_or(rest.len());
+            (self.method, self.path) = (&text[..length], &rest[..end]);
         }
     }
 
@@ -110,11 +109,24 @@ impl<'a> Request<'a> {
     }
 
     /// Rails, Spring and Phoenix log the answer on a line of its own: `Completed 200 OK in 5ms`.
-    fn completion(message: &'a str) -> Option<Self> {
-        let rest = (message.strip_prefix("Completed ")).or(message.strip_prefix("Sent "))?;
+    /// OkHttp writes `<-- 200 OK`.
+    #[inline]
+    pub fn completion(message: &'a str) -> Option<Self> {
+        let rest = match message.as_bytes().first()? {
+            b'C' => message.strip_prefix("Completed ")?,
+            b'S' => message.strip_prefix("Sent ")?,
+            b'<' => message.strip_prefix("<-- ")?,
+            _ => return None,
+        };
         let (status, after) = rest.split_once(' ')?;
-        let is_answer = after.starts_with("in ") || after.starts_with(char::is_uppercase);
-        let mut request = Self::default();
+        let is_answer = after.starts_with("in ")
+            || after.starts_with("http")
+            || after.starts_with(char::is_uppercase);
+        let mut words = rest.split_ascii_whitespace().take(MAX_WORDS);
+        let mut request = Self {
+            path: words.find(|it| it.contains("://")).unwrap_or_default(),
+            ..Self::default()
+        };
         request.read_outcome(rest.lines().next()?.split_ascii_whitespace());
         (is_answer && is_status(status)).then_some(request)
     }
@@ -137,6 +149,7 @@ impl<'a> Request<'a> {
                 self.status = word;
             }
             may_be_status = word.starts_with("HTTP")
+                || matches!(word, "1.0" | "1.1")
                 || !word.contains(char::is_alphanumeric)
                 || time_unit(word).is_some()
                 || matches!(
@@ -147,7 +160,11 @@ impl<'a> Request<'a> {
     }
 
     /// `duration_usage` tells whether the message shows the duration, as it does the rest.
+    #[inline]
     pub fn store(&self, line: &str, duration_usage: FieldUse, parts: &mut Parts) {
+        if self.status.is_empty() && self.path.is_empty() && self.duration.is_empty() {
+            return;
+        }
         let shown = [
             ("method", self.method),
             ("path", self.path),
@@ -182,19 +199,33 @@ impl<'a> Request<'a> {
 
 /// Appends the path without its origin and query, and with `:id` for each segment that is one.
 pub fn push_route(path: &str, out: &mut String) {
-    let mut path = path.split(['?', '#', ';']).next().unwrap_or(path);
+    let (mut has_varied_part, mut has_address) = (false, false);
+    let end = path.bytes().position(|byte| {
+        has_varied_part |= byte.is_ascii_digit();
+        has_address |= byte == b'@';
+        matches!(byte, b'?' | b'#' | b';')
+    });
+    let mut path = &path[..end.unwrap_or(path.len())];
     if !path.starts_with('/')
         && let Some((_, after_scheme)) = path.split_once("://")
     {
         path = after_scheme.find('/').map_or("/", |at| &after_scheme[at..]);
     }
-    for (index, segment) in path.split('/').enumerate() {
-        let digits = segment.bytes().filter(u8::is_ascii_digit).count();
-        // `v1`, `oauth2` and `i18n` are names.
-        let is_id = digits > 2 || digits > 0 && digits == segment.len() || segment.contains('@');
-        if index > 0 {
-            out.push('/');
-        }
-        out.push_str(if is_id && index > 0 { ":id" } else { segment });
+    if !(has_varied_part || has_address) {
+        return out.push_str(path);
     }
+    let (mut copied, mut start) = (0, 0);
+    for segment in path.as_bytes().split(|byte| *byte == b'/') {
+        let digits = segment.iter().filter(|it| it.is_ascii_digit()).count();
+        // `v1`, `oauth2` and `i18n` are names.
+        let is_id = digits > 2
+            || digits > 0 && digits == segment.len()
+            || has_address && segment.contains(&b'@');
+        if is_id && start > 0 {
+            out.extend([&path[copied..start], ":id"]);
+            copied = start + segment.len();
+        }
+        start += segment.len() + 1;
+    }
+    out.push_str(&path[copied..]);
 }

@@ -1,12 +1,12 @@
 //! Reads a line by the built-in formats: its prefixes first, then what they hold.
 
-use super::layout::{self, Ending, Kind as HoleKind, Match};
+use super::layout::{self, Ending, Kind as HoleKind, Match, Part};
 use super::parts::{FieldUse, Kind, Parts, Piece};
 use super::request::Request;
 use super::{Syntax, context, header, instance, json_line, trace};
 use crate::level::{self, Scale};
-use crate::logfmt::Pairs;
-use crate::text::offset_in;
+use crate::logfmt::{Pairs, is_key_byte};
+use crate::text::{offset_in, run_length};
 
 /// As in `[pod/a/b] 2026-03-04T10:00:00Z <14>Mar  4 10:00:00 host app: text`.
 const MAX_PREFIXES: usize = 4;
@@ -84,8 +84,14 @@ impl<'a> TextLine<'a, '_> {
     }
 
     /// Reads text that is all JSON or all logfmt.
-    #[inline]
+    #[inline(always)]
     fn structured(&mut self, text: &'a str, needs_message: bool) -> Option<Text> {
+        let key = run_length(text, is_key_byte);
+        let may_be = key == 0 || text.as_bytes().get(key) == Some(&b'=');
+        may_be.then(|| self.json_or_logfmt(text, needs_message))?
+    }
+
+    fn json_or_logfmt(&mut self, text: &'a str, needs_message: bool) -> Option<Text> {
         let first = self.parts.fields.len();
         let trimmed = text.trim_ascii_start();
         let (syntax, text, fits) = match trimmed.starts_with('{') && (first > 0 || text == trimmed)
@@ -172,11 +178,11 @@ impl<'a> TextLine<'a, '_> {
         let (line, parts) = (self.line, &mut *self.parts);
         let mut stored = Stored::default();
         for &(hole, value) in found.values {
-            match (hole.kind, hole.name) {
-                (_, "_") => {}
-                (HoleKind::Time, name) => {
+            match (hole.kind, hole.part) {
+                (_, Part::Unkept) => {}
+                (HoleKind::Time, _) => {
                     stored.time = value;
-                    parts.push_slice(line, name, value);
+                    parts.push_slice(line, hole.name, value);
                 }
                 (HoleKind::OwnLevel(levels), _) => parts.push_fixed("level", &levels[value]),
                 (HoleKind::Priority, _) => {
@@ -192,19 +198,21 @@ impl<'a> TextLine<'a, '_> {
                     stored.message = Some(value.strip_suffix(" HTTP/1.1").unwrap_or(value));
                 }
                 (HoleKind::Duration(_), _) if value.starts_with('-') => {}
-                (HoleKind::Duration(unit), "duration") => {
+                (HoleKind::Duration(unit), Part::Duration) => {
                     (stored.request.duration, stored.request.unit) = (value, unit);
                 }
-                (_, "method") => stored.request.method = value,
-                (_, "path") => stored.request.path = value,
-                (_, "status") => stored.request.status = value,
-                (kind, name) => {
-                    let unquoted = value.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-                    let value = unquoted.filter(|_| kind == HoleKind::Cell).unwrap_or(value);
-                    match (name, value.trim_ascii()) {
-                        ("message", value) => stored.message = Some(value),
+                (_, Part::Method) => stored.request.method = value,
+                (_, Part::Path) => stored.request.path = value,
+                (_, Part::Status) => stored.request.status = value,
+                (kind, part) => {
+                    let value = match (kind, value.as_bytes()) {
+                        (HoleKind::Cell, [b'"', .., b'"']) => &value[1..value.len() - 1],
+                        _ => value,
+                    };
+                    match (part, value.trim_ascii()) {
+                        (Part::Message, value) => stored.message = Some(value),
                         (_, "-") => {}
-                        (_, value) => parts.push_slice(line, name, value),
+                        (_, value) => parts.push_slice(line, hole.name, value),
                     }
                 }
             }
@@ -214,7 +222,10 @@ impl<'a> TextLine<'a, '_> {
 
     fn access(&mut self, mut text: Text, found: &Match<'_, 'a>, mut stored: Stored<'a>) -> Text {
         let (line, request) = (self.line, &mut stored.request);
-        let (rest, below) = found.rest.split_once('\n').unwrap_or((found.rest, ""));
+        let (rest, below) = match found.rest {
+            "" => ("", ""),
+            all => all.split_once('\n').unwrap_or((all, "")),
+        };
         let mut duration_usage = FieldUse::Extra;
         if found.ending == Ending::Rest && !rest.is_empty() {
             let other = context::store_pairs(line, rest, FieldUse::Extra, self.parts);
@@ -227,7 +238,8 @@ impl<'a> TextLine<'a, '_> {
             }
         }
         request.store(line, duration_usage, self.parts);
-        let stack = trace::split(found.rest).map(|(_, stack)| stack);
+        let stack = (!below.is_empty()).then(|| trace::split(found.rest));
+        let stack = stack.flatten().map(|(_, stack)| stack);
         text.stack = stack.map_or(text.stack, |stack| Piece::of(line, stack));
         text.message = self.parts.build(|message| {
             match stored.message {
@@ -245,6 +257,15 @@ impl<'a> TextLine<'a, '_> {
 
     /// Parts a message from its trace, and stores the values that it holds. Tells if a request is one.
     fn prose(&mut self, mut text: Text, whole: &'a str) -> (Text, bool) {
+        // Most messages are one sentence, with no trace, request or pair to look for.
+        let bytes = whole.as_bytes();
+        if memchr::memchr3(b'=', b':', b'/', bytes).is_none()
+            && memchr::memchr(b'\n', bytes).is_none()
+            && Request::completion(whole).is_none()
+        {
+            text.message = Piece::of(self.line, whole);
+            return (text, false);
+        }
         let (message, stack) = trace::split(whole).unwrap_or((whole, &whole[..0]));
         text.message = Piece::of(self.line, message);
         text.stack = Piece::of(self.line, stack);
@@ -285,12 +306,6 @@ struct Stored<'a> {
     time: &'a str,
     message: Option<&'a str>,
     request: Request<'a>,
-}
-
-/// The line without the prefix of kubectl, docker compose, syslog and the like.
-pub fn without_prefix(line: &str) -> &str {
-    let parts = &mut Parts::default();
-    &line[TextLine { line, parts }.read().body..]
 }
 
 /// Whether a line with no time starts an entry of its own: it is structured, an access line, or

@@ -11,7 +11,7 @@ use std::thread;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::event::{Head, cause_field};
+use super::event::{Head, cause_field, outcome_fields};
 use crate::patterns::Shape;
 use crate::record::trace::{Failure, Follower};
 use crate::record::{Formats, Labelled, Reader, Record, Severity, Syntax, stream_key};
@@ -22,7 +22,7 @@ use crate::{Batch, Entry, Labels};
 const MAX_THREADS: usize = 6;
 /// Fewer entries do not repay a thread.
 const MIN_SHARE: usize = if cfg!(any(test, fuzzing)) { 4 } else { 1000 };
-const TEXTS: usize = 10;
+const TEXTS: usize = 12;
 
 /// What an entry says. Its texts lie end to end in a buffer, so that one copy moves them all.
 #[derive(Clone, Copy, Default)]
@@ -58,6 +58,7 @@ impl Digest {
             status: self.text(texts, 3),
             message: self.text(texts, 4),
             cause: self.text(texts, 5),
+            outcomes: [self.text(texts, 10), self.text(texts, 11)],
         }
     }
 
@@ -224,6 +225,8 @@ impl Share {
             } else {
                 ""
             },
+            head.outcomes[0],
+            head.outcomes[1],
         ];
         let start = self.texts.len();
         let ends = texts.map(|text| {
@@ -259,6 +262,7 @@ fn head_of<'a>(record: &Record<'a>, origin: &Origin<'a>, status: Option<&'a str>
         (status, Syntax::Access) => status,
         (status, _) => start_of(status, 1),
     };
+    let cause = cause_field(record).unwrap_or_default();
     Head {
         message_hash: FixedState::default().hash_one(record.message),
         level: level.unwrap_or(start_of(record.level, 64)),
@@ -266,7 +270,8 @@ fn head_of<'a>(record: &Record<'a>, origin: &Origin<'a>, status: Option<&'a str>
         service_label: label.map_or("", |label| label.0),
         status: status.unwrap_or_else(own_status),
         message: record.message,
-        cause: cause_field(record).unwrap_or_default(),
+        cause,
+        outcomes: outcome_fields(record, cause),
         ..Head::default()
     }
 }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::fast::FixedState;
 
 use super::Weight;
-use crate::patterns::Shape;
+use crate::patterns::{Shape, tells_an_outcome};
 use crate::record::trace::{Failure, exception_type};
 use crate::record::{Record, Severity, names_a_cause};
 
@@ -24,6 +24,8 @@ pub(super) struct Head<'a> {
     pub message: &'a str,
     /// See [`cause_field`].
     pub cause: &'a str,
+    /// See [`outcome_fields`].
+    pub outcomes: [&'a str; 2],
     /// What the journal calls the event.
     pub tag: u64,
 }
@@ -48,6 +50,9 @@ impl Head<'_> {
                 shape.read(self.message);
                 if !self.cause.is_empty() {
                     shape.extend(self.cause);
+                }
+                for outcome in self.outcomes.iter().filter(|it| !it.is_empty()) {
+                    shape.extend_with_outcome(outcome);
                 }
             }
         }
@@ -84,4 +89,18 @@ pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
     let mut fields = record.fields();
     let field = fields.find(|field| names_a_cause(field.name))?;
     Some(field.value)
+}
+
+/// The last two fields that say what happened, such as `action` and `result`, besides the cause.
+#[inline]
+pub(super) fn outcome_fields<'a>(record: &Record<'a>, cause: &str) -> [&'a str; 2] {
+    let mut found = ["", ""];
+    if !record.lacks_message() {
+        for (name, value) in record.extra_fields() {
+            if tells_an_outcome(name, value) && value != cause {
+                found = [found[1], value];
+            }
+        }
+    }
+    found
 }

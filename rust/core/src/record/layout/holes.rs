@@ -2,13 +2,33 @@
 
 use std::collections::BTreeMap;
 
+use super::outline::word_length;
 use crate::level::Severity;
 use crate::logfmt::closing;
 use crate::record::definitions::TextFormat;
 use crate::record::{context, instance, request};
+use crate::text::{alphanumeric_or, run_length};
 use crate::time::time_length;
 
-/// `rust/core/formats/README.md` says what each one matches.
+/// A bit for each ASCII byte. The last one stands for all other bytes too.
+pub(super) type Bytes = u128;
+
+pub(super) const ANY: Bytes = Bytes::MAX;
+const DIGITS: Bytes = byte_set(b"0123456789");
+const CAPITALS: Bytes = ((1 << 26) - 1) << b'A';
+const SMALL_LETTERS: Bytes = ((1 << 26) - 1) << b'a';
+const LETTERS: Bytes = CAPITALS | SMALL_LETTERS;
+static IN_NAME: [bool; 256] = alphanumeric_or(b"._-");
+
+pub(super) const fn byte_set(bytes: &[u8]) -> Bytes {
+    match bytes {
+        [] => 0,
+        [byte @ 0..=127, rest @ ..] => 1 << *byte | byte_set(rest),
+        [_, rest @ ..] => 1 << 127 | byte_set(rest),
+    }
+}
+
+/// `docs/formats.md` says what each one matches.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::record) enum Kind {
     Word,
@@ -81,21 +101,79 @@ impl Kind {
     pub(super) fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Context | Self::Ids | Self::Request)
     }
+
+    /// The bytes that a value can start with, and those that it can end with.
+    fn edges(self) -> (Bytes, Bytes) {
+        let add = |(starts, ends): (Bytes, Bytes), word: &str| {
+            let word = word.as_bytes();
+            let last = byte_set(&word[word.len() - 1..]);
+            (starts | byte_set(&word[..1]), ends | last)
+        };
+        let (dash, in_name) = (byte_set(b"-"), LETTERS | DIGITS | byte_set(b"._-"));
+        match self {
+            Self::OneOf(words) => words.split(',').fold((0, 0), add),
+            Self::OwnLevel(levels) => levels.keys().map(String::as_str).fold((0, 0), add),
+            Self::Number | Self::Priority | Self::UtcTime => (DIGITS, DIGITS),
+            Self::Status => (DIGITS | dash, DIGITS | dash),
+            Self::Duration(_) => (DIGITS | dash, DIGITS | byte_set(b"-.cs")),
+            Self::SyslogTime => (CAPITALS, ANY),
+            Self::Method => (CAPITALS, CAPITALS),
+            Self::Level => (LETTERS, LETTERS),
+            Self::Application => (LETTERS, in_name),
+            Self::Time => (LETTERS | DIGITS, ANY),
+            Self::Host => (LETTERS | DIGITS, in_name),
+            Self::Stream => (LETTERS | DIGITS, DIGITS | byte_set(b"abcdef")),
+            Self::Name | Self::Pod => (SMALL_LETTERS, in_name),
+            Self::Labels => (byte_set(b"{"), ANY),
+            Self::Word => (ANY << b'!', ANY),
+            Self::Cell | Self::Text | Self::Context | Self::Ids | Self::Request => (ANY, ANY),
+        }
+    }
+}
+
+/// What a hole's name makes of its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::record) enum Part {
+    Field,
+    Unkept,
+    Message,
+    Method,
+    Path,
+    Status,
+    Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::record) struct Hole {
-    /// `_` for a value that is not kept.
     pub name: &'static str,
     pub kind: Kind,
+    pub part: Part,
+    pub starts: Bytes,
+    pub ends: Bytes,
     /// The byte that the layout has next, at which a word or a text ends.
     until: u8,
 }
 
 impl Hole {
     pub(super) fn new(name: &'static str, kind: Kind) -> Self {
-        let until = b'\n';
-        Self { name, kind, until }
+        let part = match name {
+            "_" => Part::Unkept,
+            "message" => Part::Message,
+            "method" => Part::Method,
+            "path" => Part::Path,
+            "status" => Part::Status,
+            "duration" => Part::Duration,
+            _ => Part::Field,
+        };
+        let (starts, ends) = kind.edges();
+        Self {
+            name,
+            kind,
+            part,
+            starts,
+            ends,
+            until: b'\n',
+        }
     }
 
     /// Kinds that find their own end stay equal, so that layouts can share them.
@@ -106,36 +184,22 @@ impl Hole {
         }
     }
 
-    pub(super) fn may_start_with(&self, byte: u8) -> bool {
-        let starts = |word: &str| word.as_bytes().first() == Some(&byte);
+    pub(super) fn may_hold_blanks(&self) -> bool {
         match self.kind {
-            Kind::Cell => true,
-            kind if kind.is_text() => true,
-            Kind::OneOf(words) => words.split(',').any(starts),
-            Kind::OwnLevel(levels) => levels.keys().any(|word| starts(word)),
-            Kind::Number | Kind::Priority | Kind::UtcTime => byte.is_ascii_digit(),
-            Kind::Status | Kind::Duration(_) => byte.is_ascii_digit() || byte == b'-',
-            Kind::SyslogTime | Kind::Method => byte.is_ascii_uppercase(),
-            Kind::Level | Kind::Application => byte.is_ascii_alphabetic(),
-            Kind::Time | Kind::Host | Kind::Stream => byte.is_ascii_alphanumeric(),
-            Kind::Name | Kind::Pod => byte.is_ascii_lowercase(),
-            Kind::Labels => byte == b'{',
-            _ => byte > b' ' && byte != self.until,
+            Kind::OwnLevel(levels) => levels.keys().any(|word| word.contains(' ')),
+            kind => kind.is_text() || kind.is_time() || matches!(kind, Kind::Cell | Kind::Labels),
         }
     }
 
     /// How much of `text` the value takes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn length(&self, text: &str) -> Option<usize> {
         match self.kind {
             Kind::Time | Kind::SyslogTime | Kind::UtcTime => time_length(text),
             Kind::Number | Kind::Priority => run(text, |byte| byte.is_ascii_digit()),
             Kind::Status => run(text, |byte| byte.is_ascii_digit() || byte == b'-'),
             Kind::Level => run(text, |byte| byte.is_ascii_alphabetic()),
-            Kind::OwnLevel(levels) => {
-                let fitting = levels.keys().filter(|word| text.starts_with(*word));
-                fitting.map(String::len).max()
-            }
+            Kind::OwnLevel(levels) => own_level_length(levels, text),
             Kind::Text | Kind::Context | Kind::Ids | Kind::Request => match self.until {
                 b']' => context::closing_bracket(text),
                 b'"' => closing(b'"', text).filter(|&end| !text[..end].contains('\n')),
@@ -143,15 +207,23 @@ impl Hole {
             },
             Kind::Cell => cell_length(text),
             Kind::Labels => labels_length(text),
+            _ if self.until == b'\n' => Some(word_length(text.as_bytes())).filter(|it| *it > 0),
             _ => run(text, |byte| byte > b' ' && byte != self.until),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn admits(&self, value: &str) -> bool {
+        matches!(
+            self.kind,
+            Kind::Word | Kind::Text | Kind::Number | Kind::Time
+        ) || self.fits(value)
+    }
+
+    fn fits(&self, value: &str) -> bool {
         let is_level = || Severity::spelled(value.as_bytes()).is_some();
         let is_name = |is_first: fn(&u8) -> bool| {
-            let is_part = |b: u8| b.is_ascii_alphanumeric() || matches!(b, b'.' | b'_' | b'-');
+            let is_part = |byte: u8| IN_NAME[usize::from(byte)];
             is_first(&value.as_bytes()[0]) && value.bytes().all(is_part) && !is_level()
         };
         match self.kind {
@@ -186,13 +258,13 @@ impl Hole {
 /// The length of the run that opens `text`, unless there is none.
 #[inline]
 fn run(text: &str, belongs: impl Fn(u8) -> bool) -> Option<usize> {
-    let length = text.bytes().position(|byte| !belongs(byte));
-    Some(length.unwrap_or(text.len())).filter(|length| *length > 0)
+    Some(run_length(text, belongs)).filter(|length| *length > 0)
 }
 
-#[inline]
-pub(super) fn after_blanks(text: &str) -> &str {
-    &text[run(text, |byte| byte == b' ' || byte == b'\t').unwrap_or(0)..]
+fn own_level_length(levels: &BTreeMap<String, String>, text: &str) -> Option<usize> {
+    let first = text.as_bytes().first();
+    let fits = |word: &&String| word.as_bytes().first() == first && text.starts_with(*word);
+    levels.keys().rfind(fits).map(String::len)
 }
 
 fn cell_length(text: &str) -> Option<usize> {

@@ -1,6 +1,6 @@
-//! The language of layouts. `rust/core/formats/README.md` describes it.
+//! The language of layouts. `docs/formats.md` describes it.
 
-use super::holes::{Hole, Kind};
+use super::holes::{ANY, Bytes, Hole, Kind, byte_set};
 use crate::record::definitions::TextFormat;
 
 /// What follows the last step of a layout.
@@ -48,14 +48,25 @@ impl PartialEq for Step {
 }
 
 impl Step {
-    pub fn may_start_with(&self, byte: u8) -> bool {
+    /// The bytes that the step can start with.
+    pub fn starts(&self) -> Bytes {
         match self {
-            Self::Byte(b'\n') => matches!(byte, b'\r' | b'\n'),
-            Self::Byte(own) => byte == *own,
-            Self::Blanks => matches!(byte, b' ' | b'\t'),
-            Self::Hole(hole) => hole.may_start_with(byte),
-            Self::End { has_gap: true, .. } => matches!(byte, b' ' | b'\t' | b'\r' | b'\n'),
-            Self::End { ending, .. } => *ending != Ending::Nothing || matches!(byte, b'\r' | b'\n'),
+            Self::Byte(b'\n') => byte_set(b"\r\n"),
+            Self::Byte(own) => byte_set(&[*own]),
+            Self::Blanks => byte_set(b" \t"),
+            Self::Hole(hole) => hole.starts,
+            Self::End { has_gap: true, .. } => byte_set(b" \t\r\n"),
+            Self::End { ending, .. } if *ending == Ending::Nothing => byte_set(b"\r\n"),
+            Self::End { .. } => ANY,
+        }
+    }
+
+    /// The bytes that it can end with.
+    pub fn ends(&self) -> Bytes {
+        match self {
+            Self::Byte(own) => byte_set(&[*own]),
+            Self::Hole(hole) => hole.ends,
+            _ => ANY,
         }
     }
 }
