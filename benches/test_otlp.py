@@ -16,12 +16,13 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.debug import otlp
-from tests.debug.session import notices, server_process, serving
+from tests.debug.session import items, notices, server_process, serving
 
 BATCH = 512  # What OpenTelemetry's exporters send at most, by default.
 DISTINCT_BATCHES = 8
 BATCHES = 500
 WARM_UP_BATCHES = 100
+REQUESTS = 3200
 MIB = 1024 * 1024
 
 
@@ -126,4 +127,50 @@ def test_receiver(benchmark, tmp_path, signal, saves_history, media_type):
         f" longest {max(calls) * 1000:.0f} ms"
     )
     assert rate >= 20_000
+    assert peak - warm < 16
+
+
+def web_request(number):
+    """16 spans: an N+1 query, of which an ORM and its driver each report every statement."""
+    trace, at = otlp.Trace(), 10 * number
+    spans = [trace.request(1, 0, at, at + 25, "/orders"), trace.span(2, 1, at + 22, at + 24)]
+    for n in range(7):
+        start, text = at + 3 * n, "select id, sku from items where order_id = ?"
+        spans.append(trace.sql(10 + n, 1, start + 1, start + 2, text, scope="driver"))
+        spans.append(trace.sql(30 + n, 1, start, start + 3, text, scope="orm"))
+    return spans
+
+
+async def read_after_flood(home, bodies):
+    measured = Flood()
+    async with serving(home, otlp={}) as debug:
+        server = server_process(home)
+        cpu_before = sum(server.cpu_times()[:2])
+        for body in bodies:
+            assert otlp.post(debug.port, "/v1/traces", body, otlp.PROTOBUF)[0] == 200
+            measured.resident_bytes.append(server.memory_info().rss)
+        measured.cpu_seconds = sum(server.cpu_times()[:2]) - cpu_before
+        for _ in range(5):
+            asked = time.perf_counter()
+            reply = await debug.requests(sortBy="SQL_COUNT")
+            measured.call_seconds.append(time.perf_counter() - asked)
+    assert set(items(reply, "sqlCount")) == {7}, "each execution counts once"
+    return measured, reply["data"]["total"]
+
+
+def test_requests(benchmark, tmp_path):
+    spans = [span for number in range(REQUESTS) for span in web_request(number)]
+    bodies = [
+        otlp.encode(otlp.spans("shop", spans[start : start + BATCH]), otlp.PROTOBUF)
+        for start in range(0, len(spans), BATCH)
+    ]
+    measured, held = benchmark.pedantic(lambda: asyncio.run(read_after_flood(tmp_path, bodies)))
+    cpu_rate = len(spans) / measured.cpu_seconds
+    peer = peer_rate(ExportTraceServiceRequest, bodies[:DISTINCT_BATCHES], otlp.PROTOBUF)
+    warm, peak = (max(measured.resident_bytes[:end]) / MIB for end in (len(bodies) // 2, None))
+    print(
+        f"\n{cpu_rate:,.0f} spans per CPU second: {cpu_rate / peer:.1f} times protobuf's"
+        f" json_format; memory {warm:.0f} MiB when warm, {peak:.0f} MiB at most;"
+        f" read_requests over {held:,} requests takes {median(measured.call_seconds) * 1000:.0f} ms"
+    )
     assert peak - warm < 16
