@@ -279,6 +279,31 @@ async def test_a_long_trace_is_folded_masked_and_shown_once(app):
     assert len(shown["stackTrace"]) < 2000
 
 
+async def test_wrappings_of_one_exception_are_one_failure(app):
+    calls = "".join(f"\tat org.hibernate.Session.step{n}(Session.java:1)\n" for n in range(9))
+    calls += "\tat shop.$Proxy143.save(Unknown Source)\n\tat shop.App.signUp(App.java:9)\n"
+    root = f"java.sql.SQLException: duplicate\n{calls}"
+    rollback = f"db.RollbackException: not committed\n{calls}Caused by: {root}"
+    outer = f"db.IntegrityException: refused\nfor good reasons\n{calls}Caused by: {root}"
+    trace = Trace()
+    app.send_logs(
+        trace.log(1, 1, "ignored", exception("Timeout", "cache", "a.Timeout: cache\n" + calls)),
+        trace.log(1, 3, "failed", exception("java.sql.SQLException", "duplicate", root)),
+    )
+    failure = thrown("db.IntegrityException", "refused\nfor good reasons", outer)
+    app.send_spans(
+        trace.span(2, 1, 1, 2, "save", **thrown("db.RollbackException", "not committed", rollback)),
+        trace.request(1, 0, 0, 3, "/a", 500, **failure),
+    )
+    data = await timeline(app, trace)
+    shown, other = data["exceptions"]
+    assert (shown["name"], shown["rootCause"]) == ("save", "java.sql.SQLException: duplicate")
+    assert shown["exception"] == "db.IntegrityException: refused\nfor good reasons"
+    assert "shop.App.signUp" in shown["stackTrace"]
+    assert other["exception"] == "Timeout: cache"
+    assert data["timeline"][0]["error"] == "db.IntegrityException: refused …"
+
+
 async def test_a_request_that_never_ended_can_be_found(app):
     trace = Trace()
     app.send_logs(trace.log(1, 0, "Taking the lock"))

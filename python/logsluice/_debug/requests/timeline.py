@@ -1,7 +1,7 @@
 """One request across services: what happened in order, what failed, and where the time went."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from logsluice._core import fold_stack
@@ -10,6 +10,8 @@ from logsluice._debug.masking import Secrets
 from logsluice._debug.otlp.records import LogRecord, SpanRecord, SqlRecord, Thrown, millis
 from logsluice._debug.requests.request import Request, shape, without_blanks
 from logsluice._debug.requests.tree import Node, by_start, link, walk
+
+_Failure = tuple[Node, Thrown]
 
 # Two of a kind stay apart, because what lies between them is often the point.
 _LEAST_TO_FOLD = 3
@@ -157,15 +159,22 @@ def _details(record: LogRecord | SqlRecord | SpanRecord) -> Json:
     details: dict[str, Any]
     if isinstance(record, LogRecord):
         full = record.as_json()
+        full["throwable"] = _first_line(full["throwable"])
         names = ("level", "logger", "message", "throwable", "caller", "attributes")
         details = {name: full.get(name) for name in names}
     elif isinstance(record, SqlRecord):
         details = {"sql": record.sql, "error": record.error}
     else:
         details = {"name": record.name, "url": record.url, "status": record.status}
-        details["error"] = record.thrown.summary if record.thrown else record.error
+        details["error"] = _first_line(record.thrown.summary) if record.thrown else record.error
         details |= {"failed": record.error is not None or None, "attributes": record.attributes}
     return without_blanks(details)
+
+
+def _first_line(exception: str) -> str:
+    """Every span that an exception passes repeats it, and `exceptions` has it in full."""
+    first, _, rest = exception.partition("\n")
+    return f"{first} …" if rest.strip() else first
 
 
 def _time_spent(nodes: list[Node], total: int) -> list[Json]:
@@ -198,29 +207,40 @@ def _own_nanos(node: Node) -> int:
     return own
 
 
-def _failures(nodes: list[Node]) -> list[tuple[Node, Thrown]]:
-    """Each exception once. Those that ended a span come first, and the earliest first of them."""
-    found: dict[Hashable, tuple[Node, Thrown]] = {}
-    for node in sorted(nodes, key=lambda n: (isinstance(n.record, LogRecord), n.end)):
-        if not isinstance(node.record, SqlRecord) and (thrown := node.record.thrown):
-            key = node.service.key.name, thrown.bare_type, thrown.message[:200]
-            first, fullest = found.setdefault(key, (node, thrown))
-            # Python's trace ends where it was caught, so an inner span's lacks the callers.
-            if len(thrown.stack) > len(fullest.stack):
-                found[key] = first, fullest._replace(stack=thrown.stack)
+def _failures(nodes: list[Node]) -> list[_Failure]:
+    """Each failure once. Those that ended a span come first, and the earliest first of them."""
+    failures = [
+        (node, thrown)
+        for node in sorted(nodes, key=lambda n: (isinstance(n.record, LogRecord), n.end))
+        if not isinstance(node.record, SqlRecord) and (thrown := node.record.thrown)
+    ]
+    failures = _distinct(failures, lambda thrown: (thrown.bare_type, thrown.message[:200]))
+    # Each layer of a framework may wrap the exception in one of its own.
+    return _distinct(failures, lambda thrown: fold_stack(thrown.stack)[1] or thrown)
+
+
+def _distinct(failures: list[_Failure], identity: Callable[[Thrown], Hashable]) -> list[_Failure]:
+    """Keeps the first place and the longest trace, since Python's ends where it was caught."""
+    found: dict[Hashable, _Failure] = {}
+    for node, thrown in failures:
+        key = node.service.key.name, identity(thrown)
+        place, fullest = found.setdefault(key, (node, thrown))
+        if len(thrown.stack) > len(fullest.stack):
+            found[key] = place, thrown
     return list(found.values())
 
 
 def _exception(node: Node, thrown: Thrown, secrets: Secrets) -> Json:
     # Masking comes first: folding shortens lines, and half a secret is no longer recognised.
     stack, root_cause = fold_stack(secrets.mask(thrown.stack)[0])
+    heading = secrets.mask(thrown.summary)[0].partition("\n")[0]
     service, kind, name = _activity(node)
     fields = {
         "service": service,
         "type": kind,
         "name": name,
         "exception": thrown.summary,
-        "rootCause": "" if root_cause.endswith(secrets.mask(thrown.summary)[0]) else root_cause,
+        "rootCause": "" if heading and root_cause.endswith(heading) else root_cause,
         "stackTrace": stack,
     }
     return without_blanks(fields)

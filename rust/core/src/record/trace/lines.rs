@@ -54,6 +54,7 @@ static LIBRARY_CALL: LazyLock<Regex> = LazyLock::new(|| {
 static LIBRARY_PLACE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
         site-packages | dist-packages | /lib/python | \\Lib\\ | <frozen | \x22<string>\x22
+        | \$Proxy\d | \$HibernateProxy | \(<generated>\)
         | node_modules | node: | \(<anonymous>\)
         | /pkg/mod/ | /go/src/runtime/ | /usr/local/go/ | /vendor/";
     Regex::new(pattern).expect("the pattern is valid")
