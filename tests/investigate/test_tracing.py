@@ -286,9 +286,8 @@ async def test_a_long_window_is_searched_from_its_end(world):
     stand.requests.clear()
     reply = await traced(world, "loki-3.4.6", "555001", end="2026-12-01T14:00:00Z")
     assert "Charge failed" in reply
-    hours = [
-        round((int(it.params["end"]) - int(it.params["start"])) / 36e11) for it in stand.requests
-    ]
+    searches = (it.params for it in stand.requests if it.endpoint == "query_range")
+    hours = [round((int(it["end"]) - int(it["start"])) / 36e11) for it in searches]
     assert hours == [1, 3, 0]
 
 

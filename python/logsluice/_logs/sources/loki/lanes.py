@@ -10,7 +10,7 @@ from logsluice._logs.sources.loki.index import values_by_label
 _MOST_LANES = 20
 # A plan has a series for each value, of which Loki allows 500, and new ones may yet appear.
 _MOST_VALUES = 64
-_LEAST_PAGES_IN_A_LANE = 2
+_LEAST_PAGES_IN_A_LANE = 3
 _LONGEST_QUERY = 3000
 
 

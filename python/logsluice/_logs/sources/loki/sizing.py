@@ -16,7 +16,7 @@ _FIRST_OVERHEAD_FACTOR = 2
 _LEAST_OVERHEAD = 32
 # Planned slices stay below the limit of their request, so that they come back short.
 _PLANNED_SHARE = 0.92
-_FIRST_LINE_SIZE = 40
+_FIRST_LINE_SIZE = 10
 _LINE_SIZE_GROWTH = 1.5
 _SIZE_FAILURES = {
     "UPSTREAM_RESPONSE_TOO_LARGE",
