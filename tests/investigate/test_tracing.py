@@ -161,18 +161,22 @@ async def test_a_name_chooses_among_things_with_one_number(world):
 
 async def test_loki_gets_few_requests_and_later_ones_are_narrow(world):
     stand = world.stands["loki-3.4.6"]
-    stand.requests.clear()
-    await traced(world, "loki-3.4.6", "555001")
-    first, neighbours = stand.requests
+
+    async def requests_for(id):
+        """Without the question about the lookback, which reads nothing and is seldom asked."""
+        stand.requests.clear()
+        await traced(world, "loki-3.4.6", id)
+        return [it for it in stand.requests if "logsluice_probe" not in it.query]
+
+    first, neighbours = await requests_for("555001")
     assert '{namespace="shop"} |= "555001"' in first.params["query"]
     assert 'pod="pay-0"' in neighbours.params["query"]
     assert int(neighbours.params["end"]) - int(neighbours.params["start"]) < 5 * 10**9
 
-    stand.requests.clear()
-    await traced(world, "loki-3.4.6", "123")
-    lengths = [int(it.params["end"]) - int(it.params["start"]) for it in stand.requests]
-    assert all(it.path.endswith("query_range") for it in stand.requests)
-    long = [it for it, length in zip(stand.requests, lengths, strict=True) if length > 1260 * 10**9]
+    requests = await requests_for("123")
+    lengths = [int(it.params["end"]) - int(it.params["start"]) for it in requests]
+    assert all(it.path.endswith("query_range") for it in requests)
+    long = [it for it, length in zip(requests, lengths, strict=True) if length > 1260 * 10**9]
     assert [re.findall("123|j-5150", it.params["query"])[0] for it in long] == ["123", "j-5150"]
     assert len(lengths) <= 12
 

@@ -74,12 +74,15 @@ class Sender:
                     if (left := patience - time.monotonic()) <= 0:
                         raise failures.outage_outlasted(error) from None
                     self._call.tell_of_outage(error, left)
-                elif error.remedy is not Remedy.RETRY or attempts >= self._attempts:
+                elif error.remedy is not Remedy.RETRY or attempts >= self._most_attempts(error):
                     # A reply that is cut off every time is too long for something on its way.
                     if error.remedy is Remedy.RETRY and error.code == "UPSTREAM_INVALID_RESPONSE":
                         error.remedy = Remedy.ASK_FOR_LESS
                     raise
                 await asyncio.sleep(_pause(attempts, error))
+
+    def _most_attempts(self, error: LokiError) -> int:
+        return _ATTEMPTS if error.code == "UPSTREAM_INVALID_RESPONSE" else self._attempts
 
     async def _is_outage(self, request: Request, error: LokiError, attempts: int) -> bool:
         """Where nothing has ever answered, the address may be wrong, so nobody waits."""
