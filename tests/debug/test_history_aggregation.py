@@ -55,7 +55,7 @@ def groups(data):
     return [(each["normalizedSql"], each["count"], each["totalMillis"]) for each in data["groups"]]
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n"])
 async def test_the_files_of_the_running_application_are_grouped(debug, root, line_end):
     write(root, {name: text.replace("\n", line_end) for name, text in FILES.items()})
     reply = await debug.aggregate()

@@ -96,7 +96,8 @@ class Targets:
         if connection_id in self._agents or not (connection_id or services):
             await self._chosen(connection_id)
             message = "Requests come from OpenTelemetry, and this connection is a DebugTools agent."
-            hint = "Start the application with OpenTelemetry as well, and set debugTools.otlp."
+            how = self._how_to_connect() if self._receiver else "Then set debugTools.otlp."
+            hint = f"Start the application with OpenTelemetry as well. {how}"
             raise DebugError("CAPABILITY_UNAVAILABLE", message, hint=hint)
         named = await self._services_called(connection_id) if connection_id else services
         return self._explained(await read(list((services if across else named).values())))

@@ -17,7 +17,8 @@ from logsluice._debug.target import SortKey
 _MOST_BYTES = 8 * 1024 * 1024
 # SQL text can imitate a header, so one counts only at the start or after the end of a record.
 _HEADER = re.compile(
-    r"(?:\A|;\r?\n\r?\n)-- (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) \| ([^|\n]*?) \| (\d{1,15})ms\r?\n"
+    r"(?:\A|;(?:[ \t\r]*+\n){2,}+)"
+    r"-- (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) \| ([^|\n]*?) \| (\d{1,15})ms[ \t\r]*+\n"
 )
 
 
