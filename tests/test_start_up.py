@@ -30,6 +30,12 @@ def test_a_file_is_read_without_slow_libraries_though_a_loki_is_configured(produ
     assert not loaded_by(product, *words.split()) & SLOW_LIBRARIES
 
 
+def test_counting_in_a_file_needs_no_event_loop(product):
+    (product.home / "app.log").write_text("2026-03-04T10:00:01Z ERROR ramp stuck\n")
+    words = ["count", "app.log", "| pattern `<_> <word>`", "--group-by", "word,time"]
+    assert not loaded_by(product, *words) & {"asyncio", "pydantic_core"}
+
+
 def test_the_server_loads_only_the_toolset_that_it_offers(product):
     modules = loaded_by(product, "serve", input="")
     assert not modules & {"httpx", "typer", "logsluice._debug", "logsluice._gauge"}

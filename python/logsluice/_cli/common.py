@@ -7,10 +7,13 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from logsluice._cli.exit_codes import ExitCode
 from logsluice._cli.parsing import Command, Parameter, flag, option
+from logsluice._config.settings import load_settings
 from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
+from logsluice._logs.catalog import Catalog
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.threads import run_without_loop
 from logsluice._tuning import tune_for_large_replies
 
 
@@ -79,31 +82,26 @@ class Call:
         ):
             self._query = self._places.pop()
 
-    def run(self, operation: Callable[[LogConnection, str], Awaitable[_T]]) -> _T:
-        """Opens the connection, and gives it to `operation` with the query."""
-        import asyncio
-        import signal
+    def run(
+        self, operation: Callable[[LogConnection, str], Awaitable[_T]], *, has_tasks: bool = True
+    ) -> _T:
+        """Opens the connection, and gives it to `operation` with the query.
 
-        from logsluice._config.settings import load_settings
-        from logsluice._logs.catalog import Catalog
+        An operation without tasks or timers of its own starts sooner if it says so.
+        """
+        catalog = Catalog(load_settings())
+        connection = catalog.get_or_open_path(*self._places, **self._reading)
+        query = self._query_for(connection)
+        if not (has_tasks or connection.backend.needs_loop):
+            return run_without_loop(operation(connection, query))
+        if connection.backend.is_remote:
+            tune_for_large_replies()
 
         async def run() -> _T:
-            # A command's children and temporary files are removed on the way out. Windows has
-            # no such handlers.
-            with suppress(NotImplementedError):
-                task = asyncio.current_task()
-                assert task
-                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-            async with Catalog(load_settings()) as catalog:
-                connection = catalog.get_or_open_path(*self._places, **self._reading)
-                if connection.backend.is_remote:
-                    tune_for_large_replies()
-                return await operation(connection, self._query_for(connection))
+            async with catalog:
+                return await operation(connection, query)
 
-        try:
-            return asyncio.run(run())
-        except asyncio.CancelledError:
-            raise SystemExit(ExitCode.TERMINATED) from None
+        return _run_in_loop(run)
 
     def show(
         self,
@@ -161,6 +159,25 @@ def to_json(document: dict[str, Any]) -> str:
     import json
 
     return json.dumps(document, ensure_ascii=False, allow_nan=False)
+
+
+def _run_in_loop(work: Callable[[], Awaitable[_T]]) -> _T:
+    import asyncio
+    import signal
+
+    async def run() -> _T:
+        # A command's children and temporary files are removed on the way out. Windows has no
+        # such handlers.
+        with suppress(NotImplementedError):
+            task = asyncio.current_task()
+            assert task
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await work()
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        raise SystemExit(ExitCode.TERMINATED) from None
 
 
 def _is_query(word: str) -> bool:

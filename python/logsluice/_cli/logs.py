@@ -54,7 +54,7 @@ def count(call: Call, group_by: str | None, step: str | None) -> None:
     from logsluice._logs.replies.counts import counts_json
 
     operation = partial(count, start=call.start, end=call.end, group_by=group_by, step=step)
-    call.show(call.run(operation), _counts_text, counts_json)
+    call.show(call.run(operation, has_tasks=False), _counts_text, counts_json)
 
 
 def _counts_text(result: "CountResult") -> str:

@@ -13,7 +13,7 @@ from logsluice._config.section import CONNECTION_NAME
 from logsluice._config.settings import Settings
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._logs.connection import LogConnection
-from logsluice._logs.sources.pipe import STANDARD_INPUT
+from logsluice._logs.sources.choice import STANDARD_INPUT
 
 _DEMO = ConnectionSettings(
     description="Built-in sample: a web shop of six services, with an outage in the last hour",

@@ -4,15 +4,16 @@
 no lines to judge such a label by, so some are read for it.
 """
 
-import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from logsluice._core import Masker
 from logsluice._errors import LogsluiceError
 from logsluice._logs import logql
 from logsluice._logs.connection import LogConnection
+from logsluice._logs.threads import to_thread
 from logsluice._logs.time import Window
 
 # A shorter value may be part of a secret by chance, and the masker passes it.
@@ -88,7 +89,7 @@ async def _judge(
             batch = (await source.sample(rest, window, limit=limit)).batch
         except LogsluiceError:
             return values - harmless
-        verdicts = await asyncio.to_thread(masker.judge_label, batch, name)
+        verdicts = await to_thread(partial(masker.judge_label, batch, name))
         harmless |= {value for value, is_secret in verdicts.items() if not is_secret}
         if any(verdicts.values()):
             return values - harmless

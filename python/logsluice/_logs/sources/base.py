@@ -117,6 +117,9 @@ class Backend(ABC):
     """Whether it is a server that others use too. Window limits then protect it by default,
     lines may reach it late, and only its own count can show that a result is whole."""
 
+    needs_loop = True
+    """False if its sources wait only for `threads.to_thread`, and it has nothing to close."""
+
     longest_context: int | None = None
     """The longest window to search around a moment, where all of that must be fetched first."""
 

@@ -1,11 +1,16 @@
 """The one place that knows which settings mean which source."""
 
+import re
+from pathlib import Path
+
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Formats, Masker
 from logsluice._logs.sources.base import Backend
 from logsluice._logs.sources.demo import DemoBackend
 from logsluice._logs.sources.files import FilesBackend
-from logsluice._logs.sources.pipe import PipeBackend, descriptor_of
+
+STANDARD_INPUT = Path("-")
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,6})")
 
 
 def open_backend(
@@ -21,8 +26,21 @@ def open_backend(
         from logsluice._logs.sources.command.backend import CommandBackend
 
         return CommandBackend(name, settings, formats, masker)
-    if settings.files and (descriptor := descriptor_of(settings.files)) is not None:
+    if settings.files and (descriptor := _descriptor_of(settings.files)) is not None:
+        from logsluice._logs.sources.pipe import PipeBackend
+
         return PipeBackend(descriptor, settings, formats)
     if settings.files:
         return FilesBackend(settings, formats)
     return DemoBackend(formats)
+
+
+def _descriptor_of(paths: list[Path]) -> int | None:
+    """The open file that `-`, `/dev/stdin` or a shell's `<(command)` stands for, if it is alone."""
+    path, *others = paths
+    if others:
+        return None
+    if path in {STANDARD_INPUT, Path("/dev/stdin")}:
+        return 0
+    found = _DESCRIPTOR.fullmatch(str(path))
+    return int(found[1]) if found else None

@@ -8,6 +8,8 @@ from logsluice._logs.sources.spool import Spool
 
 
 class FilesBackend(Backend):
+    needs_loop = False
+
     def __init__(self, settings: ConnectionSettings, formats: Formats) -> None:
         self._engine = files_engine(settings).reading(formats)
 

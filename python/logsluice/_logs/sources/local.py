@@ -1,6 +1,5 @@
 """The embedded LogQL engine as a source, for local files and for the sample."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from datetime import UTC
 from functools import partial
@@ -13,6 +12,7 @@ from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.replies.caveats import sentences
 from logsluice._logs.sources.base import Counts, Sample, Series, Slice
 from logsluice._logs.sources.spool import without_spool_folder
+from logsluice._logs.threads import to_thread
 from logsluice._logs.time import Window
 
 _Result = TypeVar("_Result")
@@ -99,7 +99,7 @@ async def in_thread(request: Callable[[EngineCall], _Result], caveats: Caveats) 
     """Runs a request to the Rust core, and adds to `caveats` what it reports."""
     call = EngineCall()
     try:
-        return await asyncio.to_thread(request, call)
+        return await to_thread(partial(request, call))
     except LogsluiceError as error:
         raise with_reasons(error, call) from None
     finally:

@@ -2,12 +2,10 @@
 
 import asyncio
 import os
-import re
 import stat
 import threading
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from pathlib import Path
 
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Engine, Formats
@@ -19,21 +17,8 @@ from logsluice._logs.sources.local import LocalSource
 from logsluice._logs.sources.spool import Spool
 from logsluice._logs.time import Window
 
-STANDARD_INPUT = Path("-")
-_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/([0-9]{1,6})")
 _CHUNK_BYTES = 1 << 20
 _CHUNKS_AHEAD = 8
-
-
-def descriptor_of(paths: list[Path]) -> int | None:
-    """The open file that `-`, `/dev/stdin` or a shell's `<(command)` stands for, if it is alone."""
-    path, *others = paths
-    if others:
-        return None
-    if path in {STANDARD_INPUT, Path("/dev/stdin")}:
-        return 0
-    found = _DESCRIPTOR.fullmatch(str(path))
-    return int(found[1]) if found else None
 
 
 class PipeBackend(Backend):
