@@ -218,8 +218,11 @@ def test_gcloud_in_its_default_format(logs_of):
     assert logs.count(f"{EVERY_FILE} | json | httpRequest_status >= 500") == 1
 
 
-def test_records_that_jq_has_spread_over_lines(logs_of):
-    logs = logs_of("".join(json.dumps(it, indent=2) + "\n" for it in RECORDS))
+@pytest.mark.parametrize(
+    ("indent", "between"), [(2, "\n"), (None, ""), (None, ",\n")], ids=["jq", "Firehose", "commas"]
+)
+def test_records_that_are_not_one_to_a_line(logs_of, indent, between):
+    logs = logs_of(between.join(json.dumps(it, indent=indent) for it in RECORDS))
     assert [json.loads(line) for line in logs.lines()] == RECORDS
 
 
@@ -234,6 +237,11 @@ def test_records_that_jq_has_spread_over_lines(logs_of):
 def test_an_application_line_with_a_list_stays_whole(logs_of, record):
     line = json.dumps(record)
     assert logs_of(f"{line}\n" * 3).lines() == [line] * 3
+
+
+def test_the_first_row_of_a_table_with_no_header_is_not_taken_for_one(logs_of):
+    row = '2026-12-01 10:00:01.000 UTC,"app","shop",7,2026-12-01 09:00:00 UTC,ERROR,"no"'
+    assert [entry[2:] for entry in logs_of(f"{row}\n" * 3).entries()] == [(row, {})] * 3
 
 
 def test_a_row_of_any_other_table_is_its_own_line(logs_of):

@@ -36,3 +36,19 @@ def test_a_long_stretch_with_no_times_is_cut_between_entries(logs_of, first):
     logs = logs_of("\n".join(entries))
     assert logs.lines() == entries
     assert logs.lines(f"{EVERY_FILE} |= `order 799`") == [it for it in entries if "order 799" in it]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_mixture_of_lines_loses_one_or_misleads_a_filter(logs_of, seed):
+    rng = random.Random(seed)
+    pool = [line for log in LOGS.values() for entry in log for line in entry.split("\n")]
+    for _ in range(50):
+        start = rng.randrange(len(pool))
+        lines = [*pool[start : start + 12], *rng.sample(pool, rng.randrange(12))]
+        if rng.random() < 0.5:
+            rng.shuffle(lines)
+        entries = logs_of("\n".join(lines)).lines()
+        assert sorted("\n".join(entries).split("\n")) == sorted(lines)
+        needle = rng.choice(["ERROR", "main", "at ", "10:00:01"])
+        found = logs_of("\n".join(lines)).lines(f"{EVERY_FILE} |= `{needle}`")
+        assert found == [entry for entry in entries if needle in entry]

@@ -54,6 +54,13 @@ SPELLINGS = {
         '{"msg":"up","_meta":{"date":"2026-12-01T10:20:30Z"}}',
         '{"msg":"up","dt":"2026-12-01T10:20:30Z"}',
         "\x1b[32m2026-12-01 10:20:30\x1b[0m up",
+        '{"id":"1","attributes":{"status":"error","timestamp":"2026-12-01T10:20:30Z"}}',
+        '{"time":"2026-12-01 11:20:30 Europe\\/Berlin"}',
+        "\x1b[2K2026-12-01 10:20:30 up",
+        "12:2026-12-01 10:20:30 up",
+        "app.log.1:2026-12-01 10:20:30 up",
+        'Started GET "/" for ::1 at 2026-12-01 10:20:30 +0000',
+        '1796120430000\t{"time":"2020-01-01T00:00:00Z"}',
         'datetime="2026-12-01 10:20:30" msg=up',
         "2026-12-01T11:20:30+01:00[Europe/Berlin] up",
         "2026-12-01 11:20:30 CET up",
@@ -153,6 +160,11 @@ def test_random_times_agree_with_the_standard_library(logs_of, zone, pattern):
     moments = [datetime.fromtimestamp(each, ZoneInfo(zone)).replace(fold=0) for each in seconds]
     logs = logs_of("".join(f"{each.strftime(pattern)} up\n" for each in moments), timezone=zone)
     assert logs.times() == sorted(int(each.astimezone(UTC).timestamp()) * 10**9 for each in moments)
+
+
+def test_a_time_that_opens_each_line_goes_before_one_in_a_payload(logs_of):
+    logs = logs_of('1796119201000\tup\n1796119202000\t{"time":"2020-01-01T00:00:00Z"}\n')
+    assert logs.times() == [at("2026-12-01 10:00:01"), at("2026-12-01 10:00:02")]
 
 
 def test_a_written_offset_wins_over_the_zone(logs_of):

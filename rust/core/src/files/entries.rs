@@ -137,17 +137,18 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
         outcome
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, ts: i64, offset: usize, line: &str) -> Result<()> {
+        let position = self.base + offset as u64;
         if !self.wants(ts) {
-            return Ok(());
+            Ok(())
+        } else if self.layout.is_journal
+            && let Some(line) = journal::with_text_message(line)
+        {
+            (self.each)(Raw::plain(ts, position, &line))
+        } else {
+            (self.each)(Raw::plain(ts, position, line))
         }
-        let decoded = self
-            .layout
-            .is_journal
-            .then(|| journal::with_text_message(line));
-        let line = decoded.as_ref().and_then(Option::as_deref).unwrap_or(line);
-        (self.each)(Raw::plain(ts, self.base + offset as u64, line))
     }
 
     /// A nanosecond for each byte keeps the lines in order, wherever reading starts.

@@ -10,6 +10,7 @@ pub(super) fn reason(sample: &[u8]) -> Option<Kind> {
         [b'P', b'A', b'R', b'1', 0..0x20, ..] => Some(Kind::Parquet),
         [b'P', b'K', 3, 4, ..]
         | [0x1f, 0x9d, ..]
+        | [0x5d, 0, 0, ..]
         | [b'7', b'z', 0xbc, 0xaf, ..]
         | [4, 0x22, 0x4d, 0x18, ..] => Some(Kind::Packed),
         _ if head.get(257..262) == Some(b"ustar") => Some(Kind::Packed),

@@ -320,13 +320,27 @@ fn is_record(above: &str, line: &str) -> bool {
         || line.starts_with('{') && level::is_named_in(line)
         || line.starts_with("# User@Host: ")
         || line.starts_with("#Software: ")
-        || !opens_trace(line) && opens_record(above, line)
+        || !opens_trace(line) && (has_level_after_name(line) || opens_record(above, line))
 }
 
 /// `ERROR boom`, which has no header, but not the `Error: …` of an exception.
 fn opens_with_level(line: &str) -> bool {
     let (word, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_alphabetic).count());
     Severity::of(word).is_some() && rest.starts_with([':', ' ', '\t', '['])
+}
+
+/// `shop.db - WARNING - slow`. After a colon, a level is part of what is being quoted.
+fn has_level_after_name(line: &str) -> bool {
+    let mut words = line.split_ascii_whitespace().peekable();
+    let is_name = |word: &str| word.starts_with(char::is_alphabetic) && !word.ends_with(':');
+    let is_mark = |word: &&str| matches!(*word, "-" | "|");
+    words.next().is_some_and(is_name) && {
+        words.next_if(is_mark);
+        words.next().is_some_and(|word| {
+            let level = word.trim_matches(['[', ']', ':']);
+            Severity::of(level).is_some() && (level != word || words.peek().is_some_and(is_mark))
+        })
+    }
 }
 
 /// Whether the line is one object, alone or behind a time. Behind a level, it is only a payload.

@@ -88,6 +88,8 @@ pub(crate) struct Clock {
     latest_year: u32,
     /// The quarter of an hour and the zone that were last looked up, and their offset.
     recent: ((i64, Option<Zone>), i32),
+    /// The day that was last read, and its number since the epoch.
+    last_day: (Option<Day>, i64),
     /// A later modification time than this could change an instant that was given out.
     pub(crate) holds_until: i64,
 }
@@ -104,6 +106,7 @@ impl Clock {
             latest,
             latest_year: Offset::UTC.to_datetime(ahead).year() as u32,
             recent: ((i64::MIN, None), 0),
+            last_day: (None, 0),
             holds_until: i64::MAX,
         }
     }
@@ -125,7 +128,12 @@ impl Clock {
                 date: Date::Full(day),
                 clock,
                 zone,
-            } => Some(self.on_day(day.since_epoch(), clock, zone)),
+            } => {
+                if self.last_day.0 != Some(day) {
+                    self.last_day = (Some(day), day.since_epoch());
+                }
+                Some(self.on_day(self.last_day.1, clock, zone))
+            }
             Stamp::Civil { date, clock, zone } => self.completed(date, clock, zone),
         }
     }

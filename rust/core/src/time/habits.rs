@@ -51,12 +51,12 @@ impl Sample<'_> {
         type Widen = fn(&mut Forms);
         let additions: [(Widen, usize); 6] = [
             (|it| it.unordered = true, 1),
+            (|it| it.epoch = true, unindented / 10),
             (|it| it.after_words = true, unindented / 10),
             (
                 |it| (it.unordered, it.after_words) = (true, true),
                 unindented / 10,
             ),
-            (|it| it.epoch = true, unindented / 10),
             (
                 |it| (it.epoch, it.after_words) = (true, true),
                 unindented / 2,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::words::{Rank, is_preposition, time_field};
+use super::words::{Rank, holds_a_record, is_preposition, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
 use crate::json::{Invalid, Scanner};
 use crate::level::{self, Severity};
@@ -153,12 +153,23 @@ impl Locator {
 
     #[inline]
     fn in_json(&self, line: &str) -> Option<Stamp> {
-        let (mut found, mut fallback, mut last_resort) = (None, None, None);
+        let (mut found, mut fallback, mut last_resort, mut inner) = (None, None, None, None);
         // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
         let mut json = Scanner::new(line);
         let walk = json.object(|json, name| {
             match time_field(name.raw.as_bytes()) {
-                Some(Rank::Sure) => found = self.json_value(json)?,
+                Some(Rank::Sure) => {
+                    json.peek();
+                    let value = &line.as_bytes()[json.offset()..];
+                    found = self
+                        .format
+                        .is_none()
+                        .then(|| spellings::quoted(value))
+                        .flatten();
+                    if found.is_none() {
+                        found = self.json_value(json)?;
+                    }
+                }
                 Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
                 Some(Rank::Possible) => last_resort = last_resort.or(self.json_value(json)?),
                 None if name.raw == "record" => {
@@ -166,21 +177,21 @@ impl Locator {
                     let record = json.skip()?;
                     fallback = fallback.or_else(|| self.member(record, "time"));
                 }
-                None if matches!(name.raw, "meta" | "_meta" | "metadata") => {
-                    let meta = json.skip()?;
-                    let time = |name| self.member(meta, name);
-                    last_resort = last_resort
-                        .or_else(|| ["timestamp", "time", "date"].into_iter().find_map(time));
-                }
+                None if holds_a_record(name.raw) => inner = inner.or(Some(json.skip()?)),
                 None => drop(json.skip()?),
             }
             found.map_or(Ok(()), |_| Err(Invalid))
         });
         let rest = || walk.err().and_then(|_| line.get(json.offset()..));
-        found
-            .or_else(|| self.past_invalid_json(rest()?))
-            .or(fallback)
-            .or(last_resort)
+        found.or_else(|| {
+            let past = rest().and_then(|rest| self.past_invalid_json(rest));
+            (past.or(fallback).or(last_resort)).or_else(|| self.in_inner_json(inner?))
+        })
+    }
+
+    #[cold]
+    fn in_inner_json(&self, value: &str) -> Option<Stamp> {
+        value.starts_with('{').then(|| self.in_json(value))?
     }
 
     /// Python writes `NaN`, which is not JSON, and the line's time may come after it.
@@ -269,7 +280,7 @@ impl Locator {
         while at < line.len().min(LONGEST_PREFIX) {
             let rest = &line[at..];
             at += match rest[0] {
-                0x1b => rest.iter().take(24).position(|b| *b == b'm')? + 1,
+                0x1b => rest.iter().take(24).position(u8::is_ascii_alphabetic)? + 1,
                 // Some loggers pad the level; deeper indents belong to the entry above.
                 b' ' if at == 0 && rest.starts_with(b"    ") => return None,
                 b'{' if rest.starts_with(b"{\"") && at > 0 => {
@@ -321,6 +332,12 @@ impl Locator {
             }
             [.., b'='] | [.., b'=', b'"'] | [.., b'\''] => return None,
             [_, .., b'"'] if line[0] != b'"' => return None,
+            // After the number of a line or of a rotated file, as grep prints them.
+            [.., b'0'..=b'9', b':' | b'-']
+                if matches!(text, [b'2', b'0', _, _, b'-' | b'/', ..]) =>
+            {
+                self.in_text(whole, text)?
+            }
             // The middle of a number, such as the clock of a date that could not be read.
             [.., b'0'..=b'9', b':' | b'.' | b'/' | b'-'] if !prefix.marked => return None,
             _ => self.in_text(whole, text)?,
@@ -335,6 +352,10 @@ impl Locator {
         }
         let trusted = match stamp {
             _ if !spoken => true,
+            // Rails in development has no other time than that of each request.
+            _ if line.starts_with(b"Started ") && before.ends_with(b" at ") => {
+                self.forms.after_words
+            }
             _ if self.format.is_some() => !is_preposition(prefix.last_word),
             _ if !self.forms.after_words => false,
             // A statement, such as `SET timestamp=1796120430;`.
@@ -358,11 +379,12 @@ impl Locator {
 /// Whether no word follows the time that opens `text`.
 fn ends_the_line(text: &[u8]) -> bool {
     let mut cursor = Cursor(text);
-    spellings::read(&mut cursor).is_some()
-        && !cursor
-            .0
-            .iter()
-            .any(|b| b.is_ascii_alphanumeric() || *b > 127)
+    // Go names the zone after its offset.
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte > 127;
+    spellings::read(&mut cursor).is_some() && {
+        cursor.attempt(Cursor::zone);
+        !cursor.0.iter().any(is_in_word)
+    }
 }
 
 /// What stands before a possible time.

@@ -14,6 +14,13 @@ pub(super) fn read(text: &mut Cursor<'_>) -> Option<Stamp> {
     Some(stamp)
 }
 
+/// The commonest time in JSON, read in place. `text` starts at the value's opening quote.
+#[inline]
+pub(super) fn quoted(text: &[u8]) -> Option<Stamp> {
+    let mut cursor = Cursor(text.strip_prefix(b"\"")?);
+    fixed_width(&mut cursor).filter(|_| cursor.eat(b'"'))
+}
+
 /// The length of the written time that opens `text`. Not an epoch number, which may be an id, nor
 /// glog's time, which opens with its level.
 #[inline]

@@ -64,6 +64,15 @@ fn ends_like_a_time(name: &[u8]) -> bool {
         && !(others.iter()).any(|word| name.windows(word.len()).any(|it| it == word.as_bytes()))
 }
 
+/// Members whose object may hold the time, in a line that has none beside them.
+#[inline]
+pub(super) fn holds_a_record(name: &str) -> bool {
+    matches!(
+        name,
+        "meta" | "_meta" | "metadata" | "attributes" | "_source" | "result"
+    )
+}
+
 pub(super) fn is_preposition(word: &[u8]) -> bool {
     matches!(
         folded(word, &mut [0; 8]).unwrap_or_default(),

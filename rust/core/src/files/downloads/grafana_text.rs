@@ -35,10 +35,12 @@ fn is_fact(line: &str) -> bool {
 
 pub(super) fn is_one(head: &str) -> bool {
     let mut lines = filled_lines(head).map(|(_, line)| line).take(MOST_FACTS);
-    match lines.next() {
-        Some(first) if is_fact(first) => lines.any(|line| row(line).is_some()),
-        first => matches!(first.and_then(row), Some((_, true, _))),
-    }
+    let mut has_facts = false;
+    let first = lines.find_map(|line| {
+        has_facts |= is_fact(line);
+        row(line)
+    });
+    first.is_some_and(|(_, has_two_times, _)| has_two_times || has_facts)
 }
 
 pub(super) fn rewrite(input: &mut dyn BufRead, out: &mut dyn Write) -> io::Result<()> {

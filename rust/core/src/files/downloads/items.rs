@@ -207,7 +207,7 @@ fn from_grafana(item: &Map<String, Value>) -> Option<Vec<u8>> {
         }
     }
     Some(context.record(
-        item.get("timestamp")?.as_str()?,
+        &text_of(item.get("timestamp")?),
         item.get("line")?.as_str()?,
     ))
 }

@@ -29,7 +29,7 @@ pub(in crate::files) enum Walk {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     List,
-    /// A value at the top that took several lines.
+    /// A value at the top that took several lines, or a part of one.
     Folded,
     /// A line of the file, be it JSON or text.
     Line,
@@ -65,12 +65,12 @@ fn marks_a_record(member: &str) -> bool {
 
 /// Whether `line` is a whole object with a time or a message of its own.
 fn is_record(line: &str) -> bool {
-    let mut is_marked = false;
-    let walk = Scanner::new(line).object(|json, name| {
+    let (mut json, mut is_marked) = (Scanner::new(line), false);
+    let walk = json.object(|json, name| {
         is_marked |= marks_a_record(name.raw);
         json.skip().map(drop)
     });
-    walk.is_ok() && is_marked
+    walk.is_ok() && is_marked && json.peek().is_none()
 }
 
 /// The first member of the object that opens `head` whose elements have times.
@@ -222,7 +222,9 @@ impl<'e> Walker<'e> {
         } else {
             pull.value(&mut self.item, MAX_ENTRY_BYTES)?;
         }
-        let is_folded = in_array || pull.line_feeds > line_feeds;
+        // Amazon Data Firehose puts nothing between records.
+        let is_glued = matches!(pull.input.fill_buf()?, [b'{' | b',', ..]);
+        let is_folded = in_array || is_glued || pull.line_feeds > line_feeds;
         let origin = if is_folded {
             Origin::Folded
         } else {

@@ -32,14 +32,16 @@ impl Table {
         let mut rest = head;
         for titles in 0..=MOST_TITLE_LINES {
             let (line, below) = rest.split_once('\n').unwrap_or((rest, ""));
+            if Locator::default().find(line).is_some() {
+                return None;
+            }
             let names_a_time = |delimiter: &u8| {
                 let mut names = line.split(char::from(*delimiter));
                 line.as_bytes().contains(delimiter) && names.any(|it| rank_of(it).is_some())
             };
             let mut delimiters = DELIMITERS.into_iter().filter(names_a_time);
-            let table = delimiters.find_map(|delimiter| Self::below(rest, delimiter, titles));
-            if table.is_some() || Locator::default().find(line).is_some() {
-                return table;
+            if let Some(table) = delimiters.find_map(|it| Self::below(rest, it, titles)) {
+                return Some(table);
             }
             rest = below;
         }
@@ -115,7 +117,11 @@ impl Table {
 }
 
 fn rank_of(name: &str) -> Option<Rank> {
-    time_field(name.as_bytes())
+    // A time that ends with "UTC" ends like the name of one.
+    let is_name = !name
+        .trim_start_matches([' ', '"'])
+        .starts_with(|c: char| c.is_ascii_digit());
+    time_field(name.as_bytes()).filter(|_| is_name)
 }
 
 fn is_one_of(name: &str, names: &[&str]) -> bool {
