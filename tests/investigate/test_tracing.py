@@ -354,6 +354,19 @@ def test_the_manuals_example_gives_what_it_shows(product):
     assert done.stdout.replace(str(path), "/var/log/shop.log").endswith(documented("text"))
 
 
+def test_whole_seconds_keep_a_files_order_and_blame_no_one_service(product):
+    programs = ["smtpd", "cleanup", "qmgr", "smtp", "bounce"]
+    lines = [
+        f"Mar  2 08:30:01 mx1 {program}[20]: {'ERROR' if at > 2 else 'INFO'} mail 542B70FE45\n"
+        for at, program in enumerate(programs)
+    ]
+    (product.home / "mail.log").write_text("".join(lines))
+    reply = product.run("trace", "mail.log", "--id", "542B70FE45").stdout
+    assert [row.split()[2] for row in rows(reply)] == programs
+    assert "First error: 08:30:01.000 in smtp or bounce." in reply
+    assert "perhaps in another order" in reply
+
+
 def test_json_from_a_pipe_has_the_lines_and_the_links(product):
     done = product.run("trace", "-", "--id", "8123", "--json", input=documented("log"))
     found = json.loads(done.stdout)

@@ -277,19 +277,28 @@ class _Timeline:
         last = self._linked[-1]
         step, window = self._steps[last], self._trace.window
         errors = [at for at in self._linked if _is_error(self._steps[at])]
-        lead = "Last line found:" if lacks_lines(self._trace.caveats) else "Ends at"
+        is_partial = lacks_lines(self._trace.caveats)
+        lead = "Last line found:" if is_partial else "Ends at"
         text = f"{lead} {self._when(last)[1]}{_place(step.service)} {cut(step.stream, 200)}"
         if window.end - step.time < _SOON:
             text += f", {_lasting(window.end - step.time)} before the window does"
         lines = [f"{text}."]
         if errors:
-            where = f"{self._when(errors[0])[1]}{_place(self._steps[errors[0]].service)}"
-            lines[0] += f" First error: {where}."
+            services = " or ".join(self._services_with(errors[0], errors))
+            where = f"{self._when(errors[0])[1]}{_place(cut(services, 200))}"
+            lines[0] += f" First error{' found' * is_partial}: {where}."
         if pause := self._longest_pause():
             lines[0] += (
                 f" Longest pause: {_lasting(self._between(pause))} after {self._when(pause[0])[1]}."
             )
+        if len(self._services_with(last, self._linked)) > 1:
+            lines[0] += " Several services have lines at that last time, perhaps in another order."
         return lines
+
+    def _services_with(self, at: int, among: list[int]) -> list[str]:
+        """Those that have a line at the same time. Whole seconds do not say which came first."""
+        steps = (self._steps[each] for each in among)
+        return [*dict.fromkeys(it.service for it in steps if it.time == self._steps[at].time)]
 
     def _other_ids(self, most: int) -> list[str]:
         ids, lines = self._trace.ids, []

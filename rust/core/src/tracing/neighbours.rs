@@ -31,6 +31,8 @@ pub struct Scene {
 
 /// A line of a scene, with the entries that go on with its stack trace.
 struct Event<'a> {
+    /// Its index in the scene.
+    place: usize,
     line: Line,
     entry: Entry<'a>,
     stack: Vec<(Line, Entry<'a>)>,
@@ -76,17 +78,22 @@ impl Story {
         // A neighbour may be one line of a secret, such as a private key, that others mark as one.
         let masked = (self.reading.masker.as_ref()).map(|masker| masker.mask_in_context(batch));
         let streams = self.events_by_stream(batch, masked.as_deref().unwrap_or(batch));
+        let mut wanted = Vec::new();
         for events in streams.into_values() {
             let mut is_wanted: Vec<bool> = events.iter().map(|event| event.is_linked).collect();
             for anchor in (0..events.len()).filter(|&index| events[index].is_linked) {
                 mark_beside(&events, anchor, (0..anchor).rev(), &mut is_wanted);
                 mark_beside(&events, anchor, anchor + 1..events.len(), &mut is_wanted);
             }
-            for (event, _) in events.into_iter().zip(is_wanted).filter(|pair| pair.1) {
-                self.put(event.line, event.entry, Reason::Beside);
-                for (line, entry) in event.stack {
-                    self.put(line, entry, Reason::Stack);
-                }
+            let marked = events.into_iter().zip(is_wanted);
+            wanted.extend(marked.filter_map(|(event, is_wanted)| is_wanted.then_some(event)));
+        }
+        // Services that share a file have an order among them, even within one second.
+        wanted.sort_by_key(|event| event.place);
+        for event in wanted {
+            self.put(event.line, event.entry, Reason::Beside);
+            for (line, entry) in event.stack {
+                self.put(line, entry, Reason::Stack);
             }
         }
     }
@@ -122,7 +129,7 @@ impl Story {
         let mut streams: BTreeMap<u64, Vec<Event<'a>>> = BTreeMap::new();
         let mut followers: BTreeMap<u64, Follower> = BTreeMap::new();
         let names = self.followed_names();
-        for ((key, _), entry) in keyed(batch).zip(masked.iter()) {
+        for (place, ((key, _), entry)) in keyed(batch).zip(masked.iter()).enumerate() {
             let record = reader.read(entry);
             let line = self.reading.line(key, entry, &record);
             let follower = followers.entry(line.stream).or_default();
@@ -137,6 +144,7 @@ impl Story {
                     event.stack.push((line, entry));
                 }
                 _ => events.push(Event {
+                    place,
                     has_id: is_linked || line.mentions.iter().any(|it| marks_a_request(it, &names)),
                     line,
                     entry,
