@@ -83,6 +83,13 @@ def test_a_slice_with_the_planned_bytes_is_not_counted_again(newest_loki, export
     assert sum("count_over_time" in each.query for each in counts_asked(newest_loki)) <= 4
 
 
+def test_a_summary_gets_past_a_burst_of_long_lines_whose_reply_hangs(loki):
+    traces = [record(20 * MINUTE + n * 1000 + 5, f"{n} ".ljust(3000, "x")) for n in range(1600)]
+    loki.push(steady(2000, span=19 * MINUTE, streams=1) + traces)
+    assert "3600 lines, all read" in loki.call("summarizeLogs", **window(1))
+    assert None in [each.status for each in loki.stand.requests], "no reply hung"
+
+
 @pytest.mark.parametrize("build", ["k250-a1b2c3d", ""])
 def test_an_unknown_version_is_judged_by_what_it_does(loki, build):
     loki.stand.faults.build = build

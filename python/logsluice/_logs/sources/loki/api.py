@@ -78,7 +78,15 @@ class LokiApi:
         self.sender = Sender(client, call)
         self._asking_version = asyncio.Lock()
 
-    async def fetch(self, query: str, window: Window, limit: int, *, newest: bool = False) -> Page:
+    async def fetch(
+        self,
+        query: str,
+        window: Window,
+        limit: int,
+        *,
+        newest: bool = False,
+        may_hang: bool = False,
+    ) -> Page:
         """Asks for `limit` entries, or for as many as Loki's entry cap turns out to allow."""
         direction = "backward" if newest else "forward"
         params = {"direction": direction, **_bounds(as_fetched(window))}
@@ -94,7 +102,8 @@ class LokiApi:
             limit = min(limit, self.learned.entry_cap)
             params |= {"query": self.client.scope.confine(query), "limit": str(limit)}
             try:
-                page = await self._get(Request("query_range", params, self._log_headers), decode)
+                request = Request("query_range", params, self._log_headers, may_hang=may_hang)
+                page = await self._get(request, decode)
             except LokiError:
                 if self.learned.entry_cap >= limit:
                     raise

@@ -24,6 +24,8 @@ _ATTEMPTS_ONCE_UNDER_WAY = 8
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5.0
 _LONGEST_ASKED_PAUSE_SECONDS = 10.0
+_LEAST_OVERDUE_SECONDS = 2.0
+_OVERDUE_FACTOR = 5
 # A smaller body is read in less time than it takes to hand it to a thread.
 _THREADED_FROM_BYTES = 256 * 1024
 _OVERLOAD = {"UPSTREAM_RATE_LIMITED", "UPSTREAM_UNAVAILABLE", "UPSTREAM_TIMEOUT"}
@@ -38,6 +40,8 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     is_optional: bool = False
     """It is sent only once."""
+    may_hang: bool = False
+    """Its reply may be too large to arrive, so it gets only a few times as long as others took."""
 
     @property
     def wants_logs(self) -> bool:
@@ -55,6 +59,7 @@ class Sender:
         self._throttle = Throttle(client.limits.max_concurrent_requests)
         self._attempts = _ATTEMPTS
         self._has_answered = False
+        self._overdue_after = _LEAST_OVERDUE_SECONDS
 
     def be_patient(self) -> None:
         """A long read that is under way has more to lose by giving up than by waiting."""
@@ -121,14 +126,19 @@ class Sender:
                 self._call.check_not_spent()
             started = time.monotonic()
             try:
-                body = await self._client.request(request.path, params, request.headers)
+                async with asyncio.timeout(self._overdue_after if request.may_hang else None):
+                    body = await self._client.request(request.path, params, request.headers)
+            except TimeoutError:
+                raise failures.too_large() from None
             except LokiError as error:
                 self._has_answered |= error.status in _FROM_LOKI_OR_ITS_GATEWAY
                 self._call.has_met_outage |= error.code in _OUTAGE
                 if error.code in _OVERLOAD:
                     self._throttle.overloaded(allowed)
                 raise
-            self._throttle.answered(time.monotonic() - started)
+            seconds = time.monotonic() - started
+            self._throttle.answered(seconds)
+            self._overdue_after = max(self._overdue_after, seconds * _OVERDUE_FACTOR)
             self._has_answered = True
             return body
 

@@ -29,6 +29,8 @@ _KEPT_FILL = 0.85
 _SPLIT_INTERVAL = 15 * MINUTE
 # With no plan, any page may run into a burst of stack traces.
 _UNPLANNED_LINE_SIZE = 1024
+_MOST_SUSPECTED_HANGS = 3
+_SMALL_PAGE = 20
 
 
 @dataclass(frozen=True)
@@ -97,13 +99,20 @@ class Slicer:
         self._counter = counter
         self._verify = verify
         self.sizing = Sizing(api)
+        self._line_sizes: dict[str, float] = {}
+        """For each query, in its latest page."""
+        self._longest_answered = 0
 
     def work(self, job: Job) -> Work:
         return partial(self._run, job)
 
     def limit_for(self, job: Job) -> int:
-        floor = 0 if job.is_bounded else _UNPLANNED_LINE_SIZE
-        return self.sizing.page_limit(max(job.line_size, floor))
+        return self.sizing.page_limit(self._line_size(job))
+
+    def _line_size(self, job: Job) -> float:
+        if job.is_bounded:
+            return job.line_size
+        return max(job.line_size, _UNPLANNED_LINE_SIZE, self._line_sizes.get(job.query, 0))
 
     async def _run(self, job: Job) -> Slice | Sequence[Work]:
         longest, limit = self.sizing.longest_window, self.limit_for(job)
@@ -116,8 +125,9 @@ class Slicer:
         except LokiError as error:
             less = Portion(job.window.length, limit, setbacks=job.setbacks).after(error)
             planned = limit if job.size is None else int(job.size / job.line_size) + 1
-            self.sizing.back_off(error, job.window, min(planned, limit), job.line_size)
-            job = replace(job, setbacks=less.setbacks, line_size=job.line_size * 2)
+            line_size = job.line_size if self._verify else self._line_size(job)
+            self.sizing.back_off(error, job.window, min(planned, limit), line_size)
+            job = replace(job, setbacks=less.setbacks, line_size=line_size * 2)
             outcome = job.cut_evenly(4)
         if isinstance(outcome, Slice):
             return outcome
@@ -130,8 +140,7 @@ class Slicer:
             )
             counted = await self._count(job, crowd.batch, is_doubtful=not crowd.is_whole)
             return _judge(job, crowd.batch, counted, crowd.is_whole)
-        page = await self._api.fetch(job.query, job.window, limit)
-        self.sizing.learn(page)
+        page = await self._fetch(job, limit)
         if page.is_full:
             return await self._completed(job, page) or self._after_full(job, page)
         counted = await self._count(job, page.batch, is_doubtful=page.may_end_early)
@@ -147,6 +156,18 @@ class Slicer:
         """A Loki that has just restarted can answer before it has all its lines again."""
         is_short = job.is_size_exact and batch.line_bytes < (job.size or 0)
         return is_short and self._api.call.has_met_outage
+
+    async def _fetch(self, job: Job, limit: int) -> Page:
+        """With no plan, only the time that like requests took can tell a reply that hangs."""
+        is_like_others = job.window.length <= 2 * self._longest_answered
+        can_shrink = job.setbacks < _MOST_SUSPECTED_HANGS and limit > _SMALL_PAGE
+        may_hang = is_like_others and can_shrink and not self._verify
+        page = await self._api.fetch(job.query, job.window, limit, may_hang=may_hang)
+        self.sizing.learn(page)
+        self._longest_answered = max(self._longest_answered, job.window.length)
+        if page.received:
+            self._line_sizes[job.query] = page.received.line_bytes / len(page.received)
+        return page
 
     async def _completed(self, job: Job, page: Page) -> Slice | None:
         """Lines a little shorter than planned overfill a page. One more brings the rest."""
