@@ -94,7 +94,7 @@ async def test_the_budget_says_what_is_hidden(world):
 
 
 async def test_bad_arguments(world):
-    assert "fields needs match" in await world.error("discoverLogs", "files", fields=True)
+    assert "fields needs match" in await world.error("discoverLogs", SOURCES[1], fields=True)
     both = {"fields": True, "match": '{app="api"}', "label": "pod"}
     assert "Leave label out" in await world.error("discoverLogs", "files", **both)
 
