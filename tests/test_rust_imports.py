@@ -13,7 +13,7 @@ SOURCE = Path(__file__).parents[1] / "rust" / "core" / "src"
 LAYERS = [
     {"error", "caveat", "text", "zone", "time", "level", "json", "logfmt", "container"},
     {"batch", "stored", "reply", "divide", "sample", "record"},
-    {"logql", "store", "files", "mask"},
+    {"logql", "store", "files", "live", "mask"},
     {"view", "patterns", "summary", "fields", "template", "explain", "tracing", "export"},
 ]
 LAYER_OF = {name: height for height, names in enumerate(LAYERS) for name in names}

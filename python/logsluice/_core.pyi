@@ -151,6 +151,57 @@ def open_files(
 ) -> Engine:
     """An engine over the files that the absolute `patterns` name at the time of each request."""
 
+def list_files(call: EngineCall, patterns: Sequence[Path]) -> list[str]:
+    """The regular files that the absolute `patterns` name now, perhaps with repeats."""
+
+class Feed:
+    """Reads text that is still being written as a file is read, and runs a query on it."""
+
+    def __init__(
+        self,
+        labels: dict[str, str],
+        zone: str,
+        time_format: str | None,
+        query: str,
+        formats: Formats,
+    ) -> None: ...
+    def study(self, text: bytes) -> None:
+        """Learns how lines are written from earlier ones, without reading them as entries."""
+    def push(self, text: bytes) -> None:
+        """Adds text, which may end inside a line."""
+    def end(self) -> None:
+        """For when the rest of a half-written line will never come."""
+    def take(self, call: EngineCall, now: int, start: int, flush: bool) -> Batch:
+        """The new matches from `start` on. The last entry may grow, so it needs `flush`."""
+    @property
+    def held(self) -> Literal["line", "trace"] | None:
+        """What the last entry looks like, if it waits for `flush`."""
+    @property
+    def has_times(self) -> bool:
+        """False while lines are given `now`, for lack of a time of their own."""
+    def save(self) -> tuple[bytes, int]: ...
+    def restore(self, text: bytes, given: int) -> None: ...
+
+class Seen:
+    """Which entries were delivered, where the same ones are read in several passes."""
+
+    def __init__(self, saved: bytes | None = None) -> None: ...
+    def __len__(self) -> int: ...
+    def begin_pass(self) -> None: ...
+    def keep_new(self, batch: Batch, *, by_time: bool = True) -> Batch:
+        """Of equal entries, those beyond the most that any earlier pass had."""
+    def forget_before(self, moment: int, *, keep_this_pass: bool = False) -> None: ...
+    def save(self) -> bytes:
+        """Only this version of the extension can read it."""
+
+def end_of_open_trace(batch: Batch, formats: Formats) -> int:
+    """The position after the last line of a stack trace that may go on, or 0 if none may."""
+
+def render_running(
+    batch: Batch, *, formats: Formats, masker: Masker | None, timezone: str, raw: bool
+) -> str:
+    """The rows of `render_page`, with no budget and no legend."""
+
 class Pattern:
     """A regular expression in Java's dialect. A bad one raises INVALID_ARGUMENT."""
 
@@ -221,21 +272,8 @@ def render_page(
 ) -> RenderedPage:
     """The newest or oldest entries that fit `budget` bytes, with `>>>` before entry `mark`."""
 
-class ReadEntry:
-    """A value that the entry lacks is empty."""
-
-    time: int
-    labels: dict[str, str]
-    metadata: dict[str, str]
-    line: str
-    level: str
-    """As a query's `level` has it: one lower-case name for all spellings."""
-    service: str
-    message: str
-    trace_id: str
-
-def read_entries(batch: Batch, formats: Formats, masker: Masker | None) -> list[ReadEntry]:
-    """Each entry, read and masked as for a page. Makes Python objects: not for bulk."""
+def json_lines(batch: Batch, formats: Formats, masker: Masker | None, timezone: str) -> bytes:
+    """Each entry as a line of JSON, read and masked as for a page."""
 
 class Masker:
     """Replaces secrets with `[masked]`.

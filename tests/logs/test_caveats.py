@@ -29,7 +29,8 @@ def test_an_export_is_complete_only_with_the_lines_above_the_first_time(product)
 
 
 @pytest.mark.parametrize(
-    ("name", "make"), [("b.log.parquet", lambda path: write(path, "PAR1")), ("b.log", os.mkfifo)]
+    ("name", "make"),
+    [("b.log.parquet", lambda path: write(path, "PAR1\x15")), ("b.log", os.mkfifo)],
 )
 def test_an_export_that_skipped_a_file_is_incomplete(product, name, make):
     write(product.home / "a.log", LINES)

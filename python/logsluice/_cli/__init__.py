@@ -20,6 +20,7 @@ _MODULES = {
     "count": "logs",
     "query": "logs",
     "explain": "investigate",
+    "tail": "tail",
     "summarize": "investigate",
     "trace": "investigate",
     "context": "investigate",

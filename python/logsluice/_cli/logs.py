@@ -2,7 +2,7 @@
 
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from logsluice._cli.common import JSON, Call, logs_command, to_json
 from logsluice._cli.parsing import command, flag, option
@@ -73,13 +73,29 @@ def _counts_text(result: "CountResult") -> str:
     flag("--raw", help="Show lines unparsed, with labels."),
     option("--order", help="Read from the newest or the oldest."),
     option("--cursor", help="From the page before."),
+    option("--wait", help="Wait this long for new lines, such as 30s. At most 1h."),
 )
-def query(call: Call, limit: int | None, raw: bool, order: str | None, cursor: str | None) -> None:
-    """Show a page of lines."""
+def query(
+    call: Call,
+    limit: int | None,
+    raw: bool,
+    order: str | None,
+    cursor: str | None,
+    wait: str | None,
+) -> None:
+    """Show a page of lines, or wait for the next."""
+    given: dict[str, Any] = {"start": call.start, "end": call.end, "limit": limit, "cursor": cursor}
+    if wait or cursor:
+        from logsluice._logs.operations.wait import is_waiting, wait_for_logs
+        from logsluice._logs.replies.waiting import awaited_json, render_awaited
+        from logsluice._logs.time import HOUR
+
+        if is_waiting(wait, cursor):
+            found = call.run(partial(wait_for_logs, wait=wait, longest=HOUR, **given))
+            call.show(found, partial(render_awaited, raw=raw), awaited_json)
+            return
     from logsluice._logs.operations.query import query_logs
     from logsluice._logs.replies.lines import lines_json, render_lines
 
-    operation = partial(
-        query_logs, start=call.start, end=call.end, limit=limit, order=order, cursor=cursor
-    )
-    call.show(call.run(operation), partial(render_lines, raw=raw), lines_json)
+    page = call.run(partial(query_logs, order=order, **given))
+    call.show(page, partial(render_lines, raw=raw), lines_json)

@@ -75,6 +75,17 @@ class Kind(StrEnum):
     COMMAND_TOO_SLOW = "command_too_slow", Effect.LOSS
     COMMAND_STDERR = "command_stderr"
 
+    # Following.
+    LOST_TRACK = "lost_track", Effect.LOSS
+    NOT_FOLLOWED = "not_followed", Effect.LOSS
+    NOT_ANSWERING = "not_answering", Effect.LOSS
+    ANSWERING_AGAIN = "answering_again", Effect.DOUBT
+    CURSOR_EXPIRED = "cursor_expired", Effect.LOSS
+    NOT_CAUGHT_UP = "not_caught_up", Effect.DOUBT
+    COMMAND_STILL_SILENT = "command_still_silent", Effect.DOUBT
+    COMMAND_UNTIMED = "command_untimed", Effect.DOUBT
+    TIMED_ON_ARRIVAL = "timed_on_arrival"
+
     # Operations.
     OUT_OF_TIME = "out_of_time", Effect.LOSS
     SEARCH_OUT_OF_TIME = "search_out_of_time", Effect.LOSS

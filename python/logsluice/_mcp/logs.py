@@ -14,12 +14,14 @@ from logsluice._logs.operations.count import count
 from logsluice._logs.operations.discover import discover
 from logsluice._logs.operations.fields import discover_fields
 from logsluice._logs.operations.query import query_logs
+from logsluice._logs.operations.wait import is_waiting, wait_for_logs
 from logsluice._logs.replies.connections import render_connections
 from logsluice._logs.replies.counts import CountTable
 from logsluice._logs.replies.discovery import render_discovery
 from logsluice._logs.replies.fields import render_fields
 from logsluice._logs.replies.frame import word
 from logsluice._logs.replies.lines import render_lines
+from logsluice._logs.replies.waiting import render_awaited
 from logsluice._mcp import investigate
 from logsluice._mcp.export import export_tool
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
@@ -63,6 +65,7 @@ class _LinesArguments(QueryArguments):
         json_schema_extra={"enum": ["newest", "oldest"]},
     )
     cursor: str | None = Field(None, description="From the last reply. Default first page")
+    wait: str | None = Field(None, description="Await new lines, up to 50s. Default no")
 
 
 def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
@@ -85,9 +88,13 @@ def _reading_tools(catalog: Catalog) -> list[Tool[Any]]:
         )
         return Reply(CountTable(result).text_for_model())
 
-    async def read_lines(given: _LinesArguments, _: Progress) -> Reply:
-        options = given.model_dump(exclude={"connection", "raw"})
-        page = await query_logs(catalog.get(given.connection), **options)
+    async def read_lines(given: _LinesArguments, progress: Progress) -> Reply:
+        connection = catalog.get(given.connection)
+        options = given.model_dump(exclude={"connection", "raw", "order", "wait"})
+        if is_waiting(given.wait, given.cursor):
+            found = await wait_for_logs(connection, wait=given.wait, progress=progress, **options)
+            return Reply(render_awaited(found, raw=given.raw))
+        page = await query_logs(connection, order=given.order, **options)
         return Reply(render_lines(page, raw=given.raw))
 
     return [

@@ -72,7 +72,7 @@ fn common_gram<'a>(values: &[&'a str]) -> Option<&'a str> {
         .iter()
         .step_by(values.len().div_ceil(SAMPLE_VALUES).max(1));
     let size = sample.len();
-    // For each gram: how many values hold it, and the last one that did.
+    // For each short run of bytes (a gram): how many values hold it, and the last one that did.
     let mut holders: HashMap<&str, (usize, usize)> = HashMap::default();
     for (index, value) in sample.enumerate() {
         let starts = 0..value.len().min(SAMPLE_BYTES);

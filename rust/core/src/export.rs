@@ -38,7 +38,7 @@ pub struct Position {
     /// Every entry before this time is written, and `skip` of those on it.
     pub time: i64,
     pub skip: usize,
-    /// Of those `skip` entries, to notice when the source no longer has the same ones.
+    /// A hash of those `skip` entries, to notice when the source no longer has the same ones.
     pub digest: u32,
     pub lines: u64,
     /// Before compression.
@@ -52,7 +52,7 @@ pub struct Position {
 pub struct Stored {
     pub size: u64,
     pub parts: u64,
-    /// Of the last bytes, to notice when the output is another file.
+    /// A checksum of the last bytes, to notice when the output is another file.
     pub check: u32,
 }
 
@@ -75,7 +75,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     pub fn from_json(text: &str) -> Option<Self> {
         let found: Self = serde_json::from_str(text).ok()?;
-        // Totals must have room to grow.
+        // A checkpoint with totals near overflow is refused, because they still have to grow.
         let fits = |Mark { position, stored }: Mark| {
             (position.lines | position.bytes | stored.size | stored.parts) < 1 << 63
         };

@@ -7,8 +7,10 @@
 mod archives;
 mod blocks;
 mod copying;
+mod documents;
 mod downloads;
 mod entries;
+mod feed;
 mod foreign;
 mod index;
 mod journal;
@@ -36,6 +38,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use self::feed::{Feed, Held, list};
 use self::layout::Timing;
 use self::pass::{Block, Job, Pass};
 use self::set::{FileSet, LogFile};

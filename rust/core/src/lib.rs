@@ -14,6 +14,7 @@ pub mod fields;
 pub mod files;
 pub mod json;
 pub mod level;
+pub mod live;
 mod logfmt;
 pub mod logql;
 pub mod mask;

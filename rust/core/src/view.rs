@@ -21,7 +21,7 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
-pub use self::read::{ReadEntry, read_entries};
+pub use self::read::json_lines;
 pub use self::rows::{Row, rows};
 use crate::Batch;
 use crate::mask::Masker;
@@ -103,6 +103,16 @@ pub fn render(batch: &Batch, options: Options<'_>) -> Page {
         fit(batch.len(), options, |range| {
             compact::draft(&entries, range, options)
         })
+    }
+}
+
+/// Shows all of a batch that is one of many: without a legend, each row saying all that it has.
+pub fn render_running(batch: &Batch, options: Options<'_>) -> String {
+    let masked = (options.masker).map(|masker| masker.mask_in_context(batch));
+    let batch = masked.as_deref().unwrap_or(batch);
+    match options.raw {
+        true => raw::Lines::read(batch, options).draft(0..batch.len()).rows,
+        false => compact::running(&entries::Entries::read(batch, options), options),
     }
 }
 

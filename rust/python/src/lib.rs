@@ -8,6 +8,7 @@ mod explain;
 mod export;
 mod files;
 mod investigate;
+mod live;
 mod mask;
 mod store;
 mod tracing;
@@ -22,6 +23,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     export::register(module)?;
     files::register(module)?;
     investigate::register(module)?;
+    live::register(module)?;
     mask::register(module)?;
     store::register(module)?;
     tracing::register(module)?;

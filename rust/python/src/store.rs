@@ -23,7 +23,7 @@ type SeriesTuple = (LabelMap, Vec<(i64, f64)>);
 
 #[pyclass(name = "EngineCall", module = "logsluice._core", frozen)]
 #[derive(Default)]
-pub struct PyCall(Call);
+pub struct PyCall(pub Call);
 
 #[pymethods]
 impl PyCall {

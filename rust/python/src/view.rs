@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use logsluice_core::level::Severity;
 use logsluice_core::record::{FieldUse, Formats, JsonProfile, Pattern, Reader, push_route};
 use logsluice_core::template::Template;
@@ -121,38 +119,17 @@ fn render_page(
     })
 }
 
-#[pyclass(module = "logsluice._core", frozen, get_all)]
-pub struct ReadEntry {
-    time: i64,
-    labels: BTreeMap<String, String>,
-    metadata: BTreeMap<String, String>,
-    line: String,
-    level: String,
-    service: String,
-    message: String,
-    trace_id: String,
-}
-
 #[pyfunction]
-fn read_entries(
+fn json_lines(
     py: Python<'_>,
     batch: &PyBatch,
     formats: &PyFormats,
     masker: Option<&PyMasker>,
-) -> Vec<ReadEntry> {
+    timezone: &str,
+) -> PyResult<Vec<u8>> {
+    let zone = zone::parse(timezone).map_err(to_python)?;
     let masker = masker.map(|masker| &masker.0);
-    let entries = py.detach(|| view::read_entries(&batch.0, &formats.0, masker));
-    let convert = |entry: view::ReadEntry| ReadEntry {
-        time: entry.time,
-        labels: entry.labels.into_iter().collect(),
-        metadata: entry.metadata.into_iter().collect(),
-        line: entry.line,
-        level: entry.level,
-        service: entry.service,
-        message: entry.message,
-        trace_id: entry.trace_id,
-    };
-    entries.into_iter().map(convert).collect()
+    Ok(py.detach(|| view::json_lines(&batch.0, &formats.0, masker, &zone)))
 }
 
 #[pyfunction]
@@ -245,7 +222,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::add_class::<PyFormats>(module)?;
     crate::add_class::<PyTemplate>(module)?;
     crate::add_class::<RenderedPage>(module)?;
-    crate::add_class::<ReadEntry>(module)?;
-    module.add_function(wrap_pyfunction!(read_entries, module)?)?;
+    module.add_function(wrap_pyfunction!(json_lines, module)?)?;
     module.add_function(wrap_pyfunction!(render_page, module)?)
 }

@@ -7,7 +7,7 @@ from logsluice._errors import invalid_argument, quoted
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat
 from logsluice._logs.connection import LogConnection
-from logsluice._logs.reading.cursor import Cursor
+from logsluice._logs.reading.cursor import Cursor, scope_of
 from logsluice._logs.reading.emptiness import explain_empty
 
 _DEFAULT_LIMIT = 50
@@ -33,7 +33,7 @@ class LogPage:
         time = shown.time_at(0 if self.position.newest else count - 1)
         earlier = self.position.skip if time == self.position.time else 0
         after = replace(self.position, time=time, skip=earlier + shown.count_within(time, time + 1))
-        return after.encode(_scope(self.connection, self.query))
+        return after.encode(scope_of(self.connection.name, self.query))
 
 
 async def query_logs(
@@ -47,17 +47,12 @@ async def query_logs(
     cursor: str | None = None,
 ) -> LogPage:
     query = logql.check_log_query(query)
-    most = connection.limits.max_entries
-    limit = min(_DEFAULT_LIMIT, most) if limit is None else limit
-    if not 1 <= limit <= most:
-        raise invalid_argument(
-            f"limit must be from 1 to {most}. For more, follow the cursor or export."
-        )
+    limit = checked_limit(connection, limit)
     order = (order or "").strip()
     if order not in {"", "newest", "oldest"}:
         raise invalid_argument(f"order {quoted(order)} must be newest or oldest.")
     if cursor and cursor.strip():
-        position = Cursor.decode(cursor, _scope(connection, query))
+        position = Cursor.decode(cursor, scope_of(connection.name, query))
         connection.check_window(position.window, "max_interval_seconds")
         if order and (order == "newest") != position.newest:
             raise invalid_argument("cursor belongs to the other order. Keep order as it was.")
@@ -77,5 +72,11 @@ async def query_logs(
     return replace(page, batch=page.nearest(limit)) if page.has_more else page
 
 
-def _scope(connection: LogConnection, query: str) -> str:
-    return f"{connection.name}\n{query}"
+def checked_limit(connection: LogConnection, limit: int | None) -> int:
+    most = connection.limits.max_entries
+    limit = min(_DEFAULT_LIMIT, most) if limit is None else limit
+    if not 1 <= limit <= most:
+        raise invalid_argument(
+            f"limit must be from 1 to {most}. For more, follow the cursor or export."
+        )
+    return limit

@@ -101,6 +101,32 @@ WORDS = {
         "The command was stopped after {limit} (limits.requestTimeoutMs), so lines may be missing."
     ),
     Kind.COMMAND_STDERR: "The command wrote to stderr. {detail}",
+    Kind.LOST_TRACK: (
+        "Truncated, rewritten or removed, so lines written just before {last} may be missing: "
+        "{files}."
+    ),
+    Kind.NOT_FOLLOWED: "An archive of this type is not followed (query it instead): {files}.",
+    Kind.NOT_ANSWERING: "The source has not answered since {first}. {detail}",
+    Kind.ANSWERING_AGAIN: (
+        "The source did not answer from {window}. That time is read now, but lines that it lost, "
+        "or gets over {lateness} from now, are missed."
+    ),
+    Kind.CURSOR_EXPIRED: (
+        "The cursor's place is no longer kept, so reading went on from {first} by the lines' "
+        "times. Some may be repeated or missing."
+    ),
+    Kind.NOT_CAUGHT_UP: "Time ran out before all lines were searched. The cursor goes on there.",
+    Kind.COMMAND_STILL_SILENT: (
+        "The command had neither printed nor ended. If it is slow to start, wait longer."
+    ),
+    Kind.COMMAND_UNTIMED: (
+        "The command prints no times, so a line that equals an earlier one may be taken for it and "
+        "left out. Make it print times."
+    ),
+    Kind.TIMED_ON_ARRIVAL: (
+        "No times found (set timeFormat if there are), so each line is given the time at which it "
+        "was read: {files}."
+    ),
     Kind.OUT_OF_TIME: (
         "Not read in time, so counts are too low: {window}. The source is slow: ask for that part "
         "alone, or for a shorter window or a tighter selector."

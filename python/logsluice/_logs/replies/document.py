@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from logsluice._core import Batch, read_entries
+from logsluice._core import Batch, json_lines
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.replies.caveats import caveats_json
@@ -55,17 +55,10 @@ def labels_json(
 
 def entries_json(connection: LogConnection, batch: Batch) -> list[Json]:
     """Masked, in the batch's order. `ts`, `labels`, `line` and `metadata` are as in an export."""
-    return [
-        {
-            "time": format_time(each.time, connection.zone),
-            "ts": str(each.time),
-            "level": each.level or None,
-            "service": each.service or None,
-            "message": each.message,
-            "traceId": each.trace_id or None,
-            "labels": each.labels,
-            "metadata": each.metadata,
-            "line": each.line,
-        }
-        for each in read_entries(batch, connection.formats, connection.masker)
-    ]
+    import orjson
+
+    return [*map(orjson.loads, entries_json_lines(connection, batch).splitlines())]
+
+
+def entries_json_lines(connection: LogConnection, batch: Batch) -> bytes:
+    return json_lines(batch, connection.formats, connection.masker, connection.settings.timezone)

@@ -1,6 +1,10 @@
 """The reply of queryLogs."""
 
-from logsluice._core import RenderedPage, render_page
+from collections.abc import Iterable
+
+from logsluice._core import Batch, RenderedPage, render_page
+from logsluice._logs.caveats import Caveat
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.operations.query import LogPage
 from logsluice._logs.replies.document import Json, document, entries_json
 from logsluice._logs.replies.frame import (
@@ -26,13 +30,8 @@ def render_lines(page: LogPage, *, raw: bool) -> str:
     if not fetched:
         return frame.fit(scope, [], lambda _: [_NOTHING_MATCHED])
     # The longest that the other lines can be, whatever number of rows fits.
-    around = [
-        *scope,
-        *frame.remarks(),
-        _state(page, fetched, shortened=True),
-        _cursor_line(page, fetched),
-    ]
-    room = frame.budget - sum(size(line) + 1 for line in around) - _SPARE_BYTES
+    around = [*scope, _state(page, fetched, shortened=True), _cursor_line(page, fetched)]
+    room = room_beside(frame, around)
     rows = _rows(page, room, raw=raw)
     frame.masked += rows.masked
     is_cut = rows.shown < fetched
@@ -41,24 +40,44 @@ def render_lines(page: LogPage, *, raw: bool) -> str:
     return "\n".join([*scope, state, rows.text.rstrip("\n"), *frame.remarks(), *closing])
 
 
+def room_beside(frame: Frame, lines: Iterable[str]) -> int:
+    """The bytes that these lines and the frame's remarks leave for rows."""
+    return frame.budget - sum(size(line) + 1 for line in (*lines, *frame.remarks())) - _SPARE_BYTES
+
+
+def rows_within(
+    connection: LogConnection,
+    batch: Batch,
+    room: int,
+    *,
+    raw: bool,
+    newest: bool = False,
+    caveats: Iterable[Caveat] = (),
+) -> RenderedPage:
+    rows = render_page(
+        batch,
+        formats=connection.formats,
+        masker=connection.masker,
+        timezone=connection.settings.timezone,
+        budget=max(room, 0),
+        raw=raw,
+        keep_newest=newest,
+        fine_times=needs_fine_times(caveats),
+    )
+    if not rows.shown:
+        raise budget_exceeded()
+    return rows
+
+
 def _rows(page: LogPage, room: int, *, raw: bool) -> RenderedPage:
     """Lines on one timestamp are shown as they were written, but paged in the order of their
     content. So when the budget ends among them, the page is cut in that order and made again."""
     connection, newest = page.connection, page.position.newest
     batch = page.batch
     while True:
-        rows = render_page(
-            batch.as_written(),
-            formats=connection.formats,
-            masker=connection.masker,
-            timezone=connection.settings.timezone,
-            budget=max(room, 0),
-            raw=raw,
-            keep_newest=newest,
-            fine_times=needs_fine_times(page.caveats),
+        rows = rows_within(
+            connection, batch.as_written(), room, raw=raw, newest=newest, caveats=page.caveats
         )
-        if not rows.shown:
-            raise budget_exceeded()
         boundary = len(batch) - rows.shown if newest else rows.shown
         if rows.shown == len(batch) or batch.time_at(boundary - 1) != batch.time_at(boundary):
             return rows

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 from logsluice._core import Batch
 from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Caveats
+from logsluice._logs.sources.following.base import Follower, Saved, Watch
 from logsluice._logs.time import MILLISECOND, Window
 
 Counts = dict[tuple[str, ...], int]
@@ -141,6 +142,10 @@ class Backend(ABC):
     @abstractmethod
     def source(self, *, metadata_apart: bool) -> Source:
         """Without `metadata_apart`, structured metadata may come among the labels."""
+
+    def follower(self, watch: Watch, saved: Saved | None) -> Follower | None:
+        """Without one of its own, it is followed by asking again and again for its newest lines."""
+        return None
 
     async def close(self) -> None:  # noqa: B027
         """Frees what outlives a call."""

@@ -13,6 +13,7 @@ from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.caveats import Caveats
 from logsluice._logs.sources.base import Backend, Source
 from logsluice._logs.sources.files import files_engine
+from logsluice._logs.sources.following.base import Follower, Saved, Watch
 from logsluice._logs.sources.local import LocalSource
 from logsluice._logs.sources.spool import Spool
 from logsluice._logs.time import Window
@@ -25,7 +26,7 @@ class PipeBackend(Backend):
     """Reads to the end of the input when lines are first asked for, and only then."""
 
     def __init__(self, descriptor: int, settings: ConnectionSettings, formats: Formats) -> None:
-        self._descriptor = descriptor
+        self._descriptor, self._settings, self._formats = descriptor, settings, formats
         self._spool = Spool("pipe" if descriptor else "stdin")
         self._engine = files_engine(settings, self._spool).reading(formats)
         self._reading: asyncio.Future[None] | None = None
@@ -37,6 +38,13 @@ class PipeBackend(Backend):
         self._reading = self._reading or asyncio.ensure_future(self._read_all())
         # What was taken from a pipe cannot be read again, so one step must not cancel it.
         await asyncio.shield(self._reading)
+
+    def follower(self, watch: Watch, saved: Saved | None) -> Follower:
+        from logsluice._logs.sources.following.parser import Parsers
+        from logsluice._logs.sources.following.streams import StreamFollower
+
+        parser = Parsers(self._settings, self._formats, watch).named(self._spool.name)
+        return StreamFollower(read_chunks(self._descriptor), parser, watch.start)
 
     async def close(self) -> None:
         if self._reading:

@@ -79,8 +79,8 @@ pub(super) fn run<'a>(
 
 /// Whether the selector could match an entry of a file that has this layout and these labels.
 pub(super) fn may_select(search: &Search<'_>, layout: &Layout, labels: Labels<'_>) -> bool {
-    match streams::have_services(layout, labels) {
-        true => search.selects_but_for(labels, streams::SERVICE),
+    match layout.names_services {
+        true => search.selects_but_for(labels, &streams::OF_A_PREFIX),
         false => layout.shape.has_own_labels() || search.selects(labels),
     }
 }
@@ -193,7 +193,7 @@ impl<'a> Target<'a> {
     fn is_answered(&self, search: &Search<'_>) -> bool {
         !search.reads_lines()
             && !self.file.layout().shape.has_own_labels()
-            && !streams::have_services(self.file.layout(), self.labels)
+            && !self.file.layout().names_services
             && self.offered.load(Relaxed)
     }
 

@@ -171,7 +171,7 @@ impl<'t> Line<'t> {
     fn new(line: &'t str, may_have_prefix: bool) -> Self {
         let whole = ansi::strip(line);
         let prefix = may_have_prefix.then(|| Prefix::of(&whole)).flatten();
-        let (writer, prefix_end) = prefix.map_or((0..0, 0), |Prefix { writer, end }| {
+        let (writer, prefix_end) = prefix.map_or((0..0, 0), |Prefix { writer, end, .. }| {
             let start = offset_in(&whole, writer);
             (start..start + writer.len(), end)
         });

@@ -9,19 +9,14 @@ use super::layout::Layout;
 use super::records::members;
 use crate::logql::Search;
 use crate::record::{Prefix, ansi};
+use crate::text::offset_in;
 use crate::{Batch, Entry, Labels, LabelsId};
 
 /// An export whose every entry has labels of its own must not fill memory.
 const MOST_BYTES: usize = 1 << 20;
 
-/// The label for the service that a prefix names. It is the one that Loki 3 uses.
-pub(super) const SERVICE: &str = "service_name";
-
-/// Whether a file's entries get the label [`SERVICE`]. A configured name goes before a prefix's.
-pub(super) fn have_services(layout: &Layout, file_labels: Labels<'_>) -> bool {
-    let names_one = |(name, _)| matches!(name, SERVICE | "service" | "app");
-    layout.names_services && !file_labels.iter().any(names_one)
-}
+/// The labels that a line's prefix can give. The first is the one that Loki 3 uses for the service.
+pub(super) const OF_A_PREFIX: [&str; 3] = ["service_name", "pod", "container"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Stream {
@@ -56,7 +51,7 @@ impl<'a> Streams<'a> {
             file_labels,
             plain,
             own: Default::default(),
-            writers: have_services(layout, file_labels).then(HashMap::default),
+            writers: layout.names_services.then(HashMap::default),
             layout,
             labels,
             metadata: Batch::default(),
@@ -80,16 +75,27 @@ impl<'a> Streams<'a> {
     fn of_writer(&mut self, entry: &str) -> Option<Stream> {
         let line = ansi::strip(entry.lines().next()?);
         let prefix = Prefix::of(&line)?;
-        if let Some(known) = self.writers.as_ref()?.get(prefix.writer) {
+        // The container is named last, and one pod may have several.
+        let key = match prefix.container {
+            "" => prefix.writer,
+            container => &line[..offset_in(&line, container) + container.len()],
+        };
+        if let Some(known) = self.writers.as_ref()?.get(key) {
             return Some(*known);
         }
         self.forget_if_full();
-        let service = Some((SERVICE, prefix.service())).filter(|it| !it.1.is_empty());
-        let labels = self
-            .labels
-            .add_labels(self.file_labels.iter().chain(service));
+        // What the connection's own labels say goes before a prefix.
+        let configured = self.file_labels;
+        let is_configured = |name: &str| configured.get(name).is_some();
+        let has_service = is_configured("service") || is_configured("app");
+        let service = if has_service { "" } else { prefix.service() };
+        let named = (OF_A_PREFIX
+            .into_iter()
+            .zip([service, prefix.pod, prefix.container]))
+        .filter(|(name, value)| !value.is_empty() && !is_configured(name));
+        let labels = self.labels.add_labels(configured.iter().chain(named));
         let stream = self.stream(labels);
-        self.writers.as_mut()?.insert(prefix.writer.into(), stream);
+        self.writers.as_mut()?.insert(key.into(), stream);
         Some(stream)
     }
 

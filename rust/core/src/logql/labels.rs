@@ -31,7 +31,7 @@ pub struct LabelSet<'a> {
     metadata: Labels<'a>,
     buffers: &'a mut Buffers,
     copied: bool,
-    /// How many of the pairs the running parser must leave standing.
+    /// How many of the first pairs were set by earlier stages, and must not be overwritten.
     protected: usize,
 }
 
@@ -105,7 +105,7 @@ impl<'a> LabelSet<'a> {
         self.push([name, ""], false, |text| text.push_str(value));
     }
 
-    /// What earlier stages have set stands against a parser, unless that one `overrides`.
+    /// A parser does not overwrite the labels of earlier stages, unless it `overrides` them.
     #[inline]
     pub fn start_parser(&mut self, overrides: bool) {
         self.protected = if overrides {

@@ -97,6 +97,6 @@ fn regex_literals(pattern: &str) -> Option<Vec<String>> {
             texts.map(|bytes| String::from_utf8(bytes).ok()).collect()
         })
         .max_by_key(|literals: &Vec<String>| shortest(literals))
-        // Shorter ones occur in most lines.
+        // A shorter literal occurs in most lines, so searching for it would save nothing.
         .filter(|literals| shortest(literals) >= 3)
 }

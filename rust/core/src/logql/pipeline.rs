@@ -84,7 +84,7 @@ impl Runner {
             if let (Stage::Parse(parser), Some(formats)) = (&mut *stage, &mut self.formats) {
                 let (text, nested) = formats.payloads(parser, line);
                 parser.extract(text, true, &self.wanted, &mut self.spare, &mut labels);
-                // Paths would be emptied again where the nested line lacks them.
+                // Not with paths: a second pass would empty the labels that the nested line lacks.
                 if let Some(text) = nested.filter(|_| matches!(parser, Parser::Json)) {
                     json::extract_all(text, true, &self.wanted, &mut self.spare, &mut labels);
                 }
@@ -144,7 +144,7 @@ impl LevelReader {
 enum Outcome {
     Dropped,
     Passed,
-    /// The new line is in the spare buffer.
+    /// The stage has written a new line, which is in the spare buffer.
     Rewritten,
 }
 

@@ -98,9 +98,10 @@ impl Search<'_> {
         self.request.query.selects(stream)
     }
 
-    /// The same, whatever the selector asks of the label `name`.
-    pub fn selects_but_for(&self, stream: Labels<'_>, name: &str) -> bool {
-        let mut others = (self.request.query.selector.iter()).filter(|it| it.name != name);
+    /// The same, whatever the selector asks of the labels `names`.
+    pub fn selects_but_for(&self, stream: Labels<'_>, names: &[&str]) -> bool {
+        let mut others =
+            (self.request.query.selector.iter()).filter(|it| !names.contains(&&*it.name));
         others.all(|matcher| matcher.accepts(stream.get(&matcher.name)))
     }
 

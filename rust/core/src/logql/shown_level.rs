@@ -3,7 +3,7 @@
 use crate::level::Severity;
 use crate::record::Record;
 
-/// Ours, and the one that Loki 3 gives its own guess.
+/// Our label for the level, and the label under which Loki 3 stores its guess of it.
 pub const LEVEL_NAMES: [&str; 2] = ["level", "detected_level"];
 
 /// Stands in under each of [`LEVEL_NAMES`] that the line has no real label for.

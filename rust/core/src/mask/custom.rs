@@ -12,12 +12,12 @@ use fancy_regex::Regex;
 
 use crate::{Error, Result};
 
-/// For one text. It is also the most that can be saved up, or owed.
+/// The time for one text. Unused time is saved up, and overruns are owed, up to this much too.
 const TIME_ALLOWED: Duration = Duration::from_secs(1);
 /// Seconds that each text earns, for each pattern. A sound pattern takes a small part of that.
 const EARNED_PER_TEXT: f64 = 50e-6;
 const EARNED_PER_BYTE: f64 = 0.5e-6;
-/// Passing time pays a debt off too, so that a long-lived server recovers.
+/// The allowance also grows as time passes, so that a server recovers from an overrun.
 const EARNED_PER_SECOND: f64 = 0.1;
 /// A search cannot be interrupted. The engine's limit on backtracking keeps it short on a text
 /// of this size; a longer one is searched on a thread that the caller can leave behind.

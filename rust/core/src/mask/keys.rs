@@ -25,7 +25,7 @@ pub(super) fn find_lines_of_key(text: &[u8], secrets: &mut Secrets) {
 /// A logger may put a header before each, or JSON around it.
 fn full_lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let is_digit = |byte| is_base64(byte) && byte != b'=';
-    // Padding takes up to two places, so every such line holds one of the probed bytes.
+    // Probing at this step hits every full line of a key, even one that ends in `==`.
     let mut probe = PEM_WIDTH - 3;
     let runs = std::iter::from_fn(move || {
         text.get(probe)?;

@@ -8,6 +8,7 @@ use super::entries::{Entries, Line, Pair};
 use super::labels::Selector;
 use super::references::References;
 use super::stacks::{Stack, Stacks};
+use super::streams::Stream;
 use super::text::Censor;
 use super::{Draft, Options};
 
@@ -55,11 +56,45 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, options: Options<'_>
     if let Some(notice) = &entries.notice {
         _ = writeln!(draft.legend, "note: {notice}");
     }
+    write_rows(entries, &rows, &names, &shared, &mut draft.rows);
+    if let Some(stack) = rows.last().and_then(|row| row.stack.as_ref()) {
+        draft.root_cause.clone_from(&stack.root_cause);
+    }
+    draft
+}
 
+/// Rows that need no legend. A stream has the same name whichever others are shown with it.
+pub(super) fn running(entries: &Entries, options: Options<'_>) -> String {
+    let name = |stream: &Stream| {
+        let (service, labels) = (&entries.services[stream.service], &stream.selector);
+        let file = labels.value_of(&["filename"]);
+        let file = file.and_then(|path| path.rsplit(['/', '\\']).next());
+        match labels.value_of(&["pod", "instance", "host", "container"]) {
+            replica if service == "-" => replica.or(file).unwrap_or(service).to_owned(),
+            Some(replica) if replica.starts_with(service) => replica.to_owned(),
+            Some(replica) => format!("{service}/{replica}"),
+            None => service.clone(),
+        }
+    };
+    let names: Vec<_> = entries.streams.iter().map(name).collect();
+    let rows = fold(entries, 0..entries.lines.len(), options);
+    let (none_shared, mut out) = (vec![Vec::new(); entries.services.len()], String::new());
+    write_rows(entries, &rows, &names, &none_shared, &mut out);
+    out
+}
+
+/// `names` has one for each stream, and `shared` the pairs to leave out for each service.
+fn write_rows(
+    entries: &Entries,
+    rows: &[Row<'_>],
+    names: &[String],
+    shared: &[Vec<u64>],
+    out: &mut String,
+) {
     let mut references = References::new(rows.iter().filter_map(|row| row.stack.as_deref()));
-    let (out, mut day) = (&mut draft.rows, None);
+    let mut day = None;
     out.reserve(rows.len() * 128);
-    for row in &rows {
+    for row in rows {
         let line = row.line;
         line.moment.open_row(&mut day, row.is_marked, out);
         let level =
@@ -92,10 +127,6 @@ pub(super) fn draft(entries: &Entries, range: Range<usize>, options: Options<'_>
             None => out.push('\n'),
         }
     }
-    if let Some(stack) = rows.last().and_then(|row| row.stack.as_ref()) {
-        draft.root_cause.clone_from(&stack.root_cause);
-    }
-    draft
 }
 
 fn fold<'a>(entries: &'a Entries, range: Range<usize>, options: Options<'_>) -> Vec<Row<'a>> {

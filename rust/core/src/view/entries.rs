@@ -24,7 +24,7 @@ const MAX_OMITTED_NAMES: usize = 24;
 /// One `name=value`.
 pub(super) struct Pair {
     pub text: Range<usize>,
-    /// Of the name and the uncut value.
+    /// A hash of the name and the uncut value.
     pub hash: u64,
     /// It says what went wrong, so it is shown however many others there are.
     pub is_cause: bool,
@@ -36,7 +36,7 @@ pub(super) struct Line {
     pub stream: usize,
     pub level: Range<usize>,
     pub message: Range<usize>,
-    /// Of the uncut message.
+    /// A hash of the uncut message.
     pub message_hash: u64,
     pub trace_id: Range<usize>,
     /// In [`Entries::pairs`].

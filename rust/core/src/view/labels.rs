@@ -43,6 +43,14 @@ impl Selector {
         }
     }
 
+    /// The value, as it is shown, of the first of `names` that is among the labels.
+    pub fn value_of(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| {
+            let mut quoted = self.matchers.iter().filter_map(|it| it.strip_prefix(name));
+            quoted.find_map(|rest| rest.strip_prefix("=\"")?.strip_suffix('"'))
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.matchers.len()
     }

@@ -20,7 +20,7 @@ pub(super) struct Stack {
     /// The same without the frames.
     pub headings: String,
     pub root_cause: String,
-    /// Of the whole trace, and of all its frames if it has any.
+    /// A hash of the whole trace, and one of its frames alone if it has any.
     pub hash: u64,
     pub frames_hash: Option<u64>,
     pub masked: usize,

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from logsluice._config.connection import ConnectionSettings
@@ -11,8 +12,11 @@ from logsluice._core import Engine, Formats, Masker, Store
 from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Caveats, Kind
 from logsluice._logs.sources.base import Backend, Source
+from logsluice._logs.sources.command.following import CommandFollower
 from logsluice._logs.sources.command.program import Program, Run
 from logsluice._logs.sources.files import files_engine
+from logsluice._logs.sources.following.base import Follower, Saved, Watch
+from logsluice._logs.sources.following.parser import Parsers
 from logsluice._logs.sources.local import LocalSource, in_thread
 from logsluice._logs.sources.spool import Spool
 from logsluice._logs.time import (
@@ -64,6 +68,10 @@ class CommandBackend(Backend):
         for window in _joined_where_near(windows):
             await self._output_for(window)
 
+    def follower(self, watch: Watch, saved: Saved | None) -> Follower:
+        new_parser = partial(Parsers(self._settings, self._formats, watch).named, self._name)
+        return CommandFollower(self._program, new_parser, watch, saved)
+
     async def close(self) -> None:
         while self._kept:
             self._kept.pop().spool.close()
@@ -93,9 +101,7 @@ class CommandBackend(Backend):
         spool, ends_now = Spool(self._name), abs(now() - window.end) < MINUTE
         try:
             async with self._program.run(window) as run:
-                caveats = await self._copy(run, spool)
-                if said := not self._settings.read_stderr and self._program.stderr(run):
-                    caveats.append(Caveat(Kind.COMMAND_STDERR, facts={"detail": said}))
+                caveats = await self._copy(run, spool) + self._program.remarks(run)
         except BaseException:
             spool.close()
             raise

@@ -15,6 +15,7 @@ from logsluice._config.connection import ConnectionSettings
 from logsluice._config.section import substitute, values_in
 from logsluice._core import Masker
 from logsluice._errors import LogsluiceError
+from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.time import SECOND, Window, format_time
 
 _KEPT_STDERR_BYTES = 64 * 1024
@@ -81,6 +82,11 @@ class Program:
             raise LogsluiceError(
                 "COMMAND_FAILED", f"The command {ending}. {self.stderr(run)}".strip()
             )
+
+    def remarks(self, run: "Run") -> list[Caveat]:
+        """What a command that did not fail has written to stderr."""
+        said = "" if self._settings.read_stderr else self.stderr(run)
+        return [Caveat(Kind.COMMAND_STDERR, facts={"detail": said})] if said else []
 
     def stderr(self, run: "Run") -> str:
         """The end of what it said, masked before it is cut so that no secret loses its name."""

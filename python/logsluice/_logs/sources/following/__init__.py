@@ -1,0 +1,1 @@
+"""Ways of following a log as it is written. Each `Backend` picks one."""

@@ -1,0 +1,337 @@
+//! Entries from text that is still being written: a growing file, a pipe or a command.
+//!
+//! The caller pushes bytes as they come. They are read exactly as a file's are, but the last
+//! entry is held back, because more of its lines may follow.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::documents::Documents;
+use super::entries;
+use super::layout::{Layout, Timing};
+use super::lines::{MAX_ENTRY_BYTES, decode, line_start, next_line};
+use super::listing;
+use super::region::{Above, Place};
+use super::shape::Shape;
+use super::snapshot::{Snapshot, Version};
+use super::streams::Streams;
+use crate::caveat::Caveat;
+use crate::logql::{Backend, Call, Engine, OwnedLabels, Page, Search};
+use crate::record::Formats;
+use crate::time::TimeFormat;
+use crate::{Batch, Entry, Error, Result, zone};
+
+/// The layout is learned again as the text grows, until this much of it has been seen.
+const SAMPLE_BYTES: usize = 64 << 10;
+/// An entry that grows beyond this is given out in parts.
+const MOST_HELD_BYTES: usize = 1 << 20;
+const ALL_TIME: Range<i64> = i64::MIN..i64::MAX;
+
+/// A line of text that a stack trace often follows.
+static ANNOUNCES_TRACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)exception|traceback|panic|[a-z]error:|:$").expect("the pattern is valid")
+});
+
+/// The regular files that absolute `patterns` name now, perhaps with repeats.
+pub fn list(patterns: &[PathBuf], call: &Call) -> Result<Vec<PathBuf>> {
+    let mut caveats = Vec::new();
+    let found = listing::expand(patterns, &mut caveats)?;
+    caveats.into_iter().for_each(|each| call.report(each));
+    Ok(found.into_iter().map(|(path, _)| path).collect())
+}
+
+/// What a [`Feed`] has not given out yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Held {
+    Nothing,
+    Line,
+    /// An entry of several lines, or a line that seems to open one.
+    Trace,
+}
+
+pub struct Feed {
+    labels: OwnedLabels,
+    timing: Timing,
+    query: String,
+    formats: Formats,
+    documents: Documents,
+    sample: Vec<u8>,
+    layout: Option<Layout>,
+    /// Whole lines, from the start of the last entry that was seen.
+    text: String,
+    /// How much of `text` was given out. It is kept for the lines that may still join it.
+    given: usize,
+    unfinished: Vec<u8>,
+    /// The time of the last entry above `text`.
+    last_time: Option<i64>,
+}
+
+impl Feed {
+    /// `labels` include `filename`. `time_format` is a strftime or Java pattern.
+    pub fn new(
+        labels: OwnedLabels,
+        zone: &str,
+        time_format: Option<&str>,
+        query: String,
+        formats: Formats,
+    ) -> Result<Self> {
+        let timing = Timing {
+            zone: zone::parse(zone)?,
+            format: time_format.map(TimeFormat::new).transpose()?.map(Arc::new),
+        };
+        Ok(Self {
+            labels,
+            timing,
+            query,
+            formats,
+            documents: Documents::default(),
+            sample: Vec::new(),
+            layout: None,
+            text: String::new(),
+            given: 0,
+            unfinished: Vec::new(),
+            last_time: None,
+        })
+    }
+
+    /// Learns the layout from the whole lines of `bytes`, without reading them as entries.
+    pub fn study(&mut self, bytes: &[u8]) {
+        let whole = self.documents.whole(bytes);
+        let lines = self.documents.as_lines(&bytes[..whole]);
+        self.add_to_sample(&lines);
+    }
+
+    fn add_to_sample(&mut self, lines: &[u8]) {
+        if self.sample.len() < SAMPLE_BYTES && !lines.is_empty() {
+            let wanted = lines.len().min(SAMPLE_BYTES - self.sample.len());
+            self.sample.extend(&lines[..next_line(lines, wanted - 1)]);
+            self.layout = None;
+        }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.unfinished.extend_from_slice(bytes);
+        match self.documents.whole(&self.unfinished) {
+            0 if self.unfinished.len() > MAX_ENTRY_BYTES => self.end(),
+            0 => {}
+            whole => self.accept(whole),
+        }
+    }
+
+    /// For when the rest of a half-written line will never come.
+    pub fn end(&mut self) {
+        if !self.unfinished.is_empty() {
+            self.unfinished.push(b'\n');
+            self.accept(self.unfinished.len());
+        }
+    }
+
+    fn accept(&mut self, length: usize) {
+        let rest = self.unfinished.split_off(length);
+        let whole = std::mem::replace(&mut self.unfinished, rest);
+        let lines = self.documents.as_lines(&whole);
+        self.add_to_sample(&lines);
+        self.text.push_str(&decode(&lines));
+    }
+
+    /// The bytes that are held, and how many of them were given out.
+    pub fn save(&self) -> (Vec<u8>, usize) {
+        let bytes = [self.text.as_bytes(), &self.unfinished].concat();
+        (bytes, self.given)
+    }
+
+    /// Takes the place of the feed that [saved](Self::save) these.
+    pub fn restore(&mut self, bytes: &[u8], given: usize) {
+        self.push(bytes);
+        self.given = line_start(self.text.as_bytes(), given.min(self.text.len()));
+    }
+
+    pub fn held(&self) -> Held {
+        let text = self.text.trim_ascii_end();
+        if self.given == self.text.len() {
+            Held::Nothing
+        } else if text.contains('\n') || !text.ends_with('}') && ANNOUNCES_TRACE.is_match(text) {
+            Held::Trace
+        } else {
+            Held::Line
+        }
+    }
+
+    /// False while lines get the time at which they are taken, for lack of their own.
+    pub fn has_times(&self) -> bool {
+        (self.layout.as_ref()).is_some_and(|layout| !layout.shape.lacks_times())
+    }
+
+    /// The matching entries from `start` on that are new, in time order. With `flush` the last
+    /// entry is among them; lines that join it later then come as an entry of their own.
+    pub fn take(&mut self, call: &Call, now: i64, start: i64, flush: bool) -> Result<Batch> {
+        if self.given == self.text.len() {
+            return Ok(Batch::default());
+        }
+        let layout = self.layout_at(now, call)?;
+        let starts = Starts::find(&layout, &self.text, self.given)?;
+        let stands_alone = matches!(layout.shape, Shape::Untimed | Shape::Binary);
+        let is_last = stands_alone || self.text.len() - starts.last > MOST_HELD_BYTES;
+        let end = match flush || is_last {
+            true => self.text.len(),
+            false => starts.last.max(self.given),
+        };
+        let read = |range: Range<usize>| self.matches(call, &layout, range, start);
+        let joined_until = starts.first_new.min(end);
+        let mut batch = read(joined_until..end)?;
+        if joined_until > self.given {
+            let joined = beyond(&read(0..joined_until)?, &read(0..self.given)?);
+            batch = Batch::joined(&[(&joined, 0..usize::MAX), (&batch, 0..usize::MAX)]);
+            batch.sort_by_time();
+        }
+        let done = if is_last { end } else { starts.last };
+        self.last_time = starts.last_time.or(self.last_time);
+        self.text.drain(..done);
+        self.given = end - done;
+        Ok(batch)
+    }
+
+    fn layout_at(&mut self, now: i64, call: &Call) -> Result<Layout> {
+        let learned = match self.layout.take() {
+            Some(layout) => layout,
+            None => self.learn(call)?,
+        };
+        let mut layout = self.layout.insert(learned).clone();
+        (layout.clock, layout.start) = (layout.clock.advanced(now), 0);
+        layout.first_time = match layout.shape.lacks_times() {
+            true => now.max(self.last_time.map_or(now, |last| last + 1)),
+            false => self.last_time.unwrap_or(layout.first_time),
+        };
+        Ok(layout)
+    }
+
+    fn learn(&self, call: &Call) -> Result<Layout> {
+        let failed = |error| Error::io("write", Path::new("a temporary file"))(error);
+        let mut file = tempfile::NamedTempFile::new().map_err(failed)?;
+        file.write_all(&self.sample).map_err(failed)?;
+        let version = Version::new(file.path(), &file.as_file().metadata().map_err(failed)?);
+        let name = self.labels.iter().find(|(name, _)| name == "filename");
+        let name = name.map(|label| PathBuf::from(&label.1));
+        let mut snapshot = Snapshot::new(file.path().to_owned(), version);
+        snapshot.hold_open();
+        // The sample is lines already.
+        _ = snapshot.download.set(None);
+        // Messages then name the text, and not its sample.
+        snapshot.path = name.unwrap_or_default();
+        let layout = Layout::learn(&snapshot, &self.timing, call)?;
+        for (kind, detail) in layout.assumed.iter().cloned() {
+            let about = kind.about(&snapshot.path);
+            call.report(Caveat { detail, ..about });
+        }
+        Ok(layout)
+    }
+
+    fn matches(
+        &self,
+        call: &Call,
+        layout: &Layout,
+        range: Range<usize>,
+        start: i64,
+    ) -> Result<Batch> {
+        if range.is_empty() {
+            return Ok(Batch::default());
+        }
+        let piece = Piece {
+            layout: layout.clone(),
+            labels: self.labels.clone(),
+            text: self.text[range].to_owned(),
+        };
+        let all = Page {
+            limit: usize::MAX,
+            newest: false,
+            skip: 0,
+        };
+        let engine = Engine::new(Arc::new(piece)).reading(&self.formats);
+        engine.page(call, &self.query, start..ALL_TIME.end, all)
+    }
+}
+
+/// The text of a feed always opens with the first line of an entry.
+fn top(layout: &Layout) -> Place {
+    Place {
+        offset: 0,
+        above: Above::Entry(layout.first_time),
+    }
+}
+
+/// Where entries start in a feed's text.
+struct Starts {
+    /// The first that was not given out, or the end of the text.
+    first_new: usize,
+    last: usize,
+    last_time: Option<i64>,
+}
+
+impl Starts {
+    fn find(layout: &Layout, text: &str, given: usize) -> Result<Self> {
+        let bytes = text.as_bytes();
+        let mut starts = Self {
+            first_new: text.len(),
+            last: 0,
+            last_time: None,
+        };
+        entries::read(layout, (top(layout), bytes), ALL_TIME, None, |raw| {
+            let at = line_start(bytes, (raw.position as usize).min(bytes.len()));
+            if at >= given {
+                starts.first_new = starts.first_new.min(at);
+            }
+            if at >= starts.last {
+                (starts.last, starts.last_time) = (at, Some(raw.ts));
+            }
+            Ok(())
+        })?;
+        Ok(starts)
+    }
+}
+
+/// The lines by which entries have `grown` since they were `given` out.
+fn beyond(grown: &Batch, given: &Batch) -> Batch {
+    let mut given = given.iter().peekable();
+    let rest = grown.iter().filter_map(|entry| {
+        let Some(before) = given.next_if(|before| entry.line.starts_with(before.line)) else {
+            return Some(entry);
+        };
+        let line = entry.line[before.line.len()..].trim_start_matches('\n');
+        (!line.is_empty()).then_some(Entry { line, ..entry })
+    });
+    rest.collect()
+}
+
+/// Some whole entries, for the engine to search.
+struct Piece {
+    layout: Layout,
+    labels: OwnedLabels,
+    text: String,
+}
+
+impl Backend for Piece {
+    fn search(&self, search: &Search<'_>) -> Result<()> {
+        let mut holder = Batch::default();
+        let labels = holder.add_labels(self.labels.iter().map(|(name, value)| (&**name, &**value)));
+        let mut streams = Streams::new(search, holder.labels(labels), &self.layout);
+        let block = (top(&self.layout), self.text.as_bytes());
+        search.with_sink(|sink| {
+            let read = entries::read(&self.layout, block, search.window(), None, |raw| {
+                let stream = streams.of(&raw);
+                match stream.selected {
+                    true => sink.push(streams.entry(&raw, stream), raw.position),
+                    false => Ok(()),
+                }
+            });
+            read.map(drop)
+        })
+    }
+
+    fn extent(&self, _: &Call) -> Result<Option<Range<i64>>> {
+        Ok(None)
+    }
+}
