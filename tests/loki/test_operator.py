@@ -88,6 +88,14 @@ def test_a_costly_reply_says_what_it_scanned(frugal):
     assert "scanned" not in frugal.call("countLogs", **window())
 
 
+def test_json_always_says_what_was_scanned(newest_loki):
+    newest_loki.push(steady(10))
+    flags = [f"--{name}={value}" for name, value in window().items()]
+    command = ["count", newest_loki.connection, newest_loki.selector, *flags, "--json"]
+    document = json.loads(newest_loki.lab.product.run(*command).stdout)
+    assert document["scannedBytes"] == newest_loki.stand.scanned_bytes > 0
+
+
 SCOPE = '{team="ours"}'
 ANY = '{app=~".+"}'
 
@@ -122,6 +130,8 @@ async def test_no_tool_sees_outside_the_scope(product, version):
             ]
             moment = {"selector": ANY, "time": str(T0 + MINUTE + 5)}
             said.append(await call_text(client, "getLogContext", connection="prod", **moment))
+            waiting = {"query": ANY, "start": str(T0), "wait": "1s"}
+            said.append(await call_text(client, "queryLogs", connection="prod", **waiting))
             assert SCOPE in await call_text(client, "listConnections")
             usual = {"connection": "prod", **window()}
             other = await call_text(client, "countLogs", query='{team="private"}', **usual)

@@ -25,7 +25,7 @@ def document(
 ) -> Json:
     """The caller masks `data`. Unlike the text of a reply, it is never shortened."""
     caveats = list(caveats)
-    masker = connection.masker
+    masker, scanned = connection.masker, connection.backend.scanned_bytes
     return {
         "version": VERSION,
         "connection": connection.name,
@@ -33,6 +33,7 @@ def document(
         **window_json(connection, window),
         "complete": not lacks_lines(caveats),
         **data,
+        **({} if scanned is None else {"scannedBytes": scanned}),
         "caveats": caveats_json(caveats, connection.zone),
     }
 
