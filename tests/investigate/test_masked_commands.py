@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -76,4 +77,14 @@ def test_no_secret_is_shown(user, command, form):
     done = user.run(*COMMANDS[command], *form)
     assert done.returncode == 0, done.stderr
     assert "[masked]" in done.stdout
+    assert MARK not in (done.stdout + done.stderr).lower()
+
+
+@pytest.mark.parametrize("form", [[], ["--raw"], ["--json"]], ids=["text", "raw", "json"])
+def test_tail_shows_no_secret(user, form):
+    # Standard input has no connection's patterns.
+    lines = re.sub(r"member=\w+", "", (user.home / "app.log").read_text()).splitlines()
+    around_the_key = lines[(ONSET - 3) * 4 :][:20]
+    done = user.run("tail", "-", *form, input="\n".join(around_the_key))
+    assert "PRIVATE KEY" in done.stdout
     assert MARK not in (done.stdout + done.stderr).lower()
