@@ -58,6 +58,7 @@ def delays_and_idle_share(process, write):
         write(f"marker-{number}")
         read_until(process, f"marker-{number}".encode())
         delays.append(time.perf_counter() - began)
+    time.sleep(2)
     before = cpu_seconds(process)
     time.sleep(SECONDS)
     return statistics.median(delays), max(delays), (cpu_seconds(process) - before) / SECONDS

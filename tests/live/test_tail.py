@@ -1,10 +1,12 @@
 """`logsluice tail`, as a process."""
 
+import gzip
 import json
 import os
 import pty
 import signal
 import subprocess
+from functools import partial
 
 from logsluice._config.formats import load_formats
 from logsluice._core import Batch, EngineCall, Feed, end_of_open_trace
@@ -75,6 +77,11 @@ def test_a_pipe_is_shown_as_it_comes_and_its_end_ends_the_command(product):
     assert [each["line"].count("\n") for each in tail.entries] == [0, 3]
 
 
+def test_packed_input_is_refused_and_not_shown_as_text(product):
+    done = product.run("tail", "-", input=gzip.compress(stamped("a").encode()), encoding=None)
+    assert (done.returncode, done.stdout, b"Unpack it first" in done.stderr) == (1, b"", True)
+
+
 def test_a_command_that_follows_is_started_again_and_ended_by_ctrl_c(product):
     body = """
 print("2020-01-01T00:00:00Z INFO history", flush=True)
@@ -86,7 +93,8 @@ if run == 3:
     leave_a_child(); time.sleep(600)
 """
     configure(product, body)
-    with Tail(product, "app", "--json") as tail:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with Tail(product, "app", "--json", preexec_fn=heed) as tail:
         tail.see("run 3")
         eventually((product.data_dir / "pids").exists)
         tail.process.send_signal(signal.SIGINT)

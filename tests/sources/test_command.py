@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -27,6 +28,9 @@ async def test_every_tool_runs_the_command_once(product):
         ("countLogs", {"query": ALL, "groupBy": "time"}, "total: 71 lines"),
         ("queryLogs", {"query": ALL + ' |= "nothing"'}, "No lines matched"),
         ("summarizeLogs", {"query": ALL, "compareTo": "previous"}, "49 lines, all read"),
+        ("explainLogs", {"query": ALL}, "lines read"),
+        ("explainLogs", {"query": ALL, "compareTo": "previous", "focus": '|= "ERROR"'}, "lines"),
+        ("traceLogs", {"query": ALL, "id": "4bf92f3577b34da6"}, "71 lines"),
         ("queryMetrics", {"query": f"sum(count_over_time({ALL}[5m]))"}, "max=6"),
         ("getLogContext", {"selector": ALL, "time": "now-10m"}, "order 109 "),
         ("exportLogs", {"query": ALL}, "Complete and verified"),
@@ -122,12 +126,15 @@ async def test_a_cancelled_call_ends_the_whole_process_group(product):
         await asyncio.to_thread(assert_all_ended, product)
 
 
-def test_ctrl_c_ends_the_process_group_and_leaves_no_file(product, tmp_path):
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_ends_the_process_group_and_leaves_no_file(product, tmp_path, sent):
     product.env["TMPDIR"] = str(tmp_path)
     configure(product, "log('INFO one'); leave_a_child(); time.sleep(600)")
-    with product.start("count", "app", ALL, stderr=subprocess.DEVNULL) as process:
+    # The suite itself may run with the signal ignored, as under nohup.
+    heed = partial(signal.signal, sent, signal.SIG_DFL)
+    with product.start("count", "app", ALL, stderr=subprocess.DEVNULL, preexec_fn=heed) as process:
         eventually((product.data_dir / "pids").exists)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(sent)
     assert_all_ended(product)
     assert list(tmp_path.iterdir()) == []
 

@@ -172,6 +172,9 @@ def _run_in_loop(work: Callable[[], Awaitable[_T]]) -> _T:
             task = asyncio.current_task()
             assert task
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+            # Under nohup, a closed terminal must go on being ignored.
+            if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, task.cancel)
         return await work()
 
     try:

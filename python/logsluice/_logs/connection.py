@@ -57,7 +57,7 @@ class LogConnection:
         self.backend = open_backend(name, settings, self.masker, self.formats)
 
     def for_call(self) -> Self:
-        """A command runs once for each of these, so take a new one for each call."""
+        """A copy for one call. A command runs once for each copy, and scan limits count by it."""
         call = copy.copy(self)
         call.backend = self.backend.for_call()
         return call

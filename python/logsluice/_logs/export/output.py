@@ -91,7 +91,7 @@ class Output:
                 "Put it back as it was, or export to another output."
             )
         if not self.is_finished:
-            # From here on the output may grow past its mark, so it must not count as closed.
+            # From here on the output may grow past its checkpoint, so it is no longer closed.
             self._record(self._checkpoint.reopened())
 
     @property

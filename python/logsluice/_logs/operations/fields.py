@@ -22,7 +22,7 @@ class FieldList:
     match: str
     window: Window
     lines: int
-    """In the sample."""
+    """How many lines the sample has."""
     fields: list[LogField]
     caveats: list[Caveat]
 

@@ -130,7 +130,7 @@ class _Search:
         self.source.caveats.add(Caveat(kind, window, facts={"ids": shown, **facts}))
 
     async def _page(self, query: str, window: Window, *, newest: bool = False) -> Batch:
-        """One more line than a search may bring, if there are so many."""
+        """Reads one line beyond the limit of a search, which shows that it was reached."""
         limit = _LINES_IN_A_SEARCH + 1
         page = await self.source.page(query, window, limit=limit, newest=newest, verify=False)
         return page.as_written()
@@ -227,7 +227,7 @@ class _Search:
             self.source.caveats.add(Caveat(Kind.NEIGHBOURS_UNSEEN, _around(unseen)))
 
     def _labels_for(self, ids: Sequence[str]) -> list[str]:
-        """Where else than in the line these ids may stand."""
+        """The places outside the line's text in which these ids may stand."""
         usual = _TRACE_LABELS if any(map(_TRACE_ID.fullmatch, ids)) else ()
         names = dict.fromkeys([*usual, *filter(LABEL_NAME.fullmatch, self.story.labels)])
         return [*names][:_MOST_LABELS]
@@ -236,7 +236,7 @@ class _Search:
         # Loki searches for alternatives of plain text as fast as for one.
         stage = f"|= {logql.literal(ids[0])}" if len(ids) == 1 else f"|~ {_any_of(ids)}"
         if any(map(_is_short_number, ids)):
-            # This only spares most lines the journey. The story decides what a whole token is.
+            # This filter only keeps most lines from being sent. `Story` checks for whole tokens.
             bounded = (
                 rf"(?:^|[^0-9.]|[^0-9]\.){id}(?:$|[^0-9])"
                 if _is_short_number(id)
@@ -246,7 +246,7 @@ class _Search:
             stage += f" |~ {logql.literal('|'.join(bounded))}"
         if logql.has_stage(self._query, *_CHANGES_LINES):
             return logql.with_stage(self._query, stage)
-        # In front of a parser, it spares that all other lines.
+        # A line filter in front of a parser saves parsing the lines that lack the text.
         selector = logql.selector_of(self._query)
         return f"{selector} {stage}{self._query[len(selector) :]}"
 

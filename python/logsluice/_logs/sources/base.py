@@ -137,7 +137,7 @@ class Backend(ABC):
         return None
 
     async def prepare(self, *windows: Window, is_next_page: bool = False) -> None:  # noqa: B027
-        """Hears of all that a call will read, before the call reads it in parts."""
+        """Is told every window of a call in advance, so that one fetch can serve them all."""
 
     @abstractmethod
     def source(self, *, metadata_apart: bool) -> Source:

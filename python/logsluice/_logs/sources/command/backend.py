@@ -78,7 +78,7 @@ class CommandBackend(Backend):
 
     async def _engine_for(self, window: Window | None, caveats: Caveats) -> Engine:
         if window is None and self._program.takes_window:
-            # What it holds beyond the windows that it was asked for is not known.
+            # The extent is known only for a window that the command was already run for.
             if len(self._outputs) != 1:
                 return Store().engine()
             window = self._outputs[0].window
@@ -107,7 +107,7 @@ class CommandBackend(Backend):
             raise
         engine = self._open(spool)
         await in_thread(engine.extent, assumed := Caveats())
-        # Lines with no time get their file's, which would lie just after a window that ends now.
+        # Lines with no time get the spool's, which would lie after a window that ends now.
         if ends_now and any(each.kind is Kind.NO_TIMES for each in assumed):
             spool.date(window.end - SECOND - spool.size)
             engine = self._open(spool)
@@ -140,7 +140,7 @@ class CommandBackend(Backend):
                     "UPSTREAM_TIMEOUT", f"{problem} {self._program.stderr(run)}".strip()
                 ) from None
             cut = Caveat(Kind.COMMAND_TOO_SLOW, facts={"limit": limit})
-        # Half a line could be read as another line than it is.
+        # A line that was cut short could be misread, so it is dropped.
         os.truncate(spool.path, whole_lines)
         return [cut]
 

@@ -26,7 +26,7 @@ from logsluice._logs.sources.following.streams import StreamFollower
 from logsluice._logs.time import SECOND, Window, now
 
 _SHORTEST_REST, _LONGEST_REST = SECOND, 5 * SECOND
-# A command that has run for this long without failing is taken to work.
+# A command that has printed, and run for this long without failing, is taken to work.
 _OPENING = 3 * SECOND
 _MOST_REMEMBERED = 200_000
 
@@ -82,7 +82,7 @@ class CommandFollower(Follower):
                 raise
             self._rest()
             return Arrival(caveats=self._outage.go_on(self._started, error))
-        is_working = arrival.has_ended or now() > self._started + _OPENING
+        is_working = arrival.has_ended or (run.has_output and now() > self._started + _OPENING)
         self._has_answered |= is_working
         self._has_spoken |= arrival.has_ended or run.has_output
         batch = self._wanted(arrival, has_times=run.parser.feed.has_times)

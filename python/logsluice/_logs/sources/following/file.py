@@ -21,6 +21,7 @@ _HEAD_BYTES = 512
 _EDGE_BYTES = 256
 _UNPACKERS = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _OTHER_CONTAINERS = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"PAR1")
+PACKED_OPENINGS = (*_UNPACKERS, *_OTHER_CONTAINERS)
 _UTF16 = {
     codecs.BOM_UTF16_LE: codecs.utf_16_le_decode,
     codecs.BOM_UTF16_BE: codecs.utf_16_be_decode,

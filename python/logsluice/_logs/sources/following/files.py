@@ -20,6 +20,7 @@ from logsluice._logs.sources.following.base import Arrival, Follower, Saved, Wat
 from logsluice._logs.sources.following.file import (
     FollowedFile,
     Identity,
+    Stamp,
     UnreadableError,
     identity_of,
     stamp_of,
@@ -39,8 +40,11 @@ _MOST_ENDED = 64
 # A program writes on to its renamed file until it is told to reopen the log.
 _KEPT_AFTER_LAST_WRITE = 60 * SECOND
 _SECONDS_TO_FINISH_A_LINE = 2.0
-_IDLE_SHARE_OF_A_CORE = 0.006
+_IDLE_SHARE_OF_A_CORE = 0.005
 _LONGEST_PAUSE_SECONDS = 2.0
+# Longer than any entry is held back, so that none is due during a sleep.
+_QUIET_BEFORE_SLEEP = 2 * SECOND
+_LONGEST_SLEEP_SECONDS = 0.6
 # Some file systems keep times to two seconds.
 _TIME_SLACK = 2 * SECOND
 
@@ -61,7 +65,10 @@ class FilesFollower(Follower):
         self._generations = Generations([*named, *saved["logs"]])
         self._looked: int = saved["looked"]
         self._caveats = Caveats()
-        self._idle_cost = 0.0
+        self._listing_cost = 0.0
+        self._stirred = now()
+        self._stamps: list[tuple[str, Identity, Stamp]] = []
+        self._is_closing = threading.Event()
         self._open: set[FollowedFile] = set()
         # A cancelled caller closes the files while its last poll may still be running.
         self._turn = threading.Lock()
@@ -75,6 +82,7 @@ class FilesFollower(Follower):
         }
 
     async def close(self) -> None:
+        self._is_closing.set()
         with self._turn:
             for each in self._files.values():
                 each.close()
@@ -86,14 +94,13 @@ class FilesFollower(Follower):
         overtime = max((parser.overtime for parser in parsers), default=0)
         # While a log is rotated, its name can be missing for a moment.
         caveats = [each for each in self._caveats if is_first or each.kind is not Kind.NO_MATCH]
-        return Arrival(batch, caveats, pause, overtime)
+        return Arrival(batch, caveats, min(pause, overtime or pause), overtime)
 
     def _poll(self, call: EngineCall, *, flush: bool) -> tuple[Batch, float]:
         with self._turn:
-            clock, worked = now(), time.thread_time()
-            wanted = list_files(call, self._patterns)
-            self._generations.add(wanted)
-            listed = _statuses([*wanted, *self._generations])
+            is_asleep = not flush and now() > self._stirred + _QUIET_BEFORE_SLEEP
+            wanted, listed = self._sleep(call) if is_asleep else self._list(call)
+            clock = now()
             ended = [each for each in [*self._files.values()] if self._has_ended(each, listed)]
             self._ended = [*self._ended[-_MOST_ENDED:], *ended]
             self._add_new(listed)
@@ -106,10 +113,33 @@ class FilesFollower(Follower):
             is_behind = self._read(call, changed, batches, flush=flush)
             self._retire(listed, clock)
             self._looked, self._has_begun = clock, True
-            if not changed:
-                self._idle_cost += (time.thread_time() - worked - self._idle_cost) / 8
-            pause = min(self._idle_cost / _IDLE_SHARE_OF_A_CORE, _LONGEST_PAUSE_SECONDS)
-            return joined(batches), 0 if is_behind else max(pause, POLL_SECONDS)
+            if changed or ended:
+                self._stirred = clock
+            self._stamps = _stamps(listed)
+            return joined(batches), 0 if is_behind else self._pause
+
+    @property
+    def _pause(self) -> float:
+        pause = min(self._listing_cost / _IDLE_SHARE_OF_A_CORE, _LONGEST_PAUSE_SECONDS)
+        return max(pause, POLL_SECONDS)
+
+    def _list(self, call: EngineCall) -> tuple[list[str], _Listing]:
+        """The paths that the patterns name, and those files with all their rotated ones."""
+        began = time.thread_time()
+        wanted = list_files(call, self._patterns)
+        self._generations.add(wanted)
+        listed = _statuses([*wanted, *self._generations])
+        self._listing_cost += (time.thread_time() - began - self._listing_cost) / 8
+        return wanted, listed
+
+    def _sleep(self, call: EngineCall) -> tuple[list[str], _Listing]:
+        """Lists until something changes, which costs far less than a whole poll for each look."""
+        until = time.monotonic() + _LONGEST_SLEEP_SECONDS
+        while True:
+            wanted, listed = self._list(call)
+            is_over = _stamps(listed) != self._stamps or time.monotonic() + self._pause > until
+            if is_over or self._is_closing.wait(self._pause):
+                return wanted, listed
 
     def _add_new(self, listed: _Listing) -> None:
         for identity, (path, status) in listed.items():
@@ -323,6 +353,10 @@ def _statuses(paths: list[str]) -> _Listing:
             status = os.stat(path)  # noqa: PTH116
             found.setdefault(identity_of(status), (path, status))
     return found
+
+
+def _stamps(listed: _Listing) -> list[tuple[str, Identity, Stamp]]:
+    return [(path, identity, stamp_of(status)) for identity, (path, status) in listed.items()]
 
 
 def _modified(file: FollowedFile) -> int:

@@ -8,7 +8,7 @@ from logsluice._core import Batch, EngineCall, Feed, Formats, Store
 from logsluice._logs.sources.following.base import Watch
 from logsluice._logs.time import now
 
-POLL_SECONDS = 0.08
+POLL_SECONDS = 0.11
 # A line must show at once, but one that has begun a stack trace is worth waiting for.
 TRACE_QUIET_SECONDS = 1.5
 LONGEST_HOLD_SECONDS = 5.0

@@ -26,14 +26,14 @@ from logsluice._logs.sources.following.base import (
 from logsluice._logs.sources.following.outage import Outage
 from logsluice._logs.time import SECOND, Window, now
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 1.4
 _SECONDS_AFTER_A_FAILURE = 2.0
 _AT_ONCE_SECONDS = 0.001
 # Most polls reach back only this far. A sweep covers all of the lateness.
 _RECENT = 3 * SECOND
 _BETWEEN_SWEEPS = 4 * SECOND
 _SHARE_FOR_SWEEPS = 0.1
-_SETTLED_AT_ONCE = 5 * SECOND
+_SETTLED_AT_ONCE = 10 * SECOND
 _MOST_LINES = 1000
 _PASSING_FAILURES = {
     "UPSTREAM_CONNECTION_ERROR",

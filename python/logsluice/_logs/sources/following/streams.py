@@ -6,9 +6,11 @@ from contextlib import aclosing
 from functools import partial
 
 from logsluice._core import Batch
+from logsluice._errors import LogsluiceError
 from logsluice._logs import tasks
 from logsluice._logs.caveats import Caveats
 from logsluice._logs.sources.following.base import Arrival, Follower, Saved
+from logsluice._logs.sources.following.file import PACKED_OPENINGS
 from logsluice._logs.sources.following.parser import POLL_SECONDS, Parser
 from logsluice._logs.sources.local import in_thread
 
@@ -52,11 +54,16 @@ class StreamFollower(Follower):
             take = partial(self.parser.take, flush=flush, start=self._start)
             batch = await in_thread(take, caveats)
         is_behind = self._pump.done() or len(text) >= _MOST_UNREAD_BYTES
-        return Arrival(batch, list(caveats), 0 if is_behind else POLL_SECONDS, self.parser.overtime)
+        overtime = self.parser.overtime
+        pause = 0 if is_behind else min(POLL_SECONDS, overtime or POLL_SECONDS)
+        return Arrival(batch, list(caveats), pause, overtime)
 
     async def _receive(self, chunks: AsyncGenerator[bytes, None]) -> None:
         async with aclosing(chunks):
             async for chunk in chunks:
+                if not self.has_output and chunk.startswith(PACKED_OPENINGS) and b"\0" in chunk:
+                    problem = "Packed input cannot be followed. Unpack it first, as with zcat."
+                    raise LogsluiceError("FILE_ERROR", problem)
                 self.has_output = True
                 self._unread += chunk
                 if len(self._unread) >= _MOST_UNREAD_BYTES:
