@@ -8,6 +8,10 @@ def tune_for_large_replies() -> None:
 
     # Each read passes through eight layers of Python, which at the usual 64 KiB adds up.
     httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = _MEBIBYTE
+    tune_for_large_buffers()
+
+
+def tune_for_large_buffers() -> None:
     # glibc has the kernel clear new pages for each large buffer, until it has seen a larger one
     # freed. This one is never touched, so it costs nothing.
     bytes(30 * _MEBIBYTE)

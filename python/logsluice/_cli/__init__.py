@@ -49,6 +49,8 @@ def main() -> None:
         try:
             app.run("logsluice", sys.argv[1:])
         finally:
+            # Python would walk every object several times on its way out.
+            gc.freeze()
             if sys.stdout and not sys.stdout.closed:
                 sys.stdout.flush()
     except BrokenPipeError:
