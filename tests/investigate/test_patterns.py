@@ -35,6 +35,7 @@ GIVEN_NAMES = "伟芳娜敏静丽强磊军洋勇艳杰娟涛"
         [f"moved state={name}" for name in MANY_NAMES],
         ["read a.csv again", "read Report.pdf again", "read notes.json again"],
         ["dial localhost:80 ended", "dial 10.0.0.1:80 ended", "dial mail.shop.berlin:25 ended"],
+        ["route stops=[rome, oslo] n=1", "route stops=[bern] n=2", "route stops=[] n=3"],
         ["kept 1 row", "kept 2 rows"],
         ["sent to postal code 10115", "sent to postal code 80331"],
         ["订单1支付成功", "订单20支付成功。", "订单A-17支付成功"],
@@ -74,6 +75,7 @@ def test_values_do_not_divide_a_pattern(lines):
         ["charge ended error_code=E4012", "charge ended error_code=E5001"],
         ["the upstream answered HTTP 200", "the upstream answered HTTP 503"],
         [f"failed to {verb} the config file" for verb in ["open", "read", "parse", "lock", "sync"]],
+        ["ran steps=[load, save] n=1", "ran steps=[load, timeout] n=1"],
         ["--> GET /a", "<-- GET /a"],
         ["订单1支付成功", "订单1支付失败", "订单1库存不足已取消"],
         ["读取/data/a.txt成功", "读取/data/a.txt失败"],
@@ -93,6 +95,11 @@ def test_different_events_stay_apart(lines):
 def test_a_cause_does_not_vanish_among_values(wording, cause):
     lines = [wording.format(word) for word in [*MANY_NAMES, "17", cause]]
     assert group_lines(lines) == [0] * (len(lines) - 1) + [1]
+
+
+def test_the_most_varied_key_gives_way_first():
+    pairs = list(product(["read", "write"], NAMES[:3]))
+    assert group_lines([f"opened mode={a} by={b}" for a, b in pairs]) == [0, 0, 0, 1, 1, 1]
 
 
 def random_word(rng):

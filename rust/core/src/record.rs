@@ -41,7 +41,7 @@ pub use request::push_route;
 pub use text_line::opens_record;
 
 use crate::Labels;
-use parts::Parts;
+use parts::{Parts, StoredField};
 
 /// How a line was understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,20 +102,16 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn fields(&self) -> impl ExactSizeIterator<Item = Field<'a>> + Clone + use<'a> {
         let (parts, line) = (self.parts, self.line);
-        parts.fields.iter().map(move |field| Field {
-            name: parts.text(line, field.name),
-            value: parts.text(line, field.value),
-            kind: field.kind,
-            usage: field.usage,
-        })
+        parts.fields.iter().map(move |it| parts.field(line, it))
     }
 
-    /// The names and values of the fields that neither the message nor another value shows.
+    /// The fields that neither the message nor another value of the record shows.
     #[inline]
-    pub(crate) fn extra_fields(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    pub(crate) fn other_fields(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let (parts, line) = (self.parts, self.line);
-        let extra = parts.fields.iter().filter(|it| it.usage == FieldUse::Extra);
-        extra.map(move |it| (parts.text(line, it.name), parts.text(line, it.value)))
+        let is_other =
+            |it: &&StoredField| matches!(it.usage, FieldUse::Extra | FieldUse::Boilerplate);
+        (parts.fields.iter().filter(is_other)).map(move |field| parts.field(line, field))
     }
 
     pub fn field(&self, name: &str) -> Option<&'a str> {

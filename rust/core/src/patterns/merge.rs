@@ -15,7 +15,7 @@ const MANY_NAMES: usize = 4;
 /// More results, states or actions than this are data after all.
 const MANY_OUTCOMES: usize = 32;
 /// A few keys with a few words each multiply. One statement may have this many combinations.
-const MAX_COMBINATIONS: usize = 6;
+const MAX_COMBINATIONS: usize = 4;
 /// Words that must stay in a shape for it to mean something.
 const MIN_WORDS: usize = 2;
 /// Two statements seldom share this many words.
@@ -109,6 +109,7 @@ fn free_assigned_words(shapes: &mut [Shape]) -> bool {
         seen.push((statement, combination));
     }
     let variety = variety(seen);
+    let multiplies = |statement: u64| variety[&statement] > MAX_COMBINATIONS;
     // Keys with many words go first, and the combinations of the others are then counted anew.
     let mut free_where = |is_data: &dyn Fn(u64, u64) -> bool| {
         free(shapes, |shape| {
@@ -121,7 +122,8 @@ fn free_assigned_words(shapes: &mut [Shape]) -> bool {
         })
     };
     free_where(&|_, place| variety[&place] >= MANY_NAMES || with_values.contains(&place))
-        || free_where(&|statement, _| variety[&statement] > MAX_COMBINATIONS)
+        || free_where(&|statement, place| multiplies(statement) && variety[&place] > 2)
+        || free_where(&|statement, _| multiplies(statement))
 }
 
 /// For each token, a key that is equal for shapes that differ in that token alone.
@@ -208,10 +210,13 @@ fn phrases(shape: &Shape) -> Vec<(Range<usize>, u64)> {
     let after: Vec<u64> = tokens.iter().rev().scan(0, running).collect();
     let (words, mut phrases) = (count_words(shape), Vec::new());
     for length in 1..=MAX_PHRASE.min(tokens.len()) {
-        for (start, phrase) in tokens.windows(length).enumerate().skip(1) {
+        for (start, phrase) in tokens.windows(length).enumerate() {
             let (end, inside) = (start + length, phrase.iter().filter(|it| !it.is_value()));
-            // What ends a message is often its cause.
-            let is_enclosed = end < tokens.len() || phrase[0].hint == Hint::Name;
+            // But for a person's name, what opens a message is its subject. Its end is often a cause.
+            let is_enclosed = match start {
+                0 => length > 1 && phrase.iter().all(|token| token.is_title),
+                _ => end < tokens.len() || phrase[0].hint == Hint::Name,
+            };
             if is_enclosed
                 && words - inside.count() >= MIN_WORDS
                 && phrase.iter().all(|token| token.hint < Hint::Outcome)

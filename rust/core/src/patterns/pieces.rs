@@ -8,6 +8,7 @@ use super::words::{self, Key};
 const MAX_BYTES: usize = 2048;
 /// A longer value is data, whatever words it holds.
 const MAX_TELLING_BYTES: usize = 48;
+const MAX_LIST_BYTES: usize = 512;
 
 const DIGIT: u8 = 1;
 const LOWER: u8 = 2;
@@ -163,6 +164,15 @@ impl<'a> Pieces<'a> {
         (!is_read).then(|| self.at += inside.len() + 1)
     }
 
+    /// Steps over the list after a key, unless its words may say what happened.
+    fn skip_list(&mut self) -> Option<()> {
+        let key = self.key_before(self.at)?;
+        let rest = &self.text[self.at + 1..];
+        let end = memchr::memchr2(b'[', b']', &rest[..rest.len().min(MAX_LIST_BYTES)])?;
+        let is_data = matches!(key, Key::Name | Key::Other) && rest[end] == b']';
+        (is_data && !words::is_alarming(&rest[..end])).then(|| self.at += end + 1)
+    }
+
     /// Marks that stand alone, such as `-->`, `<<<` or `***`, are a word.
     fn skip_marks(&mut self) -> Option<()> {
         let rest = &self.text[self.at..];
@@ -194,6 +204,12 @@ impl<'a> Pieces<'a> {
     #[inline]
     fn look(&mut self, start: usize, seen: u8) -> Option<Look> {
         let token = &self.text[start..self.at];
+        let follows_space = start == self.previous.end + 1 && self.text[start - 1] == b' ';
+        let is_in_sentence = follows_space && self.text.get(self.at) == Some(&b' ');
+        if is_in_sentence && seen == LOWER | NOT_HEX && !self.follows_value && token != b"localhost"
+        {
+            return Some(Look::Word);
+        }
         if self.is_value(start, seen) {
             if seen & DIGIT != 0 && self.at == start + token.len() {
                 if self.is_code(start) {
@@ -206,7 +222,7 @@ impl<'a> Pieces<'a> {
             }
             return Some(Look::Value);
         }
-        if start == self.previous.end + 1 && self.text[start - 1] == b' ' {
+        if follows_space {
             return Some(Look::Word);
         }
         let is_quoted = || {
@@ -311,6 +327,7 @@ impl Iterator for Pieces<'_> {
                 b'"' | b'\'' if self.skip_quoted_value().is_some() => {
                     break (start + 1, Look::Value);
                 }
+                b'[' if self.skip_list().is_some() => break (start + 1, Look::Value),
                 b'*' | b'<' | b'>' | b'!' | b'-' | b'=' if self.skip_marks().is_some() => {
                     break (start, Look::Word);
                 }

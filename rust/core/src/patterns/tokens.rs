@@ -33,8 +33,9 @@ pub(super) struct Token {
     /// The word's hash, or that of [`Token::VALUE`].
     pub(super) id: u64,
     pub(super) hint: Hint,
-    /// Whether the line's syntax shows it to be filled in: it is quoted, or follows a key.
+    /// Whether it looks filled in: it is quoted, follows a key, or is a name of several words.
     pub(super) is_assigned: bool,
+    pub(super) is_title: bool,
     /// Its place in the shape's text.
     start: u32,
     end: u32,
@@ -45,6 +46,7 @@ impl Token {
         id: 0,
         hint: Hint::Plain,
         is_assigned: false,
+        is_title: false,
         start: 0,
         end: 0,
     };
@@ -94,17 +96,21 @@ impl Shape {
                 if !self.tokens.last().is_some_and(|last| last.is_value()) {
                     self.tokens.push(Token::VALUE);
                 }
-                follows_value = true;
+                (follows_value, title_end) = (true, None);
                 continue;
             }
             let word = &text[range.clone()];
             let id = FixedState::default().hash_one(stem(word, follows_value)) | 1;
-            let is_title = is_title(word) && !self.tokens.is_empty();
+            let is_title = is_title(word);
             let end = (base + range.end) as u32;
             match self.tokens.last_mut() {
                 // "Mary Ann Lee" varies as one word.
                 Some(last) if is_title && title_end == Some(range.start) && text[read] == b' ' => {
                     (last.id, last.end) = (mix(last.id, id) | 1, end);
+                    let before = &text[..last.start as usize - base];
+                    if last.hint == Hint::Plain && matches!(before, [.., b'a'..=b'z', b' ']) {
+                        (last.hint, last.is_assigned) = (Hint::Name, true);
+                    }
                 }
                 _ => self.tokens.push(Token {
                     id,
@@ -114,11 +120,13 @@ impl Shape {
                         _ => Hint::Plain,
                     },
                     is_assigned: look != Look::Word,
+                    is_title,
                     start: (base + range.start) as u32,
                     end,
                 }),
             }
-            title_end = is_title.then_some(range.end + 1);
+            // Any sentence opens with a capital.
+            title_end = (is_title && self.tokens.len() > 1).then_some(range.end + 1);
             (read, follows_value) = (range.end, false);
         }
         self.text.extend_from_slice(&text[..read]);
@@ -133,6 +141,7 @@ impl Shape {
                 id: FixedState::default().hash_one(value.as_bytes()) | 1,
                 hint: Hint::Telling,
                 is_assigned: true,
+                is_title: false,
                 start,
                 end: self.text.len() as u32,
             });

@@ -43,6 +43,10 @@ fn parse<T: DeserializeOwned>(file: &str) -> Vec<T> {
     struct File<T> {
         format: Vec<T>,
     }
-    let file: File<T> = toml::from_str(file).expect("the built-in formats are valid");
+    // Most of a file is samples, which end each definition.
+    let definitions = file.split("[[format]]").skip(1);
+    let without_samples = definitions.filter_map(|it| it.split("[[format.sample]]").next());
+    let text: String = without_samples.flat_map(|it| ["[[format]]", it]).collect();
+    let file: File<T> = toml::from_str(&text).expect("the built-in formats are valid");
     file.format
 }

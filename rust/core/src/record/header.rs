@@ -381,7 +381,10 @@ impl<'a, 'p> Header<'a, 'p> {
                 let has_message = !after_blanks(rest).is_empty();
                 has_message && (is_python || is_class || is_column || rest.starts_with("  "))
             }
-            None => return None,
+            // Zap's columns.
+            None => {
+                (is_column && rest.split('\t').nth(1).is_some_and(is_caller)).then_some(true)?
+            }
         };
         self.push("logger", name);
         (self.has_logger, self.rest) = (true, rest);

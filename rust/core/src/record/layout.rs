@@ -38,7 +38,10 @@ static FORESTS: LazyLock<[(Vec<Node>, Sieve); 3]> = LazyLock::new(|| {
             }
         }
     }
-    forests.map(|forest| (forest.trees, Sieve::new(&forest.outlines)))
+    forests.map(|mut forest| {
+        forest.trees.iter_mut().for_each(Node::gather_marks);
+        (forest.trees, Sieve::new(&forest.outlines))
+    })
 });
 
 /// The layouts that a line with one [`Opening`] may have, in their order.
@@ -111,10 +114,27 @@ struct Branch {
     /// A line feed stands for the text's end too.
     starts: Bytes,
     step: Step,
+    /// What must follow the step, with a space for a run of blanks.
+    marks: Vec<u8>,
     next: Node,
 }
 
 impl Node {
+    /// Moves marks that leave no choice into the branch before them, where they cost least.
+    fn gather_marks(&mut self) {
+        for branch in &mut self.0 {
+            while let [only] = &mut branch.next.0[..] {
+                branch.marks.push(match only.step {
+                    Step::Blanks => b' ',
+                    Step::Byte(byte) if byte > b' ' => byte,
+                    _ => break,
+                });
+                branch.next = std::mem::take(&mut only.next);
+            }
+            branch.next.gather_marks();
+        }
+    }
+
     /// A branch is shared only if no later one could take the same line, which keeps the order.
     fn branch(&mut self, step: &Step) -> &mut Self {
         if let Some(last) = self.0.last()
@@ -128,7 +148,12 @@ impl Node {
         let at = rival.filter(|&at| self.0[at].step == *step);
         let at = at.unwrap_or_else(|| {
             let (step, next) = (step.clone(), Self::default());
-            self.0.push(Branch { starts, step, next });
+            self.0.push(Branch {
+                starts,
+                step,
+                marks: Vec::new(),
+                next,
+            });
             self.0.len() - 1
         });
         &mut self.0[at].next
@@ -147,7 +172,7 @@ impl<'a, T> Walk<'_, 'a, T> {
         while let [only] = &node.0[..]
             && !matches!(only.step, Step::End { .. })
         {
-            (node, text) = (&only.next, self.take(&only.step, text)?);
+            (node, text) = (&only.next, self.follow(only, text)?);
         }
         let first: Bytes = 1 << text.bytes().next().unwrap_or(b'\n').min(127);
         let before = self.values.len();
@@ -155,8 +180,8 @@ impl<'a, T> Walk<'_, 'a, T> {
             if branch.starts & first == 0 {
                 continue;
             }
-            let found = match (self.take(&branch.step, text), &branch.step) {
-                (None, _) => continue,
+            let found = match (self.follow(branch, text), &branch.step) {
+                (None, _) => None,
                 (Some(rest), &Step::End { format, ending, .. }) => (self.accept)(Match {
                     format,
                     values: &self.values,
@@ -171,6 +196,23 @@ impl<'a, T> Walk<'_, 'a, T> {
             self.values.truncate(before);
         }
         None
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, branch: &'static Branch, text: &'a str) -> Option<&'a str> {
+        let text = self.take(&branch.step, text)?;
+        let (bytes, mut at) = (text.as_bytes(), 0);
+        for &mark in &branch.marks {
+            let byte = *bytes.get(at)?;
+            if byte != mark && (mark, byte) != (b' ', b'\t') {
+                return None;
+            }
+            at += 1;
+            while mark == b' ' && matches!(bytes.get(at), Some(b' ' | b'\t')) {
+                at += 1;
+            }
+        }
+        text.get(at..)
     }
 
     /// The text after the step, if the step fits.
@@ -190,8 +232,10 @@ impl<'a, T> Walk<'_, 'a, T> {
                     (true, _) => self.time.insert((text.len(), hole.length(text))).1?,
                 };
                 let (value, rest) = text.split_at(length);
-                hole.admits(value)
-                    .then(|| self.values.push((hole, value)))?;
+                if !hole.admits(value) {
+                    return None;
+                }
+                self.values.push((hole, value));
                 Some(rest)
             }
             // The branch has checked the first byte.

@@ -128,6 +128,10 @@ impl<'a> Parser<'a, '_> {
         let is_structured = matches!(text.syntax, Syntax::Json | Syntax::Logfmt);
         for index in 0..self.parts.fields.len() {
             let field = self.parts.fields[index];
+            // A request's own values play no role.
+            if field.usage == FieldUse::InMessage && matches!(field.name, Piece::Fixed(_)) {
+                continue;
+            }
             let meaning = names::field_meaning(self.parts.text(self.line, field.name));
             let (role, mut rank) = match (meaning, field.usage) {
                 (Meaning::Candidate(Role::Message | Role::Stack, _), _) if !is_structured => {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ansi;
+use super::{Field, ansi};
 use crate::json::Encoded;
 use crate::text::offset_in;
 
@@ -101,7 +101,7 @@ impl Parts {
         self.written_duration = 0..0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text<'a>(&'a self, line: &'a str, piece: Piece) -> &'a str {
         match piece {
             Piece::Line(start, end) => &line[start..end],
@@ -110,9 +110,19 @@ impl Parts {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&'a self, line: &'a str, index: usize) -> &'a str {
         self.text(line, self.fields[index].value)
+    }
+
+    #[inline(always)]
+    pub fn field<'a>(&'a self, line: &'a str, stored: &StoredField) -> Field<'a> {
+        Field {
+            name: self.text(line, stored.name),
+            value: self.text(line, stored.value),
+            kind: stored.kind,
+            usage: stored.usage,
+        }
     }
 
     #[inline]

@@ -88,7 +88,10 @@ impl<'a> TextLine<'a, '_> {
     fn structured(&mut self, text: &'a str, needs_message: bool) -> Option<Text> {
         let key = run_length(text, is_key_byte);
         let may_be = key == 0 || text.as_bytes().get(key) == Some(&b'=');
-        may_be.then(|| self.json_or_logfmt(text, needs_message))?
+        match may_be {
+            true => self.json_or_logfmt(text, needs_message),
+            false => None,
+        }
     }
 
     fn json_or_logfmt(&mut self, text: &'a str, needs_message: bool) -> Option<Text> {

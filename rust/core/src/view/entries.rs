@@ -210,7 +210,7 @@ impl Builder<'_> {
                 false => too_many += 1,
             }
         };
-        for field in record.fields() {
+        for field in record.other_fields() {
             let (name, value) = (field.name, field.value);
             let is_label = |&(label, labelled): &(&str, &str)| {
                 labelled == value

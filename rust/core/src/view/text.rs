@@ -6,7 +6,7 @@ use std::fmt::Write;
 use crate::logql::push_escaped;
 use crate::mask::Masker;
 use crate::record::ansi;
-use crate::text::{first_chars, is_invisible, push_char};
+use crate::text::{first_chars, is_invisible, push_char, run_length};
 
 pub(super) const MESSAGE_CHARS: usize = 400;
 pub(super) const VALUE_CHARS: usize = 200;
@@ -83,6 +83,19 @@ fn push_omission(text: &str, kept: &str, out: &mut String) {
     }
 }
 
+/// A tab counts as visible.
+fn first_invisible(text: &str) -> Option<(usize, char)> {
+    let mut at = 0;
+    loop {
+        at += run_length(&text[at..], |byte| matches!(byte, b' '..=b'~' | b'\t'));
+        let c = text[at..].chars().next()?;
+        if is_invisible(c) {
+            return Some((at, c));
+        }
+        at += c.len_utf8();
+    }
+}
+
 /// Appends at most `most` characters, with `line_feed` in place of each line feed.
 #[inline]
 pub(super) fn push_lines(text: &str, most: usize, line_feed: &str, out: &mut String) {
@@ -91,10 +104,7 @@ pub(super) fn push_lines(text: &str, most: usize, line_feed: &str, out: &mut Str
         out.push_str(kept);
     } else {
         let mut rest = kept;
-        while let Some((at, c)) = rest
-            .char_indices()
-            .find(|&(_, c)| !matches!(c, ' '..='~' | '\t') && is_invisible(c))
-        {
+        while let Some((at, c)) = first_invisible(rest) {
             out.push_str(&rest[..at]);
             match c {
                 '\n' => out.push_str(line_feed),

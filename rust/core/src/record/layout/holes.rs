@@ -202,7 +202,7 @@ impl Hole {
             Kind::OwnLevel(levels) => own_level_length(levels, text),
             Kind::Text | Kind::Context | Kind::Ids | Kind::Request => match self.until {
                 b']' => context::closing_bracket(text),
-                b'"' => closing(b'"', text).filter(|&end| !text[..end].contains('\n')),
+                b'"' => quoted_length(text),
                 until => memchr::memchr2(until, b'\n', text.as_bytes()),
             },
             Kind::Cell => cell_length(text),
@@ -259,6 +259,15 @@ impl Hole {
 #[inline]
 fn run(text: &str, belongs: impl Fn(u8) -> bool) -> Option<usize> {
     Some(run_length(text, belongs)).filter(|length| *length > 0)
+}
+
+#[inline]
+fn quoted_length(text: &str) -> Option<usize> {
+    let end = memchr::memchr3(b'"', b'\\', b'\n', text.as_bytes())?;
+    match text.as_bytes()[end] {
+        b'"' => Some(end),
+        _ => closing(b'"', text).filter(|&end| !text[..end].contains('\n')),
+    }
 }
 
 fn own_level_length(levels: &BTreeMap<String, String>, text: &str) -> Option<usize> {

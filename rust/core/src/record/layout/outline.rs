@@ -91,7 +91,7 @@ impl Outline {
 }
 
 /// For each word, each end of it and each byte, the trees that allow that byte there.
-pub(super) struct Sieve(Vec<[[Trees; 128]; 2]>);
+pub(super) struct Sieve([[[Trees; 128]; 2]; WORDS]);
 
 impl Sieve {
     pub(super) fn new(trees: &[Outline]) -> Self {
@@ -109,7 +109,7 @@ impl Sieve {
             table
         };
         let ends = |word: usize| [table(word, 0), table(word, 1)];
-        Self((0..WORDS).map(ends).collect())
+        Self(std::array::from_fn(ends))
     }
 
     /// The trees that may fit `text`, which follows the line's opening.
@@ -136,7 +136,7 @@ impl Sieve {
 }
 
 /// Up to the first blank or control character, eight bytes at a time.
-#[inline]
+#[inline(always)]
 pub(super) fn word_length(text: &[u8]) -> usize {
     const EACH: u64 = u64::MAX / 255;
     let (chunks, rest) = text.as_chunks::<8>();
