@@ -158,12 +158,14 @@ async def test_a_loki_that_never_answers_is_not_taken_for_an_empty_one(world):
     assert "No lines matched" not in reply
 
 
-async def test_the_first_lines_are_shown_when_nothing_else_comes(world):
+async def test_the_first_lines_are_shown_when_nothing_else_comes(world, monkeypatch):
     def answer_only_a_plain_page(request):
         is_whole = int(request.params.get("end", 0)) == START_NS + 3600 * SECOND
         is_plain = is_whole and request.params.get("limit") == str(RUN_LINES + 1)
         return None if is_plain and not request.is_metric else Response(504)
 
+    # With statistics, the scan itself could keep that page.
+    monkeypatch.setattr(world.stands[SOURCES[1]].faults, "no_stats", True)
     world.stands[SOURCES[1]].hook = answer_only_a_plain_page
     reply = await summary(world, f"{SOURCES[1]}-odd", "flood")
     assert f"{RUN_LINES + 1} lines read, incomplete" in reply

@@ -6,11 +6,14 @@ import threading
 import httpx
 import pytest
 
+from logsluice._config.connection import ConnectionSettings
+from logsluice._logs.connection import LogConnection
+from logsluice._logs.time import Window
 from tests.engine.recordings import corpus, replies
 from tests.stand import Faults, Response, Stand
 from tests.support.records import HOUR, MINUTE, SECOND, record, steady, window
-from tests.support.scanning import multiples
-from tests.support.shop_logs import records
+from tests.support.scanning import SHOP, multiples
+from tests.support.shop_logs import START_NS, records
 
 # Filters and pages that fill up end a read at places that the model does not follow.
 WHOLE_READS = [1, 3, 5, 9, 11, 106, 149, 152, 154, 188]
@@ -43,6 +46,19 @@ async def test_calls_scan_little_more_than_plain_requests(tmp_path, monkeypatch)
     assert found["180 buckets"].requests <= 10
     assert found["an export"].scanned <= 2.5
     assert found["a summary"].scanned <= 1.8
+
+
+@pytest.mark.parametrize("lines", [7000, 30_000])
+async def test_a_scan_of_an_hour_reads_it_about_once(lines):
+    hour = Window(START_NS, START_NS + HOUR)
+    with Stand(records(lines, 1), faults=Faults.real("3.4.6")) as stand:
+        connection = LogConnection("shop", ConnectionSettings.read({"url": stand.url}))
+        await connection.source().count(SHOP, hour)
+        one_pass, stand.scanned_bytes = stand.scanned_bytes, 0
+        read = [len(each.batch) async for each in connection.source().scan(SHOP, hour)]
+        await connection.close()
+    assert sum(read) == lines
+    assert stand.scanned_bytes <= 1.2 * one_pass
 
 
 def counts_asked(loki):

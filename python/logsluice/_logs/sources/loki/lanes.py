@@ -10,7 +10,6 @@ from logsluice._logs.sources.loki.index import values_by_label
 _MOST_LANES = 20
 # A plan has a series for each value, of which Loki allows 500, and new ones may yet appear.
 _MOST_VALUES = 64
-_LEAST_PAGES_IN_A_LANE = 3
 _LONGEST_QUERY = 3000
 
 
@@ -29,12 +28,12 @@ class Lanes:
         return self.named.get(value, len(self.queries) - 1)
 
 
-def lanes_wanted(query: str, pages: float) -> int:
-    """For a window that holds about so many pages of lines."""
+def lanes_wanted(query: str, lines: float, lines_in_a_lane: int) -> int:
+    """For a window that holds about so many lines."""
     # These stages could change the label by which the plan is counted.
     if logql.has_stage(query, "label_format", "drop", "keep", "unpack"):
         return 1
-    return max(min(int(pages / _LEAST_PAGES_IN_A_LANE), _MOST_LANES), 1)
+    return max(min(int(lines / lines_in_a_lane), _MOST_LANES), 1)
 
 
 def divide(query: str, streams: list[dict[str, str]], wanted: int) -> Lanes:

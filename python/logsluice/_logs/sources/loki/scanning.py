@@ -1,6 +1,7 @@
 """Reads a whole window: fetches its lanes side by side, and merges them by time."""
 
 import asyncio
+import math
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
 
@@ -22,6 +23,7 @@ from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, Window
 _MOST_ENTRIES = 20_000
 _MOST_AHEAD = 24
 _LINES_TO_JUDGE = 500
+_PAGES_IN_A_LANE = 3
 
 
 async def scan_verified(
@@ -31,7 +33,7 @@ async def scan_verified(
     if not api.learned.cap_is_known:
         await api.try_entry_cap(query, window.start + 1, _MOST_ENTRIES)
     rate = await _opening_rate(api, query, window)
-    wanted = lanes_wanted(query, rate * window.length / api.learned.entry_cap)
+    wanted = lanes_wanted(query, rate * window.length, _PAGES_IN_A_LANE * api.learned.entry_cap)
     listed, audit = None, None
     if logql.is_bare(query):
         listed = await streams_of(api, logql.selector_of(query), inner_part(window))
@@ -66,8 +68,11 @@ async def scan_once(
     slicer.sizing.expect(volume)
     # Filters may leave few lines, which one request then finds for the least work.
     entries = volume.entries if not logql.has_filter(query) else 0
-    lanes = await _lanes(api, query, window, lanes_wanted(query, entries / api.learned.entry_cap))
-    firsts = [slicer.work(Job(each, window, slicer.sizing.line_size)) for each in lanes.queries]
+    # A lane that fits one page has none of its blocks read twice.
+    in_a_lane = slicer.limit_for(Job(query, window, slicer.sizing.line_size))
+    lanes = await _lanes(api, query, window, lanes_wanted(query, entries, in_a_lane))
+    jobs = [Job(each, window, slicer.sizing.line_size) for each in lanes.queries]
+    firsts = [_in_pages(slicer, job, entries / len(jobs)) for job in jobs]
     async with aclosing(_side_by_side(api, firsts, window)) as pieces:
         lines = 0
         async for piece in pieces:
@@ -75,9 +80,9 @@ async def scan_once(
             # Lines that turn out to be many are better read in lanes from here on.
             lines += len(piece.batch)
             done, rest = window.split_at(piece.window.end)
-            pages = lines / done.length * rest.length / api.learned.entry_cap
-            if not entries and lines >= _LINES_TO_JUDGE and lanes_wanted(query, pages) > 1:
-                lanes, entries = await _lanes(api, query, rest, lanes_wanted(query, pages)), lines
+            wanted = lanes_wanted(query, lines / done.length * rest.length, api.learned.entry_cap)
+            if not entries and lines >= _LINES_TO_JUDGE and wanted > 1:
+                lanes, entries = await _lanes(api, query, rest, wanted), lines
                 if lanes.queries[1:]:
                     break
         else:
@@ -86,6 +91,18 @@ async def scan_once(
     async with aclosing(_side_by_side(api, firsts, rest)) as pieces:
         async for piece in pieces:
             yield piece
+
+
+def _in_pages(slicer: Slicer, job: Job, lines: float) -> Work:
+    """A full page that spans two of Loki's splits is discarded. So lines that lie that thinly are
+    cut beforehand, by the index's figure, which is on the high side."""
+
+    async def cut() -> Sequence[Work]:
+        pages = lines / slicer.limit_for(job)
+        is_thin = 1 < pages < job.window.length / (HOUR / 2)
+        return [*map(slicer.work, job.cut_evenly(math.ceil(pages)) if is_thin else [job])]
+
+    return cut
 
 
 async def _opening_rate(api: LokiApi, query: str, window: Window) -> float:

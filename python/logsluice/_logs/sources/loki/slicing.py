@@ -17,7 +17,7 @@ from logsluice._logs.sources.loki.crowds import read_crowd
 from logsluice._logs.sources.loki.failures import LokiError
 from logsluice._logs.sources.loki.narrowing import Portion
 from logsluice._logs.sources.loki.sizing import Sizing
-from logsluice._logs.time import MILLISECOND, MINUTE, Window, now
+from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, Window, now
 
 Work = Callable[[], Awaitable["Slice | Sequence[Work]"]]
 """Gives a finished slice, or the work that takes its place."""
@@ -227,12 +227,22 @@ def finished(piece: Slice) -> Work:
 
 def trusted_start(window: Window, page: Page) -> Slice | None:
     """The part of a full page that has every line of its time, if that is most of the page."""
-    if not (page.has_no_gaps and page.batch):
+    if not (page.batch and _without_empty_split(window, page).has_no_gaps):
         return None
     end = _cell(page.batch.time_at(len(page.batch) - 1))
     if page.batch.count_within(window.start, end) * 2 <= len(page.batch):
         return None
     return Slice(Window(window.start, end), Batch.merge([page.batch], window.start, end))
+
+
+def _without_empty_split(window: Window, page: Page) -> Page:
+    """A window that starts on the hour is fetched from a nanosecond before, which Loki splits
+    off. With no line there, nothing was merged into a page that fills within that hour."""
+    stats, seen = page.stats, page.received
+    is_within_hour = seen.count_within(window.start, window.start + HOUR) == len(seen)
+    if window.start % HOUR == 0 and is_within_hour and stats.splits == stats.shards == 2:
+        return replace(page, stats=replace(stats, splits=1, shards=1))
+    return page
 
 
 def _cell(moment: int) -> int:
