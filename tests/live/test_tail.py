@@ -82,6 +82,12 @@ def test_packed_input_is_refused_and_not_shown_as_text(product):
     assert (done.returncode, done.stdout, b"Unpack it first" in done.stderr) == (1, b"", True)
 
 
+def test_utf16_is_read_from_a_pipe_as_from_a_file(product):
+    text = stamped("café").replace("\n", "\r\n").encode("utf-16")
+    done = product.run("tail", "-", "--json", input=text, encoding=None)
+    assert json.loads(done.stdout)["message"] == "café"
+
+
 def test_a_command_that_follows_is_started_again_and_ended_by_ctrl_c(product):
     body = """
 print("2020-01-01T00:00:00Z INFO history", flush=True)

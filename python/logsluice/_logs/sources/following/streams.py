@@ -1,6 +1,7 @@
 """Follows text that can be read only once: a pipe, or the output of a command."""
 
 import asyncio
+import codecs
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
@@ -59,13 +60,21 @@ class StreamFollower(Follower):
         return Arrival(batch, list(caveats), pause, overtime)
 
     async def _receive(self, chunks: AsyncGenerator[bytes, None]) -> None:
+        utf16 = None
         async with aclosing(chunks):
             async for chunk in chunks:
-                if not self.has_output and chunk.startswith(PACKED_OPENINGS) and b"\0" in chunk:
-                    problem = "Packed input cannot be followed. Unpack it first, as with zcat."
-                    raise LogsluiceError("FILE_ERROR", problem)
+                if not self.has_output:
+                    _refuse_if_packed(chunk)
+                    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                        utf16 = codecs.getincrementaldecoder("utf-16")("replace")
                 self.has_output = True
-                self._unread += chunk
+                self._unread += utf16.decode(chunk).encode() if utf16 else chunk
                 if len(self._unread) >= _MOST_UNREAD_BYTES:
                     self._has_room.clear()
                     await self._has_room.wait()
+
+
+def _refuse_if_packed(opening: bytes) -> None:
+    if opening.startswith(PACKED_OPENINGS) and b"\0" in opening:
+        problem = "Packed input cannot be followed. Unpack it first, as with zcat."
+        raise LogsluiceError("FILE_ERROR", problem)
