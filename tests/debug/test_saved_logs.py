@@ -1,9 +1,11 @@
 """`saveLogs`: received logs become files that the logs toolset reads."""
 
 import json
+import re
 import shutil
 import sys
 import time
+from functools import partial
 
 from tests.debug import otlp
 from tests.debug.otlp import JSON, NOW, TRACE_A, log
@@ -19,14 +21,18 @@ def saved(folder):
     return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
 
 
-async def test_one_server_saves_logs_and_its_logs_tools_read_them(tmp_path):
-    product, port, now = Product(tmp_path), free_port(), int(time.time()) * 1000 - 5000
+def saving(home):
+    """The manual's configuration, with the smallest files, and the receiver's port."""
+    product, port = Product(home), free_port()
+    receiver = {"listen": f"127.0.0.1:{port}", "saveLogs": "otlp-logs", "saveLogsMaxBytes": MIB}
     product.configure(
-        {
-            "connections": {"local": {"files": ["otlp-logs"]}},
-            "debugTools": {"otlp": {"listen": f"127.0.0.1:{port}", "saveLogs": "otlp-logs"}},
-        }
+        {"connections": {"local": {"files": ["otlp-logs"]}}, "debugTools": {"otlp": receiver}}
     )
+    return product, port
+
+
+async def test_one_server_saves_logs_and_its_logs_tools_read_them(tmp_path):
+    (product, port), now = saving(tmp_path), int(time.time()) * 1000 - 5000
     attributes = otlp.exception("IOError", "disk", "IOError: disk\n\tat shop.Pay.run(Pay.java:3)")
     attributes |= {"order.id": 7, "level": "gold"}
     failure = log("Not paid 100% é", now, attributes, traceId=TRACE_A, severityNumber=17)
@@ -60,6 +66,39 @@ async def test_one_server_saves_logs_and_its_logs_tools_read_them(tmp_path):
         TRACE_A,
         "gold",
     )
+
+
+async def test_saved_logs_are_waited_for_explained_and_traced_across_rotations(tmp_path):
+    (product, port), start = saving(tmp_path), (int(time.time()) - 1800) * 1000
+    shop, stock = [], []
+    timeout = otlp.exception("TimeoutError", "no connection in the pool")
+    for number in range(600):
+        at, trace = start + 3000 * number, {"traceId": f"{number + 1:032x}"}
+        shop.append(log(f"Order {number} received", at, **trace))
+        if number < 500:
+            stock.append(log("Stock reserved", at + 10, **trace))
+            shop.append(log("Order confirmed", at + 20, **trace))
+        else:
+            stock.append(
+                log("Cannot reach the database", at + 10, timeout, severityNumber=17, **trace)
+            )
+            shop.append(log("Order failed", at + 20, severityNumber=17, **trace))
+    async with product.serve("logs", "debug") as client:
+        ask = partial(call_text, client, connection="local", query='{service_name=~".+"}')
+        waiting = partial(ask, "queryLogs", query='{service_name="shop"} |~ "Order (0|599) "')
+        before_any = await waiting(wait="1s", start="now-1h")
+        otlp.send(port, otlp.logs("shop", shop), JSON)
+        otlp.send(port, otlp.logs("stock", stock), JSON)
+        waited = await waiting(wait="30s", cursor=re.search('cursor="(.+)"', before_any)[1])
+        explained = await ask("explainLogs", start="now-10m")
+        traced = await ask("traceLogs", id=trace["traceId"])
+    assert len(list((product.data_dir / "otlp-logs").glob("otlp.jsonl.*"))) > 1
+    assert re.findall(r"Order (\d+) received", waited) == ["0", "599"]
+    first_finding = next(line for line in explained.splitlines() if line.startswith("1."))
+    assert "stock" in first_finding
+    assert "Cannot reach the database" in explained
+    steps = re.findall("Order 599 received|Cannot reach the database|Order failed", traced)
+    assert steps[:3] == ["Order 599 received", "Cannot reach the database", "Order failed"]
 
 
 async def test_the_files_keep_the_newest_records_within_their_size(tmp_path):
