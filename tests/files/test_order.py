@@ -58,11 +58,17 @@ def test_every_page_of_one_timestamp(logs_of, newest):
         assert [entry[2] for entry in page.as_written().entries()] == wanted
 
 
-async def test_every_view(product):
+@pytest.fixture
+def rotated(product):
+    """A connection `c` whose lines on one timestamp are spread over two files."""
     write(product.data_dir / "app.log.1", "\n".join(LINES[:3]))
     write(product.data_dir / "app.log", "\n".join([*LINES[3:], "2026-12-01 10:00:01 last"]))
     product.configure({}).write_text(json.dumps({"connections": {"c": {"files": ["app.log*"]}}}))
-    scope = {"connection": "c", "query": EVERY_FILE, "start": "2026-12-01", "end": "2026-12-02"}
+    return {"connection": "c", "query": EVERY_FILE}
+
+
+async def test_every_view(product, rotated):
+    scope = rotated | {"start": "2026-12-01", "end": "2026-12-02"}
     async with product.serve() as client:
         pages, more = [], {}
         for _ in range(3):
@@ -72,3 +78,17 @@ async def test_every_view(product):
         context = await call_text(client, "getLogContext", connection="c", **around)
     assert re.findall("|".join(WORDS), "".join(pages)) == WORDS
     assert re.findall("|".join(WORDS), context) == WORDS[-6:]
+
+
+async def test_a_released_cursor_inside_a_timestamp_goes_on_without_a_gap(product, rotated):
+    # Release 0.1.0 showed these lines, from `app.log`, and gave this cursor.
+    shown, more = (
+        ["xray", "bravo", "kilo"],
+        {"cursor": "Ahjs-CeDDAAAGO1GvBRbAAAY7RjlakJAAAAAAAP1arZZ"},
+    )
+    async with product.serve() as client:
+        while more:
+            page = await call_text(client, "queryLogs", limit=3, **rotated, **more)
+            shown += re.findall("|".join(WORDS), page)
+            more = dict(re.findall(r'(cursor)="(.+)"', page))
+    assert sorted(shown) == sorted(WORDS)

@@ -10,7 +10,7 @@ from typing import Any
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs.time import LATEST, Window
 
-_VERSION = 1
+_VERSION = 2
 _LAYOUT = struct.Struct(">BqqqI")
 _WAIT_LAYOUT = struct.Struct(">B10sIq")
 # Its six high bits make the first letter of the text, which no `Cursor` opens with.
@@ -28,6 +28,8 @@ class Cursor:
     """The timestamp that paging has reached."""
     skip: int
     """How many entries on that timestamp were already shown."""
+    version: int = _VERSION
+    """Version 1 has the same layout, but counts the entries of files in another order."""
 
     @classmethod
     def at_start(cls, window: Window, *, newest: bool) -> "Cursor":
@@ -40,16 +42,16 @@ class Cursor:
         return Window(self.time, self.window.end)
 
     def encode(self, scope: str) -> str:
-        head = _VERSION << 1 | self.newest
+        head = self.version << 1 | self.newest
         window = self.window
         return _seal(_LAYOUT.pack(head, window.start, window.end, self.time, self.skip), scope)
 
     @classmethod
     def decode(cls, text: str, scope: str) -> "Cursor":
         head, start, end, time, skip = _unseal(text, _LAYOUT, scope)
-        if head >> 1 != _VERSION or not -LATEST <= start <= time < end <= LATEST:
+        if head >> 1 not in (1, _VERSION) or not -LATEST <= start <= time < end <= LATEST:
             raise _refusal()
-        return cls(Window(start, end), bool(head & 1), time, skip)
+        return cls(Window(start, end), bool(head & 1), time, skip, head >> 1)
 
 
 @dataclass(frozen=True)

@@ -216,6 +216,38 @@ fn answers_follow_a_file_that_grows() {
 }
 
 #[test]
+fn entries_with_no_times_do_not_depend_on_where_blocks_end() {
+    let folder = tempfile::tempdir().unwrap();
+    for seed in 0..40 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut written =
+            vec![["2026-12-01 10:00:00 INFO up", "INFO:a:up"][seed as usize % 2].into()];
+        written.extend((0..rng.usize(1..400)).map(|number| match rng.u8(..4) {
+            0 => format!("panic: {number}\ngoroutine 1 [running]:\nmain.f()\n\t/a/b.go:1"),
+            1 => format!("ERROR:a:needle {number}\n  Zoë"),
+            _ => format!("WARNING:a:{}", message(rng, number)),
+        }));
+        let path = folder.path().join(format!("{seed}.log"));
+        fs::write(&path, written.join("\n")).unwrap();
+        let engine = open(&path);
+        for filter in ["needle", "", "needle"] {
+            let page = Page {
+                limit: 9999,
+                newest: false,
+                skip: 0,
+            };
+            let query = format!("{{job=`test`}} |= `{filter}`");
+            let found = engine.page(&Call::default(), &query, ALL_TIME, page);
+            let lines = listed(&found.unwrap()).into_iter().map(|entry| entry.1);
+            let wanted = written
+                .iter()
+                .filter(|line: &&String| line.contains(filter));
+            assert!(lines.eq(wanted.cloned()), "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn a_truncation_under_a_search_is_seen_even_if_the_file_grows_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("app.log");

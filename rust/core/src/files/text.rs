@@ -110,7 +110,10 @@ fn source(file: &Snapshot, raw: &Raw) -> io::Result<Source> {
         ))
     };
     let is_utf16 = Encoding::for_bom(&head).is_some_and(|bom| bom.0 != UTF_8);
-    let lines = if downloads::is_parquet(&head) {
+    // One that has lost its start is still no text.
+    let is_named_parquet =
+        file.member.is_none() && file.path.extension().is_some_and(|it| it == "parquet");
+    let lines = if is_named_parquet || downloads::is_parquet(&head) {
         downloads::parquet_lines(raw.clone())?
     } else if let Some(download) = file.download.get_or_init(|| Download::recognise(decoded)) {
         download.clone().lines(decoded()?)?
