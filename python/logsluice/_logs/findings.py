@@ -33,6 +33,7 @@ class Silence(TypedDict):
     type: Literal["silence"]
     scope: Literal["everything", "service", "pattern"]
     values: list[NamedText]
+    within: NamedText | None
 
 
 class Number(TypedDict):
@@ -70,6 +71,8 @@ class Sign(TypedDict):
     detail: Errors | NewLines | Silence | Number | Gap | Flow | Focus
     service: str
     since: int
+    counted_since: int
+    """Later than `since` for what grew gradually."""
     count: float
     expected: float
     """The count that the usual rate would have given."""
@@ -107,7 +110,11 @@ class Finding(Sign):
 
 class Background(TypedDict):
     count: float
+    share: float | None
+    """Of the service's requests."""
     example: Quoted
+    root_cause: str
+    who: Who | None
 
 
 class Report(TypedDict):

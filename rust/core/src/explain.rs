@@ -5,10 +5,12 @@
 //! (`errors`, `stops`, `slowness`, `gaps`, `flows`, `focus`) then yields signals, `causes` joins the ones
 //! that belong together, and `report` describes them with the help of `who` and `before`.
 
+mod alike;
 mod axis;
 mod before;
 mod causes;
 mod check;
+
 mod errors;
 mod extraction;
 mod flows;
@@ -93,7 +95,7 @@ impl Explainer {
         signals.extend(slowness::find(&scene));
         signals.extend(gaps::find(&scene));
         signals.extend(flows::find(&scene));
-        let mut causes = causes::join(&scene, signals);
+        let mut causes = causes::join(&scene, alike::merge(&scene, signals));
         if self.has_focus {
             causes = focus::narrow(&scene, causes);
         }

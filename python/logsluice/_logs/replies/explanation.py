@@ -58,7 +58,7 @@ def _opening(result: Explanation) -> list[str]:
     report, reading, baseline = result.report, result.reading, result.baseline
     requests = count(report["requests"], report["sampled"] > 1)
     parts = [plural(report["services"], "service"), plural(report["patterns"], "pattern")]
-    parts.append(f"{requests} requests" if report["requests"] else "no request ids")
+    parts.append(f"{requests} requests" if report["requests"] else "no ids that tie lines together")
     lines = [f"{_lines(reading)}: {', '.join(parts)}"]
     if baseline:
         window = format_window(baseline.window, result.connection.zone)
@@ -78,14 +78,14 @@ def _nothing_found(result: Explanation) -> str:
             return "Nothing could be read in time. Use a shorter window or a tighter selector."
         return "No lines matched. Try a wider window or a looser filter."
     if result.focus:
-        return "No line of the window passes the focus."
+        return "No line passes the focus. discoverLogs with fields lists the fields' names."
     looked = "errors that rose, lines that stopped, numbers that grew"
     if result.report["requests"]:
         looked += ", steps that slowed, broken flows"
     where = " in what was read" if lacks_lines(result.caveats) else ""
     text = f"No findings{where}. Looked for: {looked}."
     if not (result.baseline and result.baseline.lines):
-        text += " What lasted the whole window shows only with compareTo."
+        text += " Trouble that lasted the whole window needs an earlier start, or compareTo."
     return text
 
 
@@ -95,13 +95,8 @@ def _background(result: Explanation, wording: Wording) -> list[str]:
         return []
     errors = plural(round(report["background_lines"]), "other error")
     rows = [f"# {errors} did not clearly rise. The most frequent:"]
-    for each in report["background"]:
-        line = each["example"]
-        rows.append(
-            visible(
-                f"  {round(each['count'])} in {line['service'] or '-'}: {wording.text(line, 0.5)}"
-            )
-        )
+    shown = report["background"][: 1 if report["findings"] else None]
+    rows += [visible(f"  {wording.background(each)}") for each in shown]
     return ["\n".join(rows)]
 
 
@@ -112,7 +107,11 @@ def _masked(result: Explanation, text: str) -> str:
 
 def _stages(result: Explanation, finding: Finding) -> str:
     focus = result.focus if finding["detail"]["type"] == "focus" else None
-    return logql.joined(_masked(result, focus or ""), finding["stages"])
+    stages = finding["stages"]
+    for parser in ("| json |", "| logfmt |"):
+        if focus and parser in focus:
+            stages = stages.replace(parser, "|", 1)
+    return logql.joined(_masked(result, focus or ""), stages)
 
 
 def _query(result: Explanation, finding: Finding) -> str:
@@ -132,7 +131,12 @@ def _finding(result: Explanation, wording: Wording, rank: int, finding: Finding)
 def explanation_json(result: Explanation) -> Json:
     connection, report, baseline = result.connection, result.report, result.baseline
     background = [
-        {"count": round(each["count"]), "example": _line_json(result, each["example"])}
+        {
+            "count": round(each["count"]),
+            "example": _line_json(result, each["example"]),
+            "rootCause": each["root_cause"] or None,
+            "who": each["who"] and _who_json(each["who"], has_stopped=False),
+        }
         for each in report["background"]
     ]
     return document(
@@ -182,14 +186,14 @@ def _finding_json(result: Explanation, finding: Finding) -> Json:
         "until": None if until is None else format_time(until, result.connection.zone),
         "fromStart": finding["is_from_start"],
         "query": _query(result, finding),
-        "who": who and _who_json(who, finding),
+        "who": who and _who_json(who, has_stopped=finding["detail"]["type"] == "silence"),
         "before": [*map(partial(_line_json, result), finding["before"])],
         "rootCause": finding["root_cause"] or None,
         "effects": [*map(partial(_sign_json, result), finding["effects"])],
     }
 
 
-def _who_json(who: Who, finding: Finding) -> Json:
+def _who_json(who: Who, *, has_stopped: bool) -> Json:
     terms = {term[0]["name"]: [each["value"] for each in term] for term in who["terms"] if term}
     return {
         "values": {name: texts if texts[1:] else texts[0] for name, texts in terms.items()},
@@ -197,5 +201,5 @@ def _who_json(who: Who, finding: Finding) -> Json:
         "unit": "requests" if who["is_of_requests"] else "lines",
         "matching": dict(zip(("count", "of"), map(round, who["matching"]), strict=True)),
         "others": dict(zip(("count", "of"), map(round, who["others"]), strict=True)),
-        "summary": who_text(who, finding),
+        "summary": who_text(who, has_stopped=has_stopped),
     }

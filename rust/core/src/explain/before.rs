@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::extraction::Pair;
 use super::scene::{LineId, Scene, StepId};
 use super::signal::{Signal, by_frequency};
-use super::trouble::{Trouble, mentions, tells_of_change};
+use super::trouble::{Trouble, is_start_or_stop, mentions, tells_of_change};
 use crate::text::start_of;
 
 const MOST_SHOWN: usize = 3;
@@ -21,6 +21,8 @@ pub(super) struct Lead {
     pub line: LineId,
     /// A value that it has in common with the affected lines.
     pub shared: Option<Pair>,
+    /// Whether more than its time ties it to the signal.
+    is_linked: bool,
 }
 
 /// `who` are the values that set the signal apart, with their texts. The result is in order of time.
@@ -31,10 +33,11 @@ pub(super) fn find(
     who: &[(Pair, String)],
 ) -> Vec<Lead> {
     let axis = &scene.axis;
-    let since = axis.time(signal.places.start);
+    let since = axis.time(signal.onset());
     let reach = axis.share(0.15).max(TEN_MINUTES.min(axis.share(0.5))) + signal.leeway(scene);
     // A silence is dated from its last line, and a rise over a background only roughly.
     let slack = match signal.is_stop() || signal.expected >= 1.0 {
+        _ if signal.onset() < signal.places.start => axis.bin_width,
         true => signal.leeway(scene) + scene.tick,
         false => scene.tick,
     };
@@ -54,7 +57,17 @@ pub(super) fn find(
         }
         let occasions = 1 + lines.windows(2).filter(is_apart).count();
         let span = scene.line(lines[lines.len() - 1]).at - scene.line(lines[0]).at;
-        if occasions > MOST_OCCASIONS || lines.len() > MOST_OCCASIONS && span > axis.share(0.3) {
+        let pauses = || {
+            lines
+                .windows(2)
+                .filter(is_apart)
+                .map(|it| scene.line(it[1]).at - scene.line(it[0]).at)
+        };
+        let is_a_timer = occasions > 3 && pauses().max() < pauses().min().map(|it| it + it / 8);
+        if is_a_timer
+            || occasions > MOST_OCCASIONS
+            || lines.len() > MOST_OCCASIONS && span > axis.share(0.3)
+        {
             continue;
         }
         let score = |&id: &LineId| {
@@ -79,8 +92,9 @@ pub(super) fn find(
             let is_named = is_elsewhere && says(service);
             let is_alarm = step.trouble > Trouble::None;
             // A line that a request wrote is seldom what changed the system.
-            let is_routine =
-                is_access || scene.line(id).request.is_some() && (is_alarm || !is_change);
+            let is_routine = is_access
+                || is_alarm && occasions > 3
+                || scene.line(id).request.is_some() && (is_alarm || !is_change);
             // Many services share a node, so that tells only for what the node itself says.
             let of_lines = of_lines.filter(|_| {
                 is_elsewhere && (is_alarm || !is_change) && !has_requests[step.service as usize]
@@ -91,6 +105,7 @@ pub(super) fn find(
                     2.5 * (1.0 - ahead.max(0) as f64 / reach as f64).powi(3),
                 ),
                 (true, 1.5 / occasions as f64),
+                (occasions == 1 && ahead <= axis.bin_width, 1.0),
                 (of_who.is_some(), 2.0),
                 (of_lines.is_some(), 1.0),
                 (
@@ -114,6 +129,7 @@ pub(super) fn find(
                 score,
                 Lead {
                     line: id,
+                    is_linked: !is_elsewhere || is_named || of_who.is_some() || of_lines.is_some(),
                     shared: of_who.map(|(pair, _)| *pair).or(of_lines),
                 },
             ))
@@ -124,6 +140,14 @@ pub(super) fn find(
                 .filter_map(score)
                 .max_by(|left, right| left.0.total_cmp(&right.0)),
         );
+    }
+    // In a system that is full of rare lines, some always come just before.
+    let rivals = scored
+        .iter()
+        .filter(|(score, _)| *score >= LEAST_SCORE)
+        .count() as f64;
+    for (score, lead) in &mut scored {
+        *score -= (rivals / 3.0).max(1.0).ln() * if lead.is_linked { 0.3 } else { 1.5 };
     }
     scored.sort_by(|left, right| right.0.total_cmp(&left.0));
     let least = scored
@@ -140,7 +164,9 @@ pub(super) fn find(
             let is_announced = own.0 != signal.service
                 && own.1 >= other.1
                 && mentions(announcement, &scene.services[own.0 as usize]);
-            own.0 == other.0 && apart < ONE_OCCASION.min(axis.bin_width as u64)
+            own.0 == other.0
+                && apart < ONE_OCCASION.min(axis.bin_width as u64)
+                && is_start_or_stop(scene.entry(lead.line).line)
                 || is_announced && apart < 12 * ONE_OCCASION
         };
         if leads.len() < MOST_SHOWN && !leads.iter().any(is_told) {

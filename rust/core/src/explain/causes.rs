@@ -2,7 +2,8 @@
 
 use super::links::Linked;
 use super::scene::Scene;
-use super::signal::Signal;
+use super::signal::{Signal, What};
+use super::trouble::Trouble;
 
 /// Weaker signals than these are left out before joining, which compares each with each.
 const MOST_SIGNALS: usize = 80;
@@ -51,9 +52,20 @@ pub(super) fn join(scene: &Scene<'_>, mut signals: Vec<Signal>) -> Vec<Cause> {
                 .filter(|it| !it.is_from_start(scene))
                 .any(ends_it)
     };
+    // Nor is it news when requests that had failed at once take their usual time again.
+    let is_the_recovery = |signal: &Signal| {
+        let ends_there = |other: &Signal| {
+            other.rank > signal.rank
+                && other.is_from_start(scene)
+                && other.places.end < scene.axis.end
+                && (other.places.end - signal.places.start).abs() <= scene.axis.share(0.05)
+        };
+        let is_mild = signal.growth().is_some() || matches!(signal.what, What::Rose(Trouble::None));
+        is_mild && scene.axis.start == 0 && signals.iter().any(ends_there)
+    };
     let signals: Vec<Signal> = signals
         .iter()
-        .filter(|it| !is_the_old_state(it))
+        .filter(|it| !is_the_old_state(it) && !is_the_recovery(it))
         .cloned()
         .collect();
     let linked: Vec<Linked<'_>> = signals

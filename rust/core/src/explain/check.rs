@@ -3,11 +3,12 @@
 use super::extraction::Pair;
 use super::scene::{LineId, Scene};
 use super::signal::{Scope, Signal, What};
+use super::trouble::bad_outcome;
 use super::values::{Named, Number, Origin};
 use crate::Entry;
 use crate::fields::routes;
-use crate::logql::{double_quote, label_name, quote};
-use crate::record::Record;
+use crate::logql::{Selection, double_quote, label_name, quote};
+use crate::record::{Record, Severity};
 
 #[derive(Default)]
 struct Stages {
@@ -56,9 +57,24 @@ pub(super) fn stages(
             stages.above(entry, record, value, share)
         });
     }
-    [stages.line_filters, stages.parsers, stages.label_filters]
-        .concat()
-        .join(" ")
+    if matches!(signal.what, What::Rose(_)) {
+        stages.of_outcome(scene, example);
+    }
+    let all = [
+        &stages.line_filters[..],
+        &stages.parsers,
+        &stages.label_filters,
+    ]
+    .concat()
+    .join(" ");
+    // Too many lines are a better check than none.
+    let finds_example = |stages: &String| {
+        Selection::new(stages, scene.formats).is_ok_and(|mut it| it.picks(scene.entry(example)))
+    };
+    [all, stages.line_filters.join(" ")]
+        .into_iter()
+        .find(finds_example)
+        .unwrap_or_default()
 }
 
 fn of_request(scene: &Scene<'_>, id: LineId) -> Option<String> {
@@ -85,6 +101,36 @@ impl Stages {
         let filter = scene.summary.shared_filter(&steps);
         self.line_filters
             .extend(Some(filter.stages).filter(|it| !it.is_empty()));
+    }
+
+    /// The words of lines with a bad status may be those of the good ones.
+    fn of_outcome(&mut self, scene: &Scene<'_>, id: LineId) -> Option<()> {
+        scene.masked(id, |entry, record| {
+            let text = bad_outcome(record)
+                .filter(|text| !self.line_filters.iter().any(|it| it.contains(text)))?;
+            let is_only_sign = record.lacks_message()
+                || record.severity() < Some(Severity::Warn)
+                || record.status().is_some();
+            let name = record
+                .fields()
+                .find(|field| field.value == text)
+                .filter(|_| is_only_sign)?
+                .name;
+            let value = Named {
+                name,
+                text,
+                next_word: "",
+                origin: Origin::Field,
+            };
+            let label = self.reach(
+                entry,
+                record,
+                Some(value).filter(|it| scene.is_harmless(it, record, id))?,
+            )?;
+            self.label_filters
+                .push(format!("| {label}={}", double_quote(text)));
+            Some(())
+        })
     }
 
     fn of_service(&mut self, scene: &Scene<'_>, id: LineId) {
@@ -158,7 +204,7 @@ impl Stages {
             false => regex::escape(text),
         };
         self.label_filters.push(match &texts[..] {
-            [(text, is_route)] if !(*is_route && text.contains(":id")) => {
+            [(text, false)] => {
                 format!("| {}={}", label?, double_quote(text))
             }
             _ => format!(
@@ -203,8 +249,9 @@ fn in_sentence(line: &str, value: Named<'_>) -> Option<(String, String)> {
             format!(r"(?P<{label}>[\d.]+) {}\b", regex::escape(name))
         }
         name => format!(
-            r#"\b{}[\s=:#"'\\(\[]+(?P<{label}>[^\s,;"'\\)\]}}]*\w)"#,
-            regex::escape(name)
+            r#"\b{}[\s=:#"'\\(\[]+(?P<{label}>[^\s,;"'\\)\]}}{}]*\w)"#,
+            regex::escape(name),
+            if value.text.contains('@') { "" } else { "@" }
         ),
     };
     let found = regex::Regex::new(&look).ok()?.captures(line)?;

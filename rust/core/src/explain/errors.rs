@@ -3,16 +3,25 @@
 //! A rise must show against both the clock and the traffic. Errors that only follow the traffic
 //! are steady, and so are those of a timer while the traffic falls.
 
+mod unsteady;
+
 use foldhash::{HashMap, HashSet};
 
 use super::scene::{LineId, Sample, Scene, ServiceId, Step, StepId};
 use super::shift::{Series, Shift, needed};
 use super::signal::{Signal, What, by_frequency, once_per_request, steps_of, strength};
-use super::trouble::{Trouble, is_passed_on};
+
+use super::trouble::{Trouble, is_passed_on, tells_of_a_setback};
 
 const LEAST_TRAFFIC: f64 = 50.0;
 const LEAST_ERRORS: f64 = 3.0;
+/// A service warns of a few things each time that it starts.
+const LEAST_WARNINGS: f64 = 10.0;
 const FEW_ERRORS: usize = 200;
+const LEAST_IN_BURSTS: usize = 20;
+
+/// A flood of warnings says no more than a clear rise of them.
+const MOST_MILD_EVIDENCE: f64 = 60.0;
 /// Ordinary lines come and go, so a change in them must be large and must last.
 const LEAST_ORDINARY_LINES: f64 = 30.0;
 const LEAST_ORDINARY_SHARE: f64 = 0.15;
@@ -34,6 +43,8 @@ pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {
         match finder
             .rise(&step.sample, step)
             .or_else(|| finder.crash(step))
+            .or_else(|| finder.bursts(step))
+            .or_else(|| finder.rise_for_a_value(step))
         {
             Some(mut signal) => {
                 signal.is_familiar =
@@ -106,8 +117,9 @@ impl<'a> Finder<'a> {
     /// The rise against the clock, with the weaker of the two evidences.
     fn shift(&self, hits: &[f64], step: &Step) -> Option<Shift> {
         let axis = &self.scene.axis;
-        let mut shift = Series::of_counts(axis, hits, &self.durations).rise()?;
+        let by_clock = Series::of_counts(axis, hits, &self.durations);
         let by_traffic = Series::of_counts(axis, hits, &self.exposure(step, hits));
+        let mut shift = by_clock.rise()?;
         let other = by_traffic.judge(shift.bins.clone())?;
         let least_ratio = match step.trouble {
             Trouble::None => 8.0,
@@ -116,6 +128,15 @@ impl<'a> Finder<'a> {
         };
         shift.evidence = shift.evidence.min(other.evidence);
         (shift.ratio().min(other.ratio()) >= least_ratio).then_some(shift)
+    }
+
+    /// Errors that began just after the window did, as when it is taken from an alert's time.
+    fn early_shift(&self, hits: &[f64], step: &Step) -> Option<Shift> {
+        let [by_clock, by_traffic] = [&self.durations, &self.exposure(step, hits)]
+            .map(|exposure| Series::of_counts(&self.scene.axis, hits, exposure).early_rise());
+        let mut shift = by_clock?;
+        shift.evidence = shift.evidence.min(by_traffic?.evidence);
+        Some(shift)
     }
 
     /// The rise among the requests that came to the step before. A few errors are sure where they
@@ -143,10 +164,10 @@ impl<'a> Finder<'a> {
     fn rise(&self, sample: &Sample, step: &Step) -> Option<Signal> {
         let scene = self.scene;
         let is_ordinary = step.trouble == Trouble::None;
-        let least = if is_ordinary {
-            LEAST_ORDINARY_LINES
-        } else {
-            LEAST_ERRORS
+        let least = match step.trouble {
+            Trouble::None => LEAST_ORDINARY_LINES,
+            Trouble::Warning => LEAST_WARNINGS,
+            Trouble::Error | Trouble::Crash => LEAST_ERRORS,
         };
         if (sample.lines.len() as f64) < least {
             return None;
@@ -156,11 +177,11 @@ impl<'a> Finder<'a> {
         } else {
             once_per_request(scene, &sample.lines)
         };
-        let by_request = (step.trouble >= Trouble::Error).then(|| self.shift_in_share(&events));
-        let shifts = [
-            self.shift(&scene.count_by_bin(events.iter().copied()), step),
-            by_request.flatten(),
-        ];
+        let hits = scene.count_by_bin(events.iter().copied());
+        let mut shifts = vec![self.shift(&hits, step)];
+        if step.trouble >= Trouble::Error {
+            shifts.extend([self.shift_in_share(&events), self.early_shift(&hits, step)]);
+        }
         let shift = shifts
             .into_iter()
             .flatten()
@@ -168,6 +189,7 @@ impl<'a> Finder<'a> {
         let places = scene.axis.places(&shift.bins);
         let lasts = places.end == scene.axis.end
             && places.start <= scene.axis.share(1.0 - LEAST_ORDINARY_SHARE);
+        let is_brief = shift.bins.len() <= 2;
         let bar = match step.trouble {
             Trouble::None if !lasts => return None,
             Trouble::None => needed(scene.steps.len()) + 10.0,
@@ -175,24 +197,27 @@ impl<'a> Finder<'a> {
             Trouble::Error | Trouble::Crash if shift.outside.hits == 0.0 => {
                 needed(self.tests) - 1.5
             }
-            Trouble::Error | Trouble::Crash => needed(self.tests),
+            Trouble::Error | Trouble::Crash => needed(self.tests) + 0.5 + 3.0 * f64::from(is_brief),
         };
-        if shift.evidence < bar || shift.inside.hits < least {
+        let inside = scene.within(&events, &places);
+        let has_requests = inside.iter().all(|&id| scene.line(id).request.is_some());
+        let mut independent = 1.0;
+        // A handful of errors in one second are one mishap.
+        if inside.len() < LEAST_IN_BURSTS && (is_brief || !has_requests) {
+            let is_apart = |pair: &&[LineId]| {
+                scene.line(pair[1]).at - scene.line(pair[0]).at
+                    > scene.axis.bin_width.min(1_000_000_000)
+            };
+            independent =
+                (1 + inside.windows(2).filter(is_apart).count()) as f64 / shift.inside.hits;
+        }
+        if shift.evidence * independent < bar || shift.inside.hits * independent < least {
             return None;
         }
         let mut signal = self.signal(sample, step, places, shift.evidence)?;
         let usual_lines = sample.lines.len() as f64 - signal.count;
         signal.expected = usual_lines * shift.inside.trials / shift.outside.trials;
         Some(signal)
-    }
-
-    /// One crash is news, unless the baseline has it too.
-    fn crash(&self, step: &Step) -> Option<Signal> {
-        let (scene, lines) = (self.scene, &step.sample.lines);
-        let [first, last] = [lines.first()?, lines.last()?].map(|&id| scene.line(id).at);
-        let is_news = step.trouble == Trouble::Crash && first >= 0 && lines.len() < 8;
-        let evidence = 3.0 + lines.len() as f64;
-        is_news.then(|| self.signal(&step.sample, step, first..last + 1, evidence))?
     }
 
     fn signal(
@@ -206,12 +231,16 @@ impl<'a> Finder<'a> {
         let affected = scene.within(&sample.lines, &places).to_vec();
         let [first, last] = [affected.first()?, affected.last()?].map(|&id| scene.line(id).at);
         let steps = steps_of(scene, &affected);
-        let is_echo = is_passed_on(&scene.pattern(steps[0]).example.message.text);
-        let gravity = match step.trouble {
-            Trouble::None => 0.35,
-            Trouble::Warning => 0.65,
-            Trouble::Error => 1.0,
-            Trouble::Crash => 1.2,
+        let example = &scene.pattern(steps[0]).example;
+        let is_echo = is_passed_on(&example.message.text);
+        let mild = evidence.min(MOST_MILD_EVIDENCE);
+        let rank = match step.trouble {
+            Trouble::None => 0.35 * strength(mild),
+            Trouble::Warning if tells_of_a_setback(&example.message.text) => 0.75 * strength(mild),
+            Trouble::Warning => 0.55 * strength(mild),
+            Trouble::Error if example.root_cause.text.is_empty() => strength(evidence),
+            Trouble::Error => 1.05 * strength(evidence),
+            Trouble::Crash => 1.2 * strength(evidence),
         };
         Some(Signal {
             what: What::Rose(step.trouble),
@@ -228,7 +257,7 @@ impl<'a> Finder<'a> {
             weight: sample.weight(),
             expected: 0.0,
             is_familiar: false,
-            rank: strength(evidence) * gravity * if is_echo { 0.8 } else { 1.0 },
+            rank: rank * if is_echo { 0.8 } else { 1.0 },
         })
     }
 

@@ -113,7 +113,10 @@ impl Flow<'_> {
             .iter()
             .map(|it| (scene.line(it.line).bin.into(), it.took.is_none()));
         let shift = Series::of_shares(&scene.axis, trials).rise()?;
-        let certainty = certainty(&shift).filter(|_| shift.evidence >= bar)?;
+        // There are many short stretches, and one of them is bound to be unlucky.
+        let is_brief = shift.bins.len() <= 2 && shift.outside.value() > 0.02;
+        let certainty =
+            certainty(&shift).filter(|_| shift.evidence >= bar + 4.0 * f64::from(is_brief))?;
         passages.sort_by_key(|it| it.line);
         let places = scene.axis.places(&shift.bins);
         let missed = passages
@@ -189,13 +192,8 @@ impl Detour {
             .filter(|(step, share)| **share >= 0.6 && missed.share_later(**step) < 0.3);
         let lost: Vec<StepId> = lost.map(|(step, _)| *step).collect();
         let is_senders = |step: &StepId| scene.step(*step).service == sender;
-        // The sender went on as ever and only the receiver's lines are missing, or it had
-        // nothing more to log and the receiver, which the request had not met, is silent.
-        let is_answer = arrived
-            .earlier
-            .iter()
-            .any(|(step, share)| *share >= 0.5 && scene.step(*step).service == receiver);
-        let blames_receiver = !is_answer && !lost.iter().any(is_senders);
+        // The sender logged all that it ever does, so it is the receiver that fell silent.
+        let blames_receiver = !lost.iter().any(is_senders);
         let is_stand_in = |step: StepId| {
             let it = scene.step(step);
             it.service == receiver

@@ -47,12 +47,17 @@ pub(super) fn narrow(scene: &Scene<'_>, causes: Vec<Cause>) -> Vec<Cause> {
     };
     // What explains most of the focus is likelier the cause than the focus itself.
     let related = causes.into_iter().filter(|cause| cover(cause) >= 0.15);
-    let (first, last): (Vec<_>, Vec<_>) = related.partition(|cause| {
-        cover(cause) >= 0.6
-            && !focused
-                .iter()
-                .any(|it| it.lead.service == cause.lead.service)
-    });
+    let (mut first, mut last) = (Vec::new(), Vec::new());
+    for cause in related {
+        let own = focused
+            .iter_mut()
+            .find(|it| it.lead.service == cause.lead.service);
+        match own {
+            _ if cover(&cause) < 0.6 => last.push(cause),
+            Some(own) => drop(own.effects.splice(..0, cause.signals().cloned())),
+            None => first.push(cause),
+        }
+    }
     first.into_iter().chain(focused).chain(last).collect()
 }
 
@@ -190,6 +195,7 @@ fn longest_wait(scene: &Scene<'_>, lead: &Signal, sides: &Sides) -> Option<Signa
                 usual,
                 now: middle(readings),
                 threshold: 0.0,
+                onset: None,
             };
             (growth.now >= 2.0 * usual.max(scene.tick as f64 / 1e6) && growth.added() >= 20.0)
                 .then_some((edge.0, readings, growth))

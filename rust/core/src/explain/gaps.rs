@@ -126,6 +126,7 @@ fn leap(scene: &Scene<'_>, readings: &[Reading], floor: f64) -> Option<Slowdown>
             usual: quantile(&mut usual, 0.5),
             now: middle,
             threshold,
+            onset: None,
         },
         evidence: slow * surprise - (all - slow) * 2.0,
         expected: 0.0,

@@ -6,12 +6,14 @@
 
 mod absence;
 mod order;
+mod timing;
 
 use foldhash::HashMap;
 
 use super::scene::{LineId, Scene};
 use super::signal::{Signal, What};
-use super::trouble::{Trouble, got_no_answer, is_passed_on, mentions};
+use super::trouble::{Trouble, is_passed_on, mentions, phrases};
+use crate::record::names_a_cause;
 
 use crate::summary::shown_message;
 use crate::text::start_of;
@@ -27,6 +29,28 @@ pub(super) struct Linked<'a> {
     has_requests: bool,
     /// What its lines say, if they are errors.
     text: String,
+    phrases: Vec<String>,
+    /// Whether its errors only pass on those of a service that it called.
+    is_echo: bool,
+}
+
+/// All that an error says, and the telling phrases of its message and cause.
+fn words_of(scene: &Scene<'_>, id: LineId) -> (String, Vec<String>) {
+    let example = &scene.pattern(scene.line(id).step).example;
+    let (exception, root_cause) = (&example.exception.text, &example.root_cause.text);
+    scene.masked(id, |_, record| {
+        let message = start_of(record.message, 1024);
+        let shown = shown_message(record, None).text;
+        let causes = record.fields().filter(|field| names_a_cause(field.name));
+        let sentences = causes
+            .map(|field| start_of(field.value, 300))
+            .chain([root_cause.as_str()]);
+        let sentences = sentences.chain((!record.lacks_message()).then_some(message));
+        (
+            format!("{message} {shown}\n{exception}\n{root_cause}"),
+            sentences.flat_map(phrases).collect(),
+        )
+    })
 }
 
 impl<'a> Linked<'a> {
@@ -35,25 +59,30 @@ impl<'a> Linked<'a> {
         let sampled = signal.affected.iter().rev().filter_map(request);
         let requests: HashMap<u32, LineId> = sampled.collect();
         let with_request = signal.affected.iter().filter_map(request).count();
-        let example = &scene.pattern(signal.step()).example;
-        let said = scene.masked(signal.affected[0], |_, record| {
-            format!(
-                "{} {}",
-                start_of(record.message, 1024),
-                shown_message(record, None).text
-            )
-        });
-        let parts = [&said, &example.exception.text, &example.root_cause.text].map(String::as_str);
+        let (text, phrases) = match signal.what {
+            What::Rose(_) => words_of(scene, signal.affected[0]),
+            _ => Default::default(),
+        };
+        let first = signal.affected[0];
+        let met = scene
+            .request_of(&first)
+            .iter()
+            .map(|&id| scene.service_of(id));
+        // A callee logs after its caller, as far as the clocks tell.
+        let is_unordered = scene.tick >= 1_000_000_000 || text.contains("call");
+        let mut called = met
+            .skip_while(|it| *it != signal.service && !is_unordered)
+            .filter(|it| *it != signal.service);
+        let is_echo =
+            is_passed_on(&text) || called.any(|it| mentions(&text, &scene.services[it as usize]));
         Self {
             scene,
             signal,
             requests,
             has_requests: with_request * 2 > signal.affected.len(),
-            text: if matches!(signal.what, What::Rose(_)) {
-                parts.join("\n")
-            } else {
-                String::new()
-            },
+            text,
+            phrases,
+            is_echo,
         }
     }
 
@@ -141,7 +170,10 @@ impl<'a> Linked<'a> {
     /// How closely the effect's lines go with its own, if more than chance would have it.
     fn tie(&self, effect: &Self) -> Option<f64> {
         if !self.can_be_tied(effect) {
-            return self.precedes_in_time(effect).then_some(0.5);
+            // A line that every request writes comes right before anything.
+            let is_mild = self.trouble().is_some_and(|it| it < Trouble::Error);
+            return ((!is_mild || self.begins_with(effect)) && self.precedes_in_time(effect))
+                .then_some(0.5);
         }
         let (forward, back) = (self.share_of(effect), effect.share_of(self));
         let is_beyond_chance = || {
@@ -202,38 +234,5 @@ impl<'a> Linked<'a> {
                 (earlier + usize::from(own < theirs), all + 1)
             });
         all == 0 || earlier * 2 > all
-    }
-
-    /// A link from beginning together, where the lines give a reason to see one.
-    fn by_timing(&self, effect: &Self) -> Option<f64> {
-        let can_be_tied = self.can_be_tied(effect);
-        let is_same_kind = self.trouble().is_some() == effect.trouble().is_some()
-            && self.signal.growth().is_some() == effect.signal.growth().is_some();
-        let is_error = |it: &Self| it.trouble() > Some(Trouble::None);
-        let is_grave =
-            is_error(self) || self.signal.growth().is_some() && got_no_answer(&effect.text);
-        let are_slow = self.signal.growth().is_some() && effect.signal.growth().is_some();
-        let is_a_part = self.is_same_service(effect)
-            && is_same_kind
-            && can_be_tied
-            && self.share_of(effect) >= 0.6;
-        match () {
-            () if is_a_part && self.signal.rank >= effect.signal.rank => Some(0.5),
-            () if !self.begins_with(effect) => None,
-            () if self.is_named_by(effect) && is_grave => Some(0.9),
-            () if are_slow && (!self.has_requests || !effect.has_requests) => {
-                self.is_inner(effect).then_some(0.6)
-            }
-            () if self.is_same_service(effect) && (is_same_kind || !can_be_tied) => {
-                let is_plainer =
-                    is_passed_on(&effect.text) && !is_passed_on(&self.text) && is_error(self);
-                (is_plainer || self.signal.rank >= effect.signal.rank)
-                    .then_some(0.5 + 0.2 * f64::from(is_plainer))
-            }
-            () if can_be_tied => None,
-            () => {
-                (is_grave && is_passed_on(&effect.text) && !is_passed_on(&self.text)).then_some(0.4)
-            }
-        }
     }
 }

@@ -142,6 +142,22 @@ pub(super) fn introduces_a_name(word: &str) -> bool {
     )
 }
 
+/// Words that follow such a noun without naming it, as in "queue is full".
+#[inline]
+pub(super) fn is_filler(word: &str) -> bool {
+    matches!(
+        word,
+        "is" | "was" | "has" | "not" | "to" | "for" | "and" | "of" | "in" | "on" | "with" | "from"
+    )
+}
+
+/// Whether a name's values number the parts of something that another name tells.
+pub(super) fn is_a_part(name: &str) -> bool {
+    words(name)
+        .iter()
+        .any(|word| matches!(word.as_str(), "partition" | "shard"))
+}
+
 /// Whether a name's value tells which build of a program runs.
 pub(super) fn is_release(name: &str) -> bool {
     let known = [

@@ -1,6 +1,7 @@
 //! The findings as data. Counts stand for all lines, also where only a sample was kept.
 
 mod affected;
+mod background;
 mod sign;
 
 use serde::Serialize;
@@ -11,14 +12,14 @@ use super::scene::{LineId, Scene, StepId};
 use super::showing::{NamedText, Quoted};
 use super::signal::{Signal, What};
 use super::trouble::Trouble;
-use super::who::Mark;
+use super::who::{Mark, Who};
 use super::{before, check, who};
 use affected::{Affected, show, who_stopped};
+use background::Background;
 use sign::Sign;
 
 const MOST_FINDINGS: usize = 5;
-const MOST_EFFECTS: usize = 4;
-const MOST_BACKGROUND: usize = 3;
+const MOST_EFFECTS: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -60,56 +61,20 @@ struct Earlier {
     shared: Option<NamedText>,
 }
 
-#[derive(Debug, Serialize)]
-struct Background {
-    count: f64,
-    example: Quoted,
-}
-
 impl Report {
     pub(super) fn new(scene: &Scene<'_>, causes: &[Cause]) -> Self {
-        let told: Vec<StepId> = causes
+        let findings = causes
             .iter()
-            .flat_map(Cause::signals)
-            .flat_map(|it| it.steps.clone())
+            .take(MOST_FINDINGS)
+            .map(|cause| Finding::new(scene, cause))
             .collect();
-        let steady = scene
-            .each_step()
-            .filter(|(id, step)| step.trouble >= Trouble::Error && !told.contains(id));
-        let mut steady: Vec<(f64, LineId)> = steady
-            .filter_map(|(id, step)| {
-                Some((
-                    if scene.has_twin(id) {
-                        scene.within(&step.sample.lines, &(0..scene.axis.end)).len() as f64
-                            * step.sample.weight()
-                    } else {
-                        scene.pattern(id).current.count
-                    },
-                    *scene
-                        .within(&step.sample.lines, &(0..scene.axis.end))
-                        .last()?,
-                ))
-            })
-            .collect();
-        steady.sort_by(|left, right| right.0.total_cmp(&left.0));
-        let background = |&(count, id): &(f64, LineId)| Background {
-            count,
-            example: scene.quote(id),
-        };
+        let (background, background_lines) = background::find(scene, causes);
         let sampled = f64::from(scene.depth()).exp2();
         Self {
-            findings: causes
-                .iter()
-                .take(MOST_FINDINGS)
-                .map(|cause| Finding::new(scene, cause))
-                .collect(),
+            findings,
             more_findings: causes.len().saturating_sub(MOST_FINDINGS),
-            background: steady
-                .iter()
-                .take(MOST_BACKGROUND)
-                .map(background)
-                .collect(),
-            background_lines: steady.iter().map(|(count, _)| count).sum(),
+            background,
+            background_lines,
             patterns: scene
                 .summary
                 .merged()
@@ -138,7 +103,7 @@ impl Finding {
         let signal = &cause.lead;
         let who = match signal.what {
             What::Stopped { .. } => who_stopped(scene, signal),
-            _ => who::find(scene, signal),
+            _ => who::find(scene, signal).map(|who| widest(scene, cause, who)),
         };
         let terms = who.as_ref().map_or(&[][..], |who| &who.terms);
         let example = example(scene, signal, terms);
@@ -201,12 +166,45 @@ impl Finding {
     }
 }
 
+/// Of values that mark the same lines, prefers one that the other services' errors have too, as a
+/// node that holds a pod of each.
+fn widest(scene: &Scene<'_>, cause: &Cause, mut who: Who) -> Who {
+    let others = cause
+        .effects
+        .iter()
+        .filter(|it| it.service != cause.lead.service && matches!(it.what, What::Rose(_)));
+    let reach = |mark: Mark| {
+        let anywhere = Mark {
+            service: None,
+            ..mark
+        };
+        others
+            .clone()
+            .filter(|it| {
+                it.affected
+                    .iter()
+                    .take(20)
+                    .all(|&id| anywhere.is_on(scene, id))
+            })
+            .count()
+    };
+    if let [term] = &mut who.terms[..]
+        && let [own] = &mut term[..]
+        && let Some(wider) = who.alike.iter_mut().find(|it| reach(**it) > reach(*own))
+    {
+        std::mem::swap(own, wider);
+    }
+    who
+}
+
 /// Errors first, and one signal for each kind in each service. What only restates the lead is left out.
 fn telling_effects(cause: &Cause) -> Vec<&Signal> {
     let kind = |signal: &Signal| (std::mem::discriminant(&signal.what), signal.service);
     let is_error =
         |signal: &Signal| matches!(signal.what, What::Rose(trouble) if trouble > Trouble::None);
-    let mut effects: Vec<&Signal> = cause.effects.iter().collect();
+    // A request that failed does not reach its later steps.
+    let is_implied = |it: &&Signal| is_error(&cause.lead) && matches!(it.what, What::Flow { .. });
+    let mut effects: Vec<&Signal> = cause.effects.iter().filter(|it| !is_implied(it)).collect();
     effects.sort_by_key(|signal| !is_error(signal));
     let mut chosen: Vec<&Signal> = Vec::new();
     for effect in effects {

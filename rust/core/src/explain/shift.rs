@@ -10,6 +10,8 @@ use super::axis::Axis;
 
 /// What it costs to choose one end of a stretch freely.
 const COST_OF_AN_END: f64 = 2.5;
+/// Saying that something has ended takes more evidence than saying that it goes on.
+const DOUBT_OF_AN_END: f64 = 3.0;
 /// Without a baseline, this share of the trials must lie outside a stretch, to say what is usual.
 const LEAST_REFERENCE: f64 = 0.08;
 
@@ -173,10 +175,34 @@ impl<'a> Series<'a> {
         }
         stretches.sort_by_key(|bins| (bins.start, bins.end));
         stretches.dedup();
+        let worth =
+            |it: &Shift| it.evidence + DOUBT_OF_AN_END * f64::from(it.bins.end == window.end);
         let shifts = stretches.into_iter().filter_map(|bins| self.judge(bins));
         shifts
             .filter(|shift| (shift.inside.value() - shift.outside.value()) * sign > 0.0)
-            .max_by(|left, right| left.evidence.total_cmp(&right.evidence))
+            .max_by(|left, right| worth(left).total_cmp(&worth(right)))
+    }
+
+    /// A rise so early that only a few bins without a hit show what was usual.
+    pub fn early_rise(&self) -> Option<Shift> {
+        let window = &self.axis.window;
+        let first = self
+            .bins
+            .iter()
+            .position(|bin| bin.hits > 0.0)
+            .filter(|it| *it > window.start)?;
+        let (inside, outside) = (self.sum(first..window.end), self.sum(0..first));
+        // The quiet bins must be odd among all stretches of their length.
+        let scatter = self.scatter(&[&self.bins[first..]], first, inside);
+        let is_often_quiet = self.bins[first..]
+            .windows(first)
+            .any(|it| it.iter().all(|bin| bin.hits == 0.0));
+        (!is_often_quiet).then(|| Shift {
+            bins: first..window.end,
+            inside,
+            outside,
+            evidence: self.model.contrast(inside, outside) / scatter - 2.0 * COST_OF_AN_END,
+        })
     }
 
     /// The rate at which a bin speaks for neither of two rates.
@@ -227,8 +253,9 @@ impl<'a> Series<'a> {
             return None;
         }
         let free_ends = u8::from(bins != *window) + u8::from(bins.end != window.end);
+        let others = [&self.bins[..bins.start], &self.bins[bins.end..]];
         let scatter = self
-            .scatter_outside(&bins, outside)
+            .scatter(&others, bins.len(), outside)
             .max(self.clumping(&bins, inside));
         let contrast = self.model.contrast(inside, outside);
         Some(Shift {
@@ -239,16 +266,15 @@ impl<'a> Series<'a> {
         })
     }
 
-    /// The variance of the other bins over that of chance, at the scale where it is largest.
-    fn scatter_outside(&self, bins: &Range<usize>, outside: Rate) -> f64 {
-        let rate = outside.value();
+    /// The variance of `parts` over that of chance, at the scale up to `length` where it is largest.
+    fn scatter(&self, parts: &[&[Rate]], length: usize, usual: Rate) -> f64 {
+        let rate = usual.value();
         let variance = self.model.variance(rate);
         if variance <= 0.0 {
             return 1.0;
         }
         let at_scale = |size: usize| {
-            let parts = [&self.bins[..bins.start], &self.bins[bins.end..]];
-            let groups = parts.into_iter().flat_map(|part| part.chunks(size));
+            let groups = parts.iter().flat_map(|part| part.chunks(size));
             let groups = groups.map(|it| it.iter().copied().fold(Rate::default(), Rate::plus));
             let (mut squares, mut trials) = (0.0, 0.0);
             for group in groups {
@@ -257,7 +283,7 @@ impl<'a> Series<'a> {
             }
             squares / (variance * trials)
         };
-        let largest = bins.len().clamp(1, 12);
+        let largest = length.clamp(1, 12);
         [1, largest.min(4), largest]
             .map(at_scale)
             .into_iter()

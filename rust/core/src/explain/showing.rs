@@ -5,15 +5,19 @@
 use serde::Serialize;
 
 use super::extraction::Pair;
+use super::names::Role;
 use super::scene::{LineId, Scene};
 use super::statements::call_site;
 use super::values::{Named, Origin, each_value, hash};
 use crate::Entry;
 use crate::mask::{MASK, Shown, mask, mask_line};
-use crate::record::Record;
+use crate::record::{FieldUse, Kind, Record};
 use crate::summary::shown_message;
+use crate::text::start_of;
 
 const NAME_BYTES: usize = 80;
+const END_BYTES: usize = 120;
+const MOST_FIELDS: usize = 12;
 
 /// One line.
 #[derive(Debug, Serialize)]
@@ -115,6 +119,69 @@ impl Scene<'_> {
         })
     }
 
+    /// A long message keeps its end, where a wrapped error has its cause. A line of fields alone
+    /// is shown as `name=value`, its outcome first.
+    fn text_of(&self, record: &Record<'_>) -> String {
+        if record.lacks_message() {
+            let mut fields: Vec<_> = record
+                .fields()
+                .filter(|it| {
+                    it.usage == FieldUse::Extra
+                        && it.kind != Kind::Nested
+                        && Role::of(it.name) != Role::Clock
+                })
+                .collect();
+            fields.sort_by_key(|it| Role::of(it.name) != Role::Outcome);
+            let pairs = fields.iter().take(MOST_FIELDS).map(|it| {
+                format!(
+                    "{}={}",
+                    self.show("", it.name),
+                    self.show(it.name, it.value)
+                )
+            });
+            if !fields.is_empty() {
+                return pairs.collect::<Vec<_>>().join(" ");
+            }
+        }
+        let shown = shown_message(record, self.masker)
+            .text
+            .trim_start()
+            .to_owned();
+        let first_line = record.message.lines().next().unwrap_or_default();
+        let whole = mask(self.masker, "", first_line).0;
+        match shown
+            .strip_suffix('…')
+            .filter(|start| whole.len() > start.len() + 3)
+        {
+            Some(start) if whole.starts_with(start) => {
+                let from = start_of(
+                    &whole,
+                    whole.len().saturating_sub(END_BYTES).max(start.len()),
+                )
+                .len();
+                let gap = if from > start.len() { "…" } else { "" };
+                format!("{start}{gap}{}", &whole[from..])
+            }
+            _ => shown,
+        }
+    }
+
+    /// A line that stands for its step. Its ids are left out, since they are another request's.
+    pub fn quote_step(&self, id: LineId) -> Quoted {
+        let mut quoted = Quoted {
+            request: None,
+            ..self.quote(id)
+        };
+        self.masked(id, |entry, record| {
+            each_value(entry, record, |value| {
+                if self.kept.request_names.rank(&value).is_some() {
+                    quoted.text = quoted.text.replace(value.text, "*");
+                }
+            });
+        });
+        quoted
+    }
+
     pub fn quote(&self, id: LineId) -> Quoted {
         let example = &self.pattern(self.line(id).step).example;
         Quoted {
@@ -122,7 +189,7 @@ impl Scene<'_> {
             level: example.level.text.clone(),
             service: example.service.text.clone(),
             text: self.masked(id, |_, record| {
-                let text = shown_message(record, self.masker).text;
+                let text = self.text_of(record);
                 match call_site(record).filter(|_| self.has_twin(self.line(id).step)) {
                     Some(site) => format!("{} {text}", self.show("", site)),
                     None => text,

@@ -23,6 +23,8 @@ pub(super) struct Growth {
     pub now: f64,
     /// The affected lines are those above this.
     pub threshold: f64,
+    /// Where a gradual rise left the usual level, if that was well before it reached the threshold.
+    pub onset: Option<i64>,
 }
 
 impl Growth {
@@ -39,6 +41,8 @@ pub(super) enum What {
     Stopped {
         scope: Scope,
         values: Vec<Pair>,
+        /// A further value that those lines had, such as the topic of a partition.
+        within: Option<Pair>,
         alike: Vec<Pair>,
     },
     /// A number in the lines grew.
@@ -91,6 +95,13 @@ impl Signal {
             What::Number { growth, .. } | What::Gap { growth, .. } => Some(growth),
             _ => None,
         }
+    }
+
+    /// Where it first showed.
+    pub fn onset(&self) -> i64 {
+        self.growth()
+            .and_then(|it| it.onset)
+            .unwrap_or(self.places.start)
     }
 
     pub fn is_stop(&self) -> bool {

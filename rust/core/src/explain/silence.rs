@@ -98,11 +98,14 @@ impl Gaps {
         // A timer is so regular that a few missed beats say more than chance arrivals could.
         let beat = squares / sum;
         let is_every_line_a_beat = sum / beat >= 0.7 * f64::from(self.lines);
-        if sum / beat >= 4.0
-            && self.next_longest < 1.3 * beat
-            && (is_every_line_a_beat || sum / beat >= 8.0)
+        let beats = sum / beat;
+        // A few gaps can be alike by chance.
+        let jitter = if beats < 10.0 { 1.15 } else { 1.3 };
+        if beats >= 4.0
+            && self.next_longest < jitter * beat
+            && (is_every_line_a_beat || beats >= 8.0)
         {
-            evidence = evidence.max(8.0 * (self.longest / beat - 1.5));
+            evidence = evidence.max((8.0 * (self.longest / beat - 1.5)).min(2.5 * beats));
         }
         // A gap that ended could have been any of them.
         if self.lines_before_longest < self.lines {

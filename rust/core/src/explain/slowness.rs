@@ -106,6 +106,15 @@ pub(super) fn slowdown(
             <[Vec<&(usize, f32)>; 2]>::from(split).map(|part| part.iter().map(|it| it.1).collect());
         // The middle of the slow ones, beside the same rank among the usual ones.
         let rank = 1.0 - shift.inside.value() / 2.0;
+        // Less is enough where it is beyond doubt, and was seen to happen.
+        let is_plain = shift.evidence > 100.0
+            && shift.bins.start > scene.axis.window.start
+            && shift.inside.value() > 0.5 + shift.outside.value();
+        let least_ratio = if is_plain {
+            0.8 * least_ratio
+        } else {
+            least_ratio
+        };
         let has_grown = |now: f64, usual: f64| now >= least_ratio * usual.max(floor);
         let now = quantile(&mut inside, rank);
         has_grown(now, quantile(&mut outside, rank)).then(|| Slowdown {
@@ -114,12 +123,38 @@ pub(super) fn slowdown(
                 usual: quantile(&mut outside, 0.5),
                 now,
                 threshold,
+                onset: onset(scene, &binned, &shift),
             },
             evidence: shift.evidence - 1.5,
             expected: shift.expected(),
         })
     });
     sized.flatten().next()
+}
+
+/// Goes back from a slowdown for as long as its share of the readings is above nearly all early ones.
+fn onset(scene: &Scene<'_>, binned: &[(usize, f32)], shift: &Shift) -> Option<i64> {
+    let axis = &scene.axis;
+    let before = &binned[..binned.partition_point(|it| it.0 < shift.bins.start)];
+    let mut early: Vec<f32> = before[..before.len() / 4].iter().map(|it| it.1).collect();
+    let bar = quantile(&mut early, 0.98);
+    let series = Series::of_shares(
+        axis,
+        before
+            .iter()
+            .map(|&(bin, value)| (bin, f64::from(value) > bar)),
+    );
+    let least_share = (shift.inside.value() / 2.0).max(0.08);
+    let (mut sum, mut best) = (0.0, (0.0, shift.bins.start));
+    for bin in (axis.window.start..shift.bins.start).rev() {
+        sum += series.bins[bin].hits - least_share * series.bins[bin].trials;
+        if sum > best.0 {
+            best = (sum, bin);
+        }
+    }
+    let (excess, first) = best;
+    (early.len() >= 20 && excess >= 5.0 && first + 3 <= shift.bins.start)
+        .then(|| axis.places(&(first..first + 1)).start)
 }
 
 pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {

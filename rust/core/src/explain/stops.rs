@@ -1,13 +1,20 @@
 //! Lines that stopped: all of them, a service's, a step's, or those with one value.
 
+mod dips;
+mod repeats;
+
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+
+use dips::Dips;
+use repeats::without_repeats;
 
 use super::extraction::Pair;
+use super::names::is_a_part;
 use super::scene::{LineId, Sample, Scene, Step};
 use super::shift::{Series, needed};
-use super::signal::{Scope, Signal, What, steps_of, strength};
+use super::signal::{Scope, Signal, What, by_frequency, steps_of, strength};
 use super::silence::{Gaps, Silence};
 use super::trouble::Trouble;
 
@@ -16,6 +23,7 @@ const LEAST_LENGTH: f64 = 0.03;
 /// Lines that go on at more than this share of their rate have not stopped.
 const MOST_LEFT: f64 = 0.15;
 const LEAST_LINES: usize = 5;
+const MOST_WHOLES: usize = 24;
 const LEAST_LINES_FOR_VALUES: usize = 30;
 
 struct Finder<'a> {
@@ -25,6 +33,8 @@ struct Finder<'a> {
     traffic: Vec<f64>,
     tests: usize,
     found: Vec<(Signal, f64)>,
+    /// The value that all lines being watched have.
+    within: Option<Pair>,
 }
 
 pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {
@@ -44,7 +54,17 @@ pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {
     for steps in by_service {
         finder.watch(&scene.sample_of(steps.into_iter()), Scope::Service);
     }
-    calm.for_each(|step| finder.watch(&step.sample, Scope::Step));
+    let dips = Dips::new(scene);
+    for step in calm {
+        let known = finder.found.len();
+        finder.watch(&step.sample, Scope::Step);
+        if finder.found.len() == known {
+            finder.watch_parts(&step.sample);
+            for (pair, own, silence) in dips.of(step, &mut finder.tests) {
+                finder.add(&step.sample, &own, Scope::Step, vec![pair], &silence);
+            }
+        }
+    }
     let bar = needed(finder.tests) + 2.0;
     let sure = finder
         .found
@@ -68,6 +88,7 @@ impl<'a> Finder<'a> {
             traffic,
             tests: 0,
             found: Vec::new(),
+            within: None,
         }
     }
 
@@ -82,6 +103,43 @@ impl<'a> Finder<'a> {
         if scope != Scope::Everything && sample.lines.len() >= LEAST_LINES_FOR_VALUES {
             self.watch_values(sample, scope);
         }
+    }
+
+    /// A partition's number means something only within its topic.
+    fn watch_parts(&mut self, sample: &Sample) {
+        let scene = self.scene;
+        let has_parts = |&id: &LineId| {
+            scene
+                .pairs(id)
+                .any(|pair| is_a_part(&scene.name(pair.name).text))
+        };
+        if sample.lines.len() < 4 * LEAST_LINES_FOR_VALUES
+            || !sample.lines.first().is_some_and(has_parts)
+        {
+            return;
+        }
+        let is_whole = |pair: &Pair| is_a_whole(scene, *pair);
+        for (pair, _) in by_frequency(
+            sample
+                .lines
+                .iter()
+                .flat_map(|&id| scene.pairs(id).filter(is_whole)),
+        )
+        .into_iter()
+        .take(MOST_WHOLES)
+        {
+            let has = |id: &LineId| scene.pairs(*id).any(|it| it == pair);
+            let lines = sample.lines.iter().copied().filter(has).collect();
+            self.within = Some(pair);
+            self.watch_values(
+                &Sample {
+                    lines,
+                    depth: sample.depth,
+                },
+                Scope::Step,
+            );
+        }
+        self.within = None;
     }
 
     /// Whether nearly all lines are the sample's, so that only the clock can tell of a silence.
@@ -268,6 +326,20 @@ impl<'a> Finder<'a> {
         let Some(&last) = affected.last() else {
             return;
         };
+        // Each topic may have a pattern of its own.
+        let is_on_all = |pair: &Pair| {
+            let mut some = sample
+                .lines
+                .iter()
+                .step_by(sample.lines.len().div_ceil(100));
+            is_a_whole(scene, *pair) && some.all(|&id| scene.pairs(id).any(|it| it == *pair))
+        };
+        let is_part = values
+            .first()
+            .is_some_and(|it| is_a_part(&scene.name(it.name).text));
+        let within = self
+            .within
+            .or_else(|| scene.pairs(last).filter(|_| is_part).find(is_on_all));
         let places = silence.places.start.max(0)..silence.places.end;
         let share_in_window =
             (places.end - places.start) as f64 / (places.end - silence.places.start) as f64;
@@ -290,6 +362,7 @@ impl<'a> Finder<'a> {
             what: What::Stopped {
                 scope,
                 values,
+                within,
                 alike: Vec::new(),
             },
             places,
@@ -303,54 +376,8 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// Drops the stops that a wider one covers. A value that covers the same lines is kept as alike.
-fn without_repeats(scene: &Scene<'_>, mut signals: Vec<Signal>) -> Vec<Signal> {
-    let size = |signal: &Signal| signal.affected.len() as f64 * signal.weight;
-    signals.sort_by_key(|signal| {
-        let What::Stopped { scope, values, .. } = &signal.what else {
-            unreachable!("only stops are given");
-        };
-        // Of two about as large, the plainer one stands: the wider scope, and the fewer values.
-        let breadth = size(signal) * 1.1_f64.powi(2 - *scope as i32)
-            / (1.0 + 0.3 * values.len().min(3) as f64);
-        std::cmp::Reverse((breadth * 100.0) as u64)
-    });
-    let mut kept: Vec<(Signal, HashSet<LineId>)> = Vec::new();
-    for signal in signals.into_iter().take(500) {
-        let covers = |(wider, lines): &&mut (Signal, HashSet<LineId>)| {
-            let comparable = signal
-                .affected
-                .iter()
-                .filter(|&&id| f64::from(scene.line(id).depth).exp2() >= wider.weight);
-            let (inside, all) = comparable.fold((0, 0), |(inside, all), id| {
-                (inside + usize::from(lines.contains(id)), all + 1)
-            });
-            let overlaps =
-                signal.places.start < wider.places.end && wider.places.start < signal.places.end;
-            let is_earlier = signal.places.start + signal.leeway(scene) + scene.axis.share(0.05)
-                < wider.places.start;
-            overlaps && !is_earlier && inside * 5 >= all * 4 && all > 0
-        };
-        let Some((wider, _)) = kept.iter_mut().find(covers) else {
-            let lines = signal.affected.iter().copied().collect();
-            kept.push((signal, lines));
-            continue;
-        };
-        let is_as_large = size(&signal) >= 0.8 * size(wider);
-        if let (
-            What::Stopped {
-                values: own, alike, ..
-            },
-            What::Stopped { values, .. },
-        ) = (&mut wider.what, &signal.what)
-            && let [value] = values[..]
-            && is_as_large
-            && !own.is_empty()
-            && !own.contains(&value)
-            && !alike.contains(&value)
-        {
-            alike.push(value);
-        }
-    }
-    kept.into_iter().map(|(signal, _)| signal).collect()
+/// Whether a value could name what has the parts, as a topic does.
+fn is_a_whole(scene: &Scene<'_>, pair: Pair) -> bool {
+    let name = scene.name(pair.name);
+    (2..=MOST_WHOLES).contains(&name.variety()) && !name.is_label && !is_a_part(&name.text)
 }

@@ -28,7 +28,7 @@ static SETBACK: LazyLock<Regex> = LazyLock::new(|| {
     words(concat!(
         r"\b(?:timed out|timeout(?:$|[ ,.])|refused|denied|declined|rejected|retrying|unable to",
         r"|cannot|can't|could not|couldn't|unavailable|unreachable|exhausted|exceeded|throttled",
-        r"|dropp(?:ed|ing)|aborted|deadlock|unauthori[sz]ed|forbidden|invalid|killed)",
+        r"|dropp(?:ed|ing)|aborted|deferred|bounced|deadlock|unauthori[sz]ed|forbidden|invalid|killed)",
     ))
 });
 static CRASH: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,15 +40,19 @@ static NO_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
     words(concat!(
         r"time[d ]*out|deadline|refused|unreachable|unavailable|no route|connection reset",
         r"|no such host|bad gateway|no healthy|circuit|\b50[234]\b",
+        r"|connect(?:ion)? fail|(?:not|to) connect",
     ))
 });
 static PASSED_ON: LazyLock<Regex> =
     LazyLock::new(|| words(r"upstream|downstream|bad gateway|\b50[0234]\b"));
+static START_OR_STOP: LazyLock<Regex> =
+    LazyLock::new(|| words(r"start|stop|shut|sigterm|drain|listen|connected|ready|initiali[sz]"));
 static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
     words(concat!(
         r"deploy|releas|roll(?:out|ing|ed|back)|version|upgrad|migrat|config|setting|flag|reload",
         r"|restart|start(?:ed|ing)|stopp|shut|sigterm|kernel|kill|evict|scal(?:ed|ing)|failover",
         r"|rebalanc|leader|rotat|certificate|chang|updat|enabled|disabled|switch|\bset\b|appl(?:y|ied)",
+        r"|flush|purg|revok|assign|expir|sync status|pulled",
     ))
 });
 
@@ -58,7 +62,7 @@ pub(super) fn bad_outcome<'a>(record: &Record<'a>) -> Option<&'a str> {
     let is_bad = |value: &str| match value.as_bytes() {
         [b'4' | b'5', b'0'..=b'9', b'0'..=b'9'] => true,
         [b'0'..=b'9', ..] | b"ok" | b"OK" | b"success" => false,
-        _ => value.len() < 40 && (FAILURE.is_match(value) || SETBACK.is_match(value)),
+        _ => value.len() < 40 && tells_of_a_setback(value),
     };
     let mut fields = record.fields();
     if let Some(field) = fields.find(|it| names::is_outcome(it.name) && is_bad(it.value)) {
@@ -97,6 +101,34 @@ impl Trouble {
 /// Whether an error says that another program was slow or could not be reached.
 pub(super) fn got_no_answer(text: &str) -> bool {
     NO_ANSWER.is_match(text)
+}
+
+pub(super) fn tells_of_a_setback(text: &str) -> bool {
+    FAILURE.is_match(text) || SETBACK.is_match(text)
+}
+
+/// Whether a line is one of the many that a program writes as it starts or stops.
+pub(super) fn is_start_or_stop(text: &str) -> bool {
+    START_OR_STOP.is_match(text)
+}
+
+/// Each two neighbouring words of an error that tell what went wrong, such as "connection refused".
+pub(super) fn phrases(text: &str) -> Vec<String> {
+    const COMMON: &str = "a an and at be by call can code could desc err error errored exception fail failed failure for from handler has in internal is no not of on process request response rpc server status the to unable unhandled was while with";
+    let is_telling = |word: &&str| {
+        word.bytes().all(|b| b.is_ascii_lowercase() || b == b'-')
+            && word.len() > 1
+            && !COMMON.split(' ').any(|it| it == *word)
+    };
+    let text = text.to_lowercase();
+    let clauses = text.split([':', ',', ';', '\n', '"', '(', ')', '[', ']']);
+    clauses
+        .flat_map(|clause| {
+            let words: Vec<&str> = clause.split_whitespace().collect();
+            let pairs = words.windows(2).filter(|pair| pair.iter().all(is_telling));
+            pairs.map(|pair| pair.join(" ")).collect::<Vec<_>>()
+        })
+        .collect()
 }
 
 /// Whether an error reads like the echo of another program's.

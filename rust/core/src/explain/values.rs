@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::names::{introduces_a_name, milliseconds_in};
+use super::names::{introduces_a_name, is_filler, milliseconds_in};
 use crate::Entry;
 use crate::logql::Unit;
 use crate::record::{FieldUse, Kind, LabelUse, Record, label_use, push_route};
@@ -138,7 +138,9 @@ fn in_sentence<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str, &'a st
     let (mut name, mut is_assigned) = ("", false);
     while let Some((word, assigns)) = words.next() {
         let looks_like_value = word.starts_with('/') || word.bytes().any(|b| b.is_ascii_digit());
-        if assigns || !(is_assigned || looks_like_value || introduces_a_name(name)) {
+        if assigns
+            || !(is_assigned || looks_like_value || introduces_a_name(name) && !is_filler(word))
+        {
             (name, is_assigned) = (word, assigns);
             continue;
         }
@@ -150,7 +152,12 @@ fn in_sentence<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str, &'a st
         let named = match name {
             _ if word.starts_with('/') && !is_assigned => "path",
             // As in "12 rows".
-            "" if !next_word.is_empty() && is_plain_word(next_word) => next_word,
+            "" if !next_word.is_empty()
+                && is_plain_word(next_word)
+                && word.parse::<f64>().is_ok() =>
+            {
+                next_word
+            }
             "" => UNNAMED,
             _ => name,
         };
@@ -185,9 +192,12 @@ impl<'a> Iterator for Words<'a> {
         let bytes = self.text.as_bytes();
         loop {
             let start = self.at + bytes[self.at..].iter().position(|b| !parts(b))?;
-            let length = bytes[start..].iter().position(parts);
+            // As in `orders-11@728344`, a partition and an offset.
+            let ends =
+                |&at: &usize| parts(&bytes[at]) || matches!(bytes[at..], [b'@', b'0'..=b'9', ..]);
+            let length = (start + 1..bytes.len()).find(ends).map(|end| end - start);
             self.at = length.map_or(bytes.len(), |length| start + length);
-            let word = self.text[start..self.at].trim_matches([':', '.', '!', '#', '-']);
+            let word = self.text[start..self.at].trim_matches([':', '.', '!', '#', '-', '@']);
             if !word.is_empty() {
                 let assigns = matches!(bytes[self.at..], [b'=', ..] | [b'"', b':', ..]);
                 return Some((word, assigns && !word.starts_with('/')));

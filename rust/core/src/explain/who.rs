@@ -410,7 +410,7 @@ impl Search {
                 .iter()
                 .flatten()
                 .chain(&alike)
-                .any(|it| it.pair.name == mark.pair.name);
+                .any(|it| it.pair.name == mark.pair.name || it.pair.text == mark.pair.text);
             let has_others = self.judge(vec![vec![mark]]).is_some();
             if !is_named
                 && has_others

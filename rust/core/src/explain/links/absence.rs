@@ -160,10 +160,15 @@ impl Linked<'_> {
                 (is_its_end || self.starves(stop) && self.lay_on_the_way(&stop.signal.affected))
                     .then_some(0.95)
             }
-            What::Rose(trouble) if self.is_same_service(stop) && self.begins_with(stop) => {
+            What::Rose(trouble)
+                if self.is_same_service(stop)
+                    && (self.begins_with(stop)
+                        || trouble >= Trouble::Error && self.starves(stop)) =>
+            {
                 // A service that crashed explains its own silence.
-                let is_last_word =
-                    trouble >= Trouble::Error && stop.scope() == Some((Scope::Service, false));
+                let is_last_word = trouble >= Trouble::Error
+                    && stop.scope() == Some((Scope::Service, false))
+                    && self.begins_with(stop);
                 (trouble > Trouble::None).then_some(if is_last_word { 1.5 } else { 0.3 })
             }
             What::Rose(_)

@@ -5,7 +5,7 @@ use crate::explain::extraction::Scale;
 use crate::explain::names::Role;
 use crate::explain::scene::LineId;
 use crate::explain::signal::{Growth, What};
-use crate::explain::trouble::{Trouble, got_no_answer, is_passed_on};
+use crate::explain::trouble::{Trouble, got_no_answer};
 
 impl Linked<'_> {
     /// Of two signals that go together, whether this is where things first went wrong.
@@ -19,10 +19,8 @@ impl Linked<'_> {
                     self.is_named_by(effect)
                 }
                 () if self.is_same_service(effect) && own != other => own > other,
-                () if is_passed_on(&self.text) != is_passed_on(&effect.text)
-                    && !self.is_same_service(effect) =>
-                {
-                    !is_passed_on(&self.text)
+                () if self.is_echo != effect.is_echo && !self.is_same_service(effect) => {
+                    !self.is_echo
                 }
                 () => self.is_earlier(effect),
             },
@@ -70,7 +68,7 @@ impl Linked<'_> {
         is_wider || is_a_complaint || self.is_named_by(failures) && got_no_answer(&failures.text)
     }
 
-    fn is_amount(&self) -> bool {
+    pub(super) fn is_amount(&self) -> bool {
         matches!(self.signal.what, What::Number { name, scale, .. }
             if scale != Scale::Milliseconds && !matches!(self.scene.name(name).role, Role::Duration(_)))
     }
@@ -143,6 +141,15 @@ impl Linked<'_> {
         let only = |own: bool, theirs: bool| (own != theirs).then_some(own);
         match () {
             () if lead != 0 => Some(lead > 0),
+            () if self.is_same_service(outer)
+                && self.signal.step() != outer.signal.step()
+                && self.shared(outer).next().is_none()
+                && answers_http(self) == answers_http(outer)
+                && !self.precedes_in_time(outer)
+                && !outer.precedes_in_time(self) =>
+            {
+                Some(self.signal.rank > outer.signal.rank)
+            }
             () if self.signal.step() == outer.signal.step() => only(
                 length(self, self.signal.affected[0]).is_some(),
                 length(outer, outer.signal.affected[0]).is_some(),

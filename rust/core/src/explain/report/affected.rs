@@ -23,7 +23,16 @@ pub(super) struct Affected {
 
 /// The values that stopped are who; beside them stand the lines that went on with other values.
 pub(super) fn who_stopped(scene: &Scene<'_>, signal: &Signal) -> Option<Who> {
-    let (What::Stopped { values, alike, .. }, Some(among)) = (&signal.what, &signal.among) else {
+    let (
+        What::Stopped {
+            values,
+            within,
+            alike,
+            ..
+        },
+        Some(among),
+    ) = (&signal.what, &signal.among)
+    else {
         return None;
     };
     let mark = |&pair: &Pair| Mark {
@@ -38,7 +47,11 @@ pub(super) fn who_stopped(scene: &Scene<'_>, signal: &Signal) -> Option<Who> {
     });
     let others = others.count() as f64 * signal.weight;
     Some(Who {
-        terms: vec![values.iter().map(mark).collect()],
+        terms: within
+            .iter()
+            .map(|it| vec![mark(it)])
+            .chain([values.iter().map(mark).collect()])
+            .collect(),
         alike: alike.iter().take(2).map(mark).collect(),
         matching: Rate {
             hits: signal.count * signal.weight,

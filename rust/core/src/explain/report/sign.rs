@@ -15,6 +15,8 @@ pub(super) struct Sign {
     detail: Detail,
     service: String,
     since: i64,
+    /// Later than `since` for what grew gradually.
+    counted_since: i64,
     count: f64,
     expected: f64,
     /// How many could have shown it.
@@ -34,6 +36,7 @@ enum Detail {
     Silence {
         scope: &'static str,
         values: Vec<NamedText>,
+        within: Option<NamedText>,
     },
     Number {
         name: String,
@@ -74,7 +77,8 @@ impl Sign {
             } else {
                 scene.services[signal.service as usize].clone()
             },
-            since: scene.axis.time(signal.places.start),
+            since: scene.axis.time(signal.onset()),
+            counted_since: scene.axis.time(signal.places.start),
             count: signal.count * signal.weight,
             expected: signal.expected * signal.weight,
             of: among.map(|it| scene.within(&it.lines, &signal.places).len() as f64 * it.weight()),
@@ -94,11 +98,10 @@ impl Detail {
                 .filter(|&&id| scene.line(id).step == step);
             let lines = &scene.step(step).sample.lines;
             let nearest = lines.get(lines.partition_point(|&id| id < example).saturating_sub(1));
-            scene.quote(
-                *own.min_by_key(|id| id.abs_diff(example))
-                    .or(nearest)
-                    .unwrap_or(&example),
-            )
+            match own.min_by_key(|id| id.abs_diff(example)) {
+                Some(&id) => scene.quote(id),
+                None => scene.quote_step(*nearest.unwrap_or(&example)),
+            }
         };
         match &signal.what {
             What::Rose(Trouble::None) => Self::NewLines,
@@ -106,7 +109,22 @@ impl Detail {
                 is_warning: *trouble == Trouble::Warning,
                 patterns: signal.steps.len(),
             },
-            What::Stopped { scope, values, .. } => Self::Silence {
+            What::Stopped {
+                scope,
+                values,
+                within,
+                ..
+            } => Self::Silence {
+                within: within.and_then(|pair| {
+                    show(
+                        scene,
+                        signal,
+                        Mark {
+                            service: None,
+                            pair,
+                        },
+                    )
+                }),
                 scope: match scope {
                     Scope::Everything => "everything",
                     Scope::Service if signal.steps.len() > 1 || values.is_empty() => "service",
