@@ -1,11 +1,18 @@
 """Writes each target's first inputs, from the tests' recordings and sample lines."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import sys
+import tomllib
+import zipfile
 from pathlib import Path
 
-DATA = Path(__file__).parents[2] / "tests" / "data" / "loki"
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data" / "loki"
+MOST_BYTES = 4096
 END = "\x1e"
 QUERIES = [
     '{app="a"} | logfmt --strict a, b="c" | label_format d=a, e="{{.b}}" | drop a, b=~"x" | keep d',
@@ -45,6 +52,31 @@ TIMED = [
     f"%d.%m.%y %H:%M:%S%.f %z{END}01.12.26 10:00:00.5 +0100 error",
     f"dd MMM yyyy hh:mm:ss,SSS a{END}01 Dec 2026 10:00:00,500 AM error",
 ]
+# `#` counts the rounds; lines behind `-` stop, and those behind `+` begin.
+REQUEST = [
+    '{"level":"info","service":"web","msg":"accepted","request_id":"r-#","region":"eu"}',
+    '-level=info service=pay msg="charged" request_id=r-# order_id=o-# duration=12ms',
+    '+level=info service=pay msg="charged" request_id=r-# order_id=o-# duration=900ms',
+    '-{"level":"info","service":"mail","msg":"sent","order_id":"o-#","message_id":"m-#"}',
+    "+2026-12-01 10:00:00 ERROR [r-#] shop.Pay - refused\n"
+    "java.net.ConnectException: no\n\tat shop.Pay.run(Pay.java:1)",
+]
+
+
+def sample_lines() -> list[str]:
+    paths = (ROOT / "rust" / "core" / "formats").glob("*.toml")
+    tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+    definitions = [each for table in tables for kind in table.values() for each in kind]
+    return [sample["line"] for each in definitions for sample in each.get("sample", [])]
+
+
+def archives(text: bytes) -> list[bytes]:
+    bundle = io.BytesIO()
+    with zipfile.ZipFile(bundle, "w") as archive:
+        archive.writestr("a.log", text, zipfile.ZIP_DEFLATED)
+        archive.writestr("old/a.log.1.gz", gzip.compress(text))
+    packed = [pack(text) for pack in (gzip.compress, bz2.compress, lzma.compress)]
+    return [*packed, bundle.getvalue(), gzip.compress(packed[1]), packed[0] * 2]
 
 
 def read(name: str) -> list[dict]:
@@ -68,6 +100,10 @@ def seeds() -> dict[str, list[str | bytes]]:
     queries = [query.replace("{", '{app="a"} #', 1).replace("}", "\n", 1) for query in stages]
     files = ["\n".join(run) for run in runs] + [f"{text}\n  more\n{text}\n" for text in TIMED]
     bodies = [reply["body"].partition(',"stats"')[0] + "}}" for reply in replies]
+    paths = (ROOT / "tests" / "files" / "cases").rglob("*")
+    cases = [path.read_bytes()[:MOST_BYTES] for path in paths if path.is_file()]
+    texts = [case for case in cases if b"\0" not in case]
+    request = END.join(REQUEST)
     return {
         "reply": [*(body for body in bodies if len(body) < 3000), gzip.compress(b"{}")],
         "logql": [query + END + mixed for query in queries + QUERIES],
@@ -77,6 +113,16 @@ def seeds() -> dict[str, list[str | bytes]]:
         "mask": [*SECRETS, f"password{END}abc"],
         "summary": [*logs, END.join(["ERROR café (1) is down"] * 24)],
         "files": [*files, files[0].encode("utf-16"), gzip.compress(files[0].encode())],
+        "record": [*logs, *sample_lines()],
+        "downloads": texts,
+        "archives": [*archives(files[0].encode()), *(set(cases) - set(texts))],
+        "feed": [text.replace(b"\n", b"\n" + END.encode(), 3) for text in texts],
+        "explain": [
+            f"{END}{request}",
+            f"{END}{request} ",
+            f"| logfmt | duration>1ms{END}{request}",
+        ],
+        "trace": [f"{id}{END}{request.replace('#', '4711')}" for id in ("r-4711", "order=o-4711")],
     }
 
 

@@ -1,14 +1,19 @@
 //! What the fuzz targets share.
 
+use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
+use logsluice_core::files::Files;
 use logsluice_core::logql::{Call, Engine, Page};
+use logsluice_core::record::Formats;
 use logsluice_core::store::Store;
 use logsluice_core::{Batch, LabelsId, Result};
 
 pub const ALWAYS: Range<i64> = i64::MIN..i64::MAX;
 pub const START: i64 = 1_796_119_200_000_000_000;
+pub const ZONE: &str = "Europe/Berlin";
 /// Matches every entry of [`entries`].
 pub const SELECTOR: &str = r#"{app="a"}"#;
 
@@ -49,4 +54,24 @@ pub fn matching(engine: &Engine, query: &str) -> Result<Batch> {
     let cells = counts.groups.iter().flat_map(|group| &group.1);
     assert_eq!(cells.map(|cell| cell.1).sum::<u64>(), found.len() as u64);
     Ok(found)
+}
+
+/// Reads `content` as a file in several ways, which must agree. It gives the entries' lines.
+pub fn read_file(content: &[u8], time_format: Option<&str>) -> Option<Vec<String>> {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(content).unwrap();
+    let modified = UNIX_EPOCH + Duration::from_nanos(START as u64);
+    file.as_file().set_modified(modified).unwrap();
+    let files = Files::new(vec![file.path().into()], vec![], ZONE, time_format).ok()?;
+    let engine = Engine::new(Arc::new(files)).reading(&Formats::default());
+    let all = matching(&engine, "{}").ok()?;
+
+    assert!(all.iter().is_sorted_by_key(|entry| entry.ts));
+    let extent = engine.extent(&Call::default()).unwrap().unwrap_or_default();
+    assert!(all.iter().all(|entry| extent.contains(&entry.ts)));
+    // A line filter searches whole blocks, which is another way through the file.
+    let filtered = matching(&engine, r#"{} |= "or""#).unwrap();
+    let expected = all.iter().filter(|entry| entry.line.contains("or"));
+    assert_eq!(Vec::from_iter(filtered.iter()), Vec::from_iter(expected));
+    Some(all.iter().map(|entry| entry.line.to_owned()).collect())
 }

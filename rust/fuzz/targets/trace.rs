@@ -1,0 +1,35 @@
+#![no_main]
+
+use logsluice_core::mask::Masker;
+use logsluice_core::record::Formats;
+use logsluice_core::tracing::Story;
+use logsluice_core::zone;
+use logsluice_fuzz::{ZONE, entries, head_and_body};
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let (asked, body) = head_and_body(input);
+    let (name, id) = asked.split_once('=').unwrap_or(("", asked));
+    // The tool refuses an id like this before it searches.
+    if !id.contains(char::is_alphanumeric) {
+        return;
+    }
+    let (batch, masker) = (entries(body), Masker::default());
+    let is_parsed = input.len().is_multiple_of(2);
+    let mut story = Story::new(name, id, &Formats::default(), Some(&masker), is_parsed);
+    story.learn_labels(&batch);
+    story.follow(&[&batch], false);
+    for _ in 0..4 {
+        if !story.leads(3).is_empty() {
+            story.follow(&[&batch], false);
+        }
+    }
+    story.spans(1, 3);
+    story.scenes();
+    story.add_neighbours(&batch);
+
+    let (ids, steps) = (story.ids(), story.steps(&zone::parse(ZONE).unwrap()));
+    assert!(steps.len() <= batch.len());
+    assert!(steps.is_sorted_by_key(|step| step.ts));
+    let mut named = steps.iter().flat_map(|step| &step.ids);
+    assert!(named.all(|&index| index < ids.len()));
+});
