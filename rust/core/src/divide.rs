@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use crate::text::start_of;
 use crate::{Batch, Entry};
 
 /// Values examined for each candidate, and bytes of each.
@@ -115,8 +116,8 @@ fn text_of_one<'a>(shorter: &str, longer: &'a str) -> Option<&'a str> {
     reaches
         .chain([LONGEST_TEXT / 2])
         .filter_map(|reach| {
-            let start = longer.floor_char_boundary(same.saturating_sub(reach));
-            longer.get(start..longer.floor_char_boundary(same + reach))
+            let start = start_of(longer, same.saturating_sub(reach)).len();
+            start_of(longer, same + reach).get(start..)
         })
         .find(|text| is_searchable(text) && !shorter.contains(text))
 }
