@@ -31,6 +31,10 @@ GIVEN_NAMES = "伟芳娜敏静丽强磊军洋勇艳杰娟涛"
         [f"saved new={a} draft={b} own={c}" for a, b, c in product(["true", "false"], repeat=3)],
         [f'{{"by":"{a}","to":"{b}"}}' for a, b in pairwise(NAMES)],
         [f"order placed by {a.title()} {b.title()} today" for a, b in pairwise(NAMES)],
+        [
+            f"{a} {b} paid {c} {d} 5 in cash"
+            for a, b, c, d in zip(*(map(str.title, MANY_NAMES[n:]) for n in range(4)), strict=False)
+        ],
         [f"search for {a} {b} gave 3 hits" for a, b in pairwise(MANY_NAMES)],
         [f"moved state={name}" for name in MANY_NAMES],
         ["read a.csv again", "read Report.pdf again", "read notes.json again"],

@@ -86,10 +86,17 @@ fn variety(mut seen: Vec<(u64, u64)>) -> HashMap<u64, usize> {
     places.map(|place| (place[0].0, place.len())).collect()
 }
 
-/// Equal for shapes that differ only in what is quoted or follows a key.
+/// Equal for shapes that differ only in what looks filled in, or in a name that opens them.
 fn statement(shape: &Shape) -> u64 {
+    let name_length = match shape.tokens[..] {
+        [first, second, ..] if first.is_title && second.is_title => 2,
+        _ => 0,
+    };
     let id = |token: &Token| if token.is_assigned { 0 } else { token.id };
-    shape.tokens.iter().map(id).fold(shape.kind, mix)
+    shape.tokens[name_length..]
+        .iter()
+        .map(id)
+        .fold(shape.kind, mix)
 }
 
 /// Judges each key by all lines of its statement, however many other keys vary beside it.

@@ -137,14 +137,15 @@ impl Key {
     }
 }
 
-/// Rules out most keys by their last two letters, before [`Key::of`] is asked.
+/// Rules out most keys by their last letters, before [`Key::of`] is asked.
 #[inline]
 pub(super) fn may_name_an_outcome(key: &[u8]) -> bool {
-    let [.., last_but_one, last] = *key else {
-        return false;
-    };
-    one_of!(&[last_but_one | 0x20, last | 0x20], b"lt" b"me" b"us" b"te" b"se" b"on" b"ct" b"ss"
-        b"ok" b"nt" b"op" b"de" b"no" b"al")
+    let small = |ending: &[u8; 4]| ending.map(|byte| byte | 0x20);
+    matches!(key, [.., b'o' | b'O', b'k' | b'K' | b'p' | b'P'])
+        || key.last_chunk().map(small).is_some_and(|ending| {
+            one_of!(&ending, b"sult" b"come" b"atus" b"tate" b"hase" b"sion" b"dict" b"ason"
+                b"cess" b"vent" b"tion" b"code" b"rrno" b"gnal")
+        })
 }
 
 /// Whether the value of a [`Key::Code`] is one of a few, unlike a postal or a voucher code.

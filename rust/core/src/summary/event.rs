@@ -7,7 +7,7 @@ use foldhash::fast::FixedState;
 use super::Weight;
 use crate::patterns::{Shape, tells_an_outcome};
 use crate::record::trace::{Failure, exception_type};
-use crate::record::{Field, Record, Severity, names_a_cause};
+use crate::record::{FieldUse, Record, Severity, names_a_cause};
 
 /// What is known of an event from its first entry, apart from the line itself.
 #[derive(Clone, Copy, Default)]
@@ -96,8 +96,9 @@ pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
 pub(super) fn outcome_fields<'a>(record: &Record<'a>, cause: &str) -> [&'a str; 2] {
     let mut found = ["", ""];
     if !record.lacks_message() {
-        for Field { name, value, .. } in record.other_fields() {
-            if tells_an_outcome(name, value) && value != cause {
+        for field in record.other_fields() {
+            let (is_extra, value) = (field.usage == FieldUse::Extra, field.value);
+            if is_extra && tells_an_outcome(field.name, value) && value != cause {
                 found = [found[1], value];
             }
         }
