@@ -1,12 +1,32 @@
 """The README, the walkthrough and the troubleshooting page, followed as a reader would."""
 
 import ast
+import functools
 import re
 import shlex
+import time
 
 import pytest
 
 from tests.support.manual import PAGES, ROOT, blocks, fences, lines_not_shown, text_of
+
+
+def again_if_the_outage_moved(test):
+    """The sample's outage moves every ten minutes, and an order that had failed is then healthy."""
+
+    @functools.wraps(test)
+    def run(product, **arguments):
+        period = time.time() // 600
+        try:
+            test(product, **arguments)
+        except AssertionError:
+            if time.time() // 600 == period:
+                raise
+            for export in product.home.glob("*.jsonl.zst*"):
+                export.unlink()
+            test(product, **arguments)
+
+    return run
 
 
 def run_block(product, block, earlier_output):
@@ -25,6 +45,7 @@ def run_block(product, block, earlier_output):
 
 
 @pytest.mark.parametrize("page", ["walkthrough.md", "troubleshooting.md"])
+@again_if_the_outage_moved
 def test_each_command_gives_the_reply_below_it(product, page):
     output, replies = "", 0
     for language, text in fences(page):
@@ -44,6 +65,7 @@ def test_the_readmes_commands_run(product):
     assert output.count("who: region=eu") == 2
 
 
+@again_if_the_outage_moved
 def test_the_demo_finds_the_outage_as_the_readme_shows(product):
     product.env["LOKI_MCP_CONNECTIONS_FILE"] = "the demo must not read this.json"
     result = product.run("demo")
