@@ -65,9 +65,8 @@ async def test_loki_is_read_once(world):
         await call
         return stand.scanned_bytes - before
 
-    query = '{app="payments"}'
-    once = await scanned(world.count(NEW_LOKI, query, **FIRST_HOUR))
-    assert once <= await scanned(explain(world, NEW_LOKI, query)) < 1.3 * once
+    once = await scanned(world.count(NEW_LOKI, SHOP, **FIRST_HOUR))
+    assert once <= await scanned(explain(world, NEW_LOKI)) < 1.3 * once
 
 
 async def test_a_slow_loki_gives_a_reply_that_names_what_was_not_read(world):

@@ -211,7 +211,7 @@ impl<'a> Finder<'a> {
             independent =
                 (1 + inside.windows(2).filter(is_apart).count()) as f64 / shift.inside.hits;
         }
-        if shift.evidence * independent < bar || shift.inside.hits * independent < least {
+        if shift.evidence_of_share(independent) < bar || shift.inside.hits * independent < least {
             return None;
         }
         let mut signal = self.signal(sample, step, places, shift.evidence)?;

@@ -106,7 +106,12 @@ impl Shift {
         self.inside.value() * self.outside.trials / self.outside.hits.max(0.5)
     }
 
-    /// The hits that the stretch would have had at the usual rate.
+    /// The evidence if only this share of the hits are events of their own. The search costs the same.
+pub fn evidence_of_share(&self, share: f64) -> f64 {
+    (self.evidence + 2.0 * COST_OF_AN_END) * share - 2.0 * COST_OF_AN_END
+}
+
+/// The hits that the stretch would have had at the usual rate.
     pub fn expected(&self) -> f64 {
         self.outside.value() * self.inside.trials
     }
