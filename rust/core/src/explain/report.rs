@@ -169,10 +169,11 @@ impl Finding {
 /// Of values that mark the same lines, prefers one that the other services' errors have too, as a
 /// node that holds a pod of each.
 fn widest(scene: &Scene<'_>, cause: &Cause, mut who: Who) -> Who {
-    let others = cause
-        .effects
-        .iter()
-        .filter(|it| it.service != cause.lead.service && matches!(it.what, What::Rose(_)));
+    let others = cause.effects.iter().filter(|it| {
+        let mut own_request = scene.request_of(&it.affected[0]).iter();
+        let is_an_echo = own_request.any(|id| cause.lead.affected.binary_search(id).is_ok());
+        it.service != cause.lead.service && matches!(it.what, What::Rose(_)) && !is_an_echo
+    });
     let reach = |mark: Mark| {
         let anywhere = Mark {
             service: None,

@@ -123,8 +123,12 @@ impl<'a> Scene<'a> {
             extracted: Extracted::of(kept, formats),
         };
         scene.lay_out_requests();
-        let site_of = |line: &Line| scene.extracted.sites[line.entry as usize];
-        let patterns = part_twins(&mut scene.lines, &scene.requests, depths.len(), site_of);
+        let with_site = |line: &Line| (line.step, scene.extracted.sites[line.entry as usize]);
+        let mut steps: Vec<_> = scene.lines.iter().map(with_site).collect();
+        let patterns = part_twins(&mut steps, &scene.requests, depths.len());
+        for (line, (step, _)) in scene.lines.iter_mut().zip(steps) {
+            line.step = step;
+        }
         scene.lay_out_steps(&patterns, &depths);
         scene
     }

@@ -107,11 +107,11 @@ impl Shift {
     }
 
     /// The evidence if only this share of the hits are events of their own. The search costs the same.
-pub fn evidence_of_share(&self, share: f64) -> f64 {
-    (self.evidence + 2.0 * COST_OF_AN_END) * share - 2.0 * COST_OF_AN_END
-}
+    pub fn evidence_of_share(&self, share: f64) -> f64 {
+        (self.evidence + 2.0 * COST_OF_AN_END) * share - 2.0 * COST_OF_AN_END
+    }
 
-/// The hits that the stretch would have had at the usual rate.
+    /// The hits that the stretch would have had at the usual rate.
     pub fn expected(&self) -> f64 {
         self.outside.value() * self.inside.trials
     }

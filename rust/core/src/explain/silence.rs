@@ -11,6 +11,7 @@ pub(super) struct Gaps {
     pub lines: u32,
     /// The measure and the place of the latest line.
     last: (f64, i64),
+    first: (f64, i64),
     sum: f64,
     squares: f64,
     longest: f64,
@@ -40,6 +41,9 @@ impl Gaps {
     #[inline]
     pub fn line(&mut self, measure: f64, place: i64) {
         self.reach(measure, place);
+        if self.lines == 0 {
+            self.first = self.last;
+        }
         self.lines += 1;
     }
 
@@ -83,6 +87,12 @@ impl Gaps {
         let is_late =
             self.lines_before_longest == 0 && self.longest > LEAST_RATIO * self.next_longest;
         is_late.then_some(self.longest_places.end)
+    }
+
+    /// As [`Self::late_beginning`], but beside the usual gap and not the longest.
+    pub fn arrival(&self) -> Option<i64> {
+        let usual = (self.sum - self.first.0) / f64::from(self.lines.max(1));
+        (self.first.0 > 8.0 * usual.max(1.0)).then_some(self.first.1)
     }
 
     pub fn silence(&self) -> Option<Silence> {

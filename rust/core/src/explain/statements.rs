@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use regex::Regex;
 
 use super::ledger::Kept;
-use super::scene::{Line, LineId, StepId};
 use super::trouble::Trouble;
 use super::values::hash;
 use crate::record::{Formats, Reader, Record};
@@ -85,41 +84,33 @@ pub(super) fn call_site<'a>(record: &Record<'a>) -> Option<&'a str> {
 }
 
 /// Gives each statement a step of its own where one request passes two with the same words. Other
-/// patterns stay whole, since a release moves line numbers. Returns each step's pattern.
+/// patterns stay whole, since a release moves line numbers. `lines` are each line's step and call
+/// site. Returns each step's pattern.
 pub(super) fn part_twins(
-    lines: &mut [Line],
-    requests: &[Vec<LineId>],
+    lines: &mut [(u32, u32)],
+    requests: &[Vec<u32>],
     patterns: usize,
-    site_of: impl Fn(&Line) -> u32,
 ) -> Vec<usize> {
     let mut has_twins = vec![false; patterns];
-    let mut met: HashMap<StepId, u32> = HashMap::default();
+    let mut met: HashMap<u32, u32> = HashMap::default();
     for request in requests {
         met.clear();
-        for line in request.iter().map(|&id| &lines[id as usize]) {
-            let site = site_of(line);
-            has_twins[line.step as usize] |=
-                site != 0 && *met.entry(line.step).or_insert(site) != site;
+        for (step, site) in request.iter().map(|&id| lines[id as usize]) {
+            has_twins[step as usize] |= site != 0 && *met.entry(step).or_insert(site) != site;
         }
     }
     let mut origins: Vec<usize> = (0..patterns).collect();
-    let mut twins: HashMap<StepId, Vec<(u32, StepId)>> = HashMap::default();
-    for line in lines
-        .iter_mut()
-        .filter(|line| has_twins[line.step as usize])
-    {
-        let site = site_of(line);
-        let known = twins
-            .entry(line.step)
-            .or_insert_with(|| vec![(site, line.step)]);
-        if known.len() < MOST_SITES && known.iter().all(|it| it.0 != site) {
-            known.push((site, origins.len() as StepId));
-            origins.push(line.step as usize);
+    let mut twins: HashMap<u32, Vec<(u32, u32)>> = HashMap::default();
+    for (step, site) in lines.iter_mut().filter(|it| has_twins[it.0 as usize]) {
+        let known = twins.entry(*step).or_insert_with(|| vec![(*step, *site)]);
+        if known.len() < MOST_SITES && known.iter().all(|it| it.1 != *site) {
+            known.push((origins.len() as u32, *site));
+            origins.push(*step as usize);
         }
-        line.step = known
+        *step = known
             .iter()
-            .find(|it| it.0 == site)
-            .map_or(line.step, |it| it.1);
+            .find(|it| it.1 == *site)
+            .map_or(*step, |it| it.0);
     }
     origins
 }

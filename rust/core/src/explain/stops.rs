@@ -276,6 +276,9 @@ impl<'a> Finder<'a> {
         let newcomers = heirs.iter().filter(|(_, gaps)| {
             gaps.late_beginning()
                 .is_some_and(|place| place >= first.places.start - 2 * slack)
+                || gaps
+                    .arrival()
+                    .is_some_and(|place| (place - first.places.start).abs() <= slack / 3)
         });
         let taken_over: f64 = newcomers.map(|(_, gaps)| f64::from(gaps.lines)).sum();
         let began_late = first.places.start < 0 && first.places.end < scene.axis.end;

@@ -56,7 +56,10 @@ impl Finder<'_> {
         };
         let some = lines.iter().step_by(lines.len().div_ceil(3000));
         let mut common = by_frequency(some.clone().flat_map(pairs_of));
-        common.retain(|&(_, count)| count >= 10 && count * 2 <= some.len());
+        // Errors move from pod to pod with every release.
+        common.retain(|&(pair, count)| {
+            count >= 10 && count * 2 <= some.len() && !scene.name(pair.name).is_label
+        });
         let bar = needed(self.tests * common.len()) + 2.0;
         common
             .into_iter()
@@ -74,7 +77,7 @@ impl Finder<'_> {
                 let shift = Series::of_counts(&scene.axis, &hits, &self.durations)
                     .rise()
                     .filter(is_sure)?;
-                // A new pod has new errors only because it has new lines.
+                // A new value has new errors only because it has new lines.
                 let all =
                     scene.sample_of(scene.steps.iter().filter(|it| it.service == step.service));
                 let tried: Vec<LineId> = all.lines.into_iter().filter(has).collect();
@@ -90,7 +93,9 @@ impl Finder<'_> {
                 )?;
                 let expected = (lines.len() as f64 - signal.count) * shift.inside.trials
                     / shift.outside.trials;
-                Some(Signal { expected, ..signal })
+                let is_added =
+                    signal.count - expected >= (shift.inside.hits - shift.expected()) / 2.0;
+                is_added.then_some(Signal { expected, ..signal })
             })
     }
 

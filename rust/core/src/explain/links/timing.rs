@@ -48,7 +48,11 @@ impl Linked<'_> {
             {
                 Some(0.35)
             }
-            () if self.is_error() && effect.is_error() && self.has_a_common_cause(effect) => {
+            () if self.is_error()
+                && effect.is_error()
+                && !is_same_service
+                && self.has_a_common_cause(effect) =>
+            {
                 Some(if effect.is_echo && !self.is_echo {
                     0.32
                 } else if is_stronger && self.is_echo <= effect.is_echo {
@@ -71,12 +75,13 @@ impl Linked<'_> {
         let end_together = own.end < self.scene.axis.end
             && theirs.end < self.scene.axis.end
             && (own.end - theirs.end).abs() <= self.slack(other);
-        self.phrases.iter().any(|it| other.phrases.contains(it))
-            || end_together && !self.can_be_tied(other)
-            || self
-                .places_hit()
-                .iter()
-                .any(|it| other.places_hit().contains(it))
+        match [self, other].map(Self::places_hit) {
+            [own, theirs] if own.is_empty() && theirs.is_empty() => {
+                self.phrases.iter().any(|it| other.phrases.contains(it))
+                    || end_together && !self.can_be_tied(other)
+            }
+            [own, theirs] => own.iter().any(|it| theirs.contains(it)),
+        }
     }
 
     /// The labels, such as a node, that nearly all of its lines have and most of its service's lack.
