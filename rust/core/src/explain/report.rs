@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::causes::Cause;
 use super::extraction::Pair;
-use super::scene::{LineId, Scene, StepId};
+use super::scene::{LineId, Scene, ServiceId, StepId};
 use super::showing::{NamedText, Quoted};
 use super::signal::{Signal, What};
 use super::trouble::Trouble;
@@ -106,6 +106,10 @@ impl Finding {
             _ => who::find(scene, signal).map(|who| widest(scene, cause, who)),
         };
         let terms = who.as_ref().map_or(&[][..], |who| &who.terms);
+        let signal = &Signal {
+            service: place(scene, signal, terms),
+            ..signal.clone()
+        };
         let example = example(scene, signal, terms);
         let is_on_lines = |term: &&Vec<Mark>| term.iter().any(|mark| mark.is_on(scene, example));
         let on_lines = terms.iter().filter(is_on_lines).map(|term| {
@@ -166,11 +170,31 @@ impl Finding {
     }
 }
 
+/// Time that is lost between two services is the sender's if only one of its pods loses it.
+fn place(scene: &Scene<'_>, signal: &Signal, terms: &[Vec<Mark>]) -> ServiceId {
+    let What::Gap { from, .. } = signal.what else {
+        return signal.service;
+    };
+    let ends = [from, signal.step()].map(|step| Some(scene.step(step).service));
+    let mut labels = terms
+        .iter()
+        .flatten()
+        .filter(|mark| scene.name(mark.pair.name).is_label);
+    labels
+        .find(|mark| ends.contains(&mark.service))
+        .and_then(|mark| mark.service)
+        .unwrap_or(signal.service)
+}
+
 /// Of values that mark the same lines, prefers one that the other services' errors have too, as a
 /// node that holds a pod of each.
 fn widest(scene: &Scene<'_>, cause: &Cause, mut who: Who) -> Who {
     let others = cause.effects.iter().filter(|it| {
-        let mut own_request = scene.request_of(&it.affected[0]).iter();
+        let mut own_request = it
+            .affected
+            .iter()
+            .take(20)
+            .flat_map(|id| scene.request_of(id));
         let is_an_echo = own_request.any(|id| cause.lead.affected.binary_search(id).is_ok());
         it.service != cause.lead.service && matches!(it.what, What::Rose(_)) && !is_an_echo
     });

@@ -282,7 +282,15 @@ impl<'a> Finder<'a> {
         });
         let taken_over: f64 = newcomers.map(|(_, gaps)| f64::from(gaps.lines)).sum();
         let began_late = first.places.start < 0 && first.places.end < scene.axis.end;
-        if taken_over >= 0.25 * first.expected
+        // Counted in the lines of other values, a pod's lines are missed twice once they have moved.
+        let length = (first.places.end - first.places.start) as f64;
+        let own = values
+            .iter()
+            .find(|it| it.0 == silent[0].0)
+            .map_or(0, |it| it.1.lines);
+        let by_clock =
+            f64::from(own) * length / ((scene.axis.end - scene.axis.start) as f64 - length);
+        if taken_over >= 0.25 * first.expected.min(by_clock)
             || began_late && scene.name(values[0].0.name).is_label
         {
             return;
