@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::outline::word_length;
 use crate::level::Severity;
 use crate::logfmt::closing;
 use crate::record::definitions::TextFormat;
@@ -295,4 +294,19 @@ fn labels_length(text: &str) -> Option<usize> {
     }
     let padding = run(&rest[1..], |byte| byte == b' ').unwrap_or(1);
     Some(text.len() - rest.len() + padding)
+}
+
+/// Up to the first blank or control character, eight bytes at a time.
+#[inline(always)]
+pub(super) fn word_length(text: &[u8]) -> usize {
+    const EACH: u64 = u64::MAX / 255;
+    let (chunks, rest) = text.as_chunks::<8>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let bytes = u64::from_le_bytes(*chunk);
+        let low = bytes.wrapping_sub(EACH * 0x21) & !bytes & (EACH * 0x80);
+        if low != 0 {
+            return 8 * index + low.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * chunks.len() + rest.iter().take_while(|byte| **byte > b' ').count()
 }

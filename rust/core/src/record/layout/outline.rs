@@ -3,7 +3,7 @@
 //! A time that opens the line, bare or behind a bracket, is stepped over first. Word zero is what
 //! touches that time, or else the line's first word. It may be empty.
 
-use super::holes::{ANY, Bytes, Kind, byte_set};
+use super::holes::{ANY, Bytes, Kind, byte_set, word_length};
 use super::syntax::Step;
 
 const WORDS: usize = 5;
@@ -133,19 +133,4 @@ impl Sieve {
         }
         trees
     }
-}
-
-/// Up to the first blank or control character, eight bytes at a time.
-#[inline(always)]
-pub(super) fn word_length(text: &[u8]) -> usize {
-    const EACH: u64 = u64::MAX / 255;
-    let (chunks, rest) = text.as_chunks::<8>();
-    for (index, chunk) in chunks.iter().enumerate() {
-        let bytes = u64::from_le_bytes(*chunk);
-        let low = bytes.wrapping_sub(EACH * 0x21) & !bytes & (EACH * 0x80);
-        if low != 0 {
-            return 8 * index + low.trailing_zeros() as usize / 8;
-        }
-    }
-    8 * chunks.len() + rest.iter().take_while(|byte| **byte > b' ').count()
 }
