@@ -20,6 +20,7 @@ ROWS = [
 ]
 NEWEST_FIRST = ROWS[::-1]
 APP = {"app": "shop"}
+LATER = at("2026-12-01 10:05:00") // 10**6
 
 
 def table(*rows, delimiter=","):
@@ -121,6 +122,15 @@ TEXTS = {
     "Logs Insights' CSV": (
         table(["@timestamp", "@message"], *([it["clock"], it["line"]] for it in NEWEST_FIRST)),
         {},
+    ),
+    "get-log-events --output text": (
+        "b/1\tf/2\n" + "".join(f"EVENTS\t{LATER}\t{it['line']}\n\t{it['ms']}\n" for it in ROWS),
+        {},
+    ),
+    "filter-log-events --output text": (
+        "".join(f"EVENTS\t37\t{LATER}\tweb\t{it['line']}\t{it['ms']}\n" for it in ROWS)
+        + "SEARCHEDLOGSTREAMS\tweb\tTrue\n",
+        {"log_stream": "web"},
     ),
     "Splunk's CSV": (table(["_raw", "_time"], *([it["line"], it["iso"]] for it in ROWS)), {}),
     "a reply to a line": ("".join(json.dumps(loki([it])) + "\n" for it in ROWS), APP),
@@ -278,3 +288,19 @@ def test_a_large_download_is_streamed(tmp_path):
     assert int(count) == 5000
     assert int(kilobytes) * 1000 < path.stat().st_size * 2 // 3
     assert Logs(path).ask("extent") == (rows[0]["ns"], rows[-1]["ns"] + 1)
+
+
+def test_the_export_format_of_journalctl(logs_of):
+    def field(name, text):
+        value = text.encode()
+        between = b"\n" + len(value).to_bytes(8, "little") if "\n" in text else b"="
+        return name.encode() + between + value + b"\n"
+
+    entries = [
+        {"__CURSOR": "s=1", "__REALTIME_TIMESTAMP": str(it["ns"] // 1000), "MESSAGE": it["line"]}
+        for it in ROWS
+    ]
+    logs = logs_of(b"".join(b"".join(map(field, it, it.values())) + b"\n" for it in entries))
+    found = [(ts, json.loads(line)) for ts, line in logs.timed_lines()]
+    assert found == [(row["ns"], entry) for row, entry in zip(ROWS, entries, strict=True)]
+    assert logs.notes == []

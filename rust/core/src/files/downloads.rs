@@ -4,8 +4,10 @@
 //! Each is rewritten into lines while it is read. An item that is itself a log record becomes a
 //! line of JSON, and one that wraps a log line becomes a [record](super::records).
 
+mod aws_text;
 mod grafana_text;
 mod items;
+mod journal_export;
 mod json;
 mod pull;
 mod table;
@@ -28,6 +30,8 @@ pub(super) enum Download {
     Json(json::Walk, Preamble),
     Table(Table),
     GrafanaText,
+    AwsText,
+    JournalExport,
     Yaml,
     /// Plain text whose lines end with CR alone.
     Returns,
@@ -50,6 +54,10 @@ impl Download {
             Some(Self::Json(walk, preamble))
         } else if yaml::is_one(&head) {
             Some(Self::Yaml)
+        } else if journal_export::is_one(&head) {
+            Some(Self::JournalExport)
+        } else if aws_text::is_one(&head) {
+            Some(Self::AwsText)
         } else if grafana_text::is_one(&head) {
             Some(Self::GrafanaText)
         } else if let Some(table) = Table::recognise(&head) {
@@ -71,6 +79,8 @@ impl Download {
                 Self::Yaml => yaml::rewrite(input, out),
                 Self::Table(table) => table.rewrite(input, out),
                 Self::GrafanaText => grafana_text::rewrite(input, out),
+                Self::AwsText => aws_text::rewrite(input, out),
+                Self::JournalExport => journal_export::rewrite(input, out),
                 Self::Returns => with_line_feeds(input, out),
             }
         })
