@@ -111,6 +111,8 @@ def test_logs(sdk):
     assert "job" in sdk.text("discoverLogs", **window)
     assert "total: 4 lines" in sdk.text("countLogs", **lines, groupBy="time")
     assert "4 lines, all read" in sdk.text("summarizeLogs", **lines)
+    assert "No findings" in sdk.text("explainLogs", **lines)
+    assert "注文 2" in sdk.text("traceLogs", **lines, id="注文 2")
 
     first = sdk.text("queryLogs", **lines, limit=3, order="oldest")
     cursor = first.rpartition('cursor="')[2].rstrip('"\n')

@@ -58,15 +58,24 @@ async def test_one_call_finds_the_cause_and_its_check_fetches_it(world, source):
 
 
 async def test_loki_is_read_once(world):
-    stand = world.stands[NEW_LOKI]
+    stand, sent = world.stands[NEW_LOKI], []
 
-    async def scanned(call):
-        before = stand.scanned_bytes
-        await call
-        return stand.scanned_bytes - before
+    def count_lines(request):
+        response = stand.answer(request)
+        if request.endpoint.startswith("query"):
+            data = json.loads(response.body)["data"]
+            assert data["resultType"] == "streams" or not data["result"]
+            sent.extend(len(stream["values"]) for stream in data["result"])
+        return response
 
-    once = await scanned(world.count(NEW_LOKI, SHOP, **FIRST_HOUR))
-    assert once <= await scanned(explain(world, NEW_LOKI)) < 1.3 * once
+    lines = await world.count(NEW_LOKI, SHOP, **FIRST_HOUR)
+    stand.hook = count_lines
+    try:
+        reply = await explain(world, NEW_LOKI)
+    finally:
+        stand.hook = None
+    assert f"# {lines} lines read" in reply
+    assert sum(sent) == lines
 
 
 async def test_a_slow_loki_gives_a_reply_that_names_what_was_not_read(world):

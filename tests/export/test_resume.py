@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 
@@ -44,7 +45,7 @@ def lines_recorded(output):
     return checkpoint["sealed"]["position"]["lines"] if checkpoint else 0
 
 
-def start_and_stall(product, stand, output):
+def start_and_stall(product, stand, output, **options):
     """An export that has made a checkpoint, and that cannot reach its end."""
     released = threading.Event()
 
@@ -55,7 +56,7 @@ def start_and_stall(product, stand, output):
             released.wait()
 
     stand.hook = crawl
-    process = product.start(*command(output), stderr=subprocess.PIPE, text=True)
+    process = product.start(*command(output), stderr=subprocess.PIPE, text=True, **options)
     while not lines_recorded(output):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.02)
@@ -95,7 +96,9 @@ def test_a_killed_export_resumes_and_a_running_one_is_refused(product, stand, tm
 @unix_only
 def test_ctrl_c(product, stand, tmp_path):
     output = tmp_path / "out.zst"
-    process, released = start_and_stall(product, stand, output)
+    # A suite that runs in the background passes the signal on as ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process, released = start_and_stall(product, stand, output, preexec_fn=heed)
     process.send_signal(signal.SIGINT)
     _, said = process.communicate()
     stand.hook = None
