@@ -20,7 +20,8 @@ def imports_of(folder):
 def test_every_import_is_a_declared_dependency():
     """The development tools bring many packages with them, which would hide a missing one."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = {re.match(r"[\w-]+", each)[0] for each in project["dependencies"]}
+    extras = [each for extra in project["optional-dependencies"].values() for each in extra]
+    declared = {re.match(r"[\w-]+", each)[0] for each in project["dependencies"] + extras}
     providers = packages_distributions() | {"win32api": ["pywin32"], "win32job": ["pywin32"]}
     modules = {name.partition(".")[0] for name in imports_of(".")}
     for module in modules - sys.stdlib_module_names - {"logsluice"}:
