@@ -13,7 +13,8 @@ from logsluice._logs.sources.loki.api import LokiApi, Page, as_fetched
 from logsluice._logs.sources.loki.counting import LineCounter
 from logsluice._logs.sources.loki.failures import LokiError
 from logsluice._logs.sources.loki.narrowing import Portion, until_answered
-from logsluice._logs.sources.loki.slicing import Job, Slicer, in_order
+from logsluice._logs.sources.loki.ordering import in_order
+from logsluice._logs.sources.loki.slicing import Job, Slicer
 from logsluice._logs.time import MILLISECOND, MINUTE, SECOND, Window, now
 
 # The far edge of a full page is not trusted, so a few more lines are asked for than are needed.
@@ -141,7 +142,7 @@ class Pager:
                 return piece, page.batch
         work = Slicer(self._api, self._counter).work(Job(self._query, piece, max(line_size, 1)))
         batches = []
-        async with aclosing(in_order(work, ahead=2)) as slices:
+        async with aclosing(in_order([work], piece, ahead=1)) as slices:
             async for each in slices:
                 batches.append(each.batch)
                 self._api.caveats.add(*each.caveats)

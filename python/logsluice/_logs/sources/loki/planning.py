@@ -18,9 +18,10 @@ from logsluice._logs.sources.loki.counting import summed
 from logsluice._logs.sources.loki.failures import LokiError, refuses_to_count
 from logsluice._logs.sources.loki.lanes import Lanes
 from logsluice._logs.sources.loki.narrowing import Portion, until_answered
+from logsluice._logs.sources.loki.ordering import Work, finished
 from logsluice._logs.sources.loki.pacing import Allowance
 from logsluice._logs.sources.loki.sizing import SAFE_REPLY_BYTES
-from logsluice._logs.sources.loki.slicing import Job, Slicer, Work, finished
+from logsluice._logs.sources.loki.slicing import Job, Slicer
 from logsluice._logs.time import DAY, HOUR, MINUTE, SECOND, Window
 
 # Each divides a minute, and pieces end on minutes: Loki moves bounds that are not multiples.
@@ -165,15 +166,18 @@ class Packer:
         self._start = self._position = window.start
         self._end = window.end
 
-    async def more(self) -> Sequence[Work]:
+    def rest(self) -> Work:
+        return Work(self._position, self._more)
+
+    async def _more(self) -> Sequence[Work]:
         """A job and then itself, so that later jobs profit from what the first ones teach."""
         is_first = not self._slicer.sizing.has_seen_lines
         job = await self._next_job()
         work: Sequence[Work] = [self._slicer.work(job)]
         if is_first and job.size:
-            outcome = await work[0]()
+            outcome = await work[0].run()
             work = [finished(outcome)] if isinstance(outcome, Slice) else outcome
-        return [*work, self.more] if self._position < self._end else work
+        return [*work, self.rest()] if self._position < self._end else work
 
     async def _next_job(self) -> Job:
         sizing = self._slicer.sizing

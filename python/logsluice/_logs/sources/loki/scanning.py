@@ -1,12 +1,10 @@
 """Reads a whole window: fetches its lanes side by side, and merges them by time."""
 
-import asyncio
 import math
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import aclosing
 
-from logsluice._core import Batch
-from logsluice._logs import logql, tasks
+from logsluice._logs import logql
 from logsluice._logs.caveats import Kind
 from logsluice._logs.sources.base import Slice
 from logsluice._logs.sources.loki.api import LokiApi
@@ -15,8 +13,9 @@ from logsluice._logs.sources.loki.counting import LineCounter, summed
 from logsluice._logs.sources.loki.failures import LokiError, refuses_to_count
 from logsluice._logs.sources.loki.index import streams_of, volume_of
 from logsluice._logs.sources.loki.lanes import Lanes, divide, lanes_wanted
+from logsluice._logs.sources.loki.ordering import Work, in_order
 from logsluice._logs.sources.loki.planning import Packer, Planner
-from logsluice._logs.sources.loki.slicing import Job, Slicer, Work, in_order
+from logsluice._logs.sources.loki.slicing import Job, Slicer
 from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, Window
 
 # The limit on a reply's size leaves little to gain from more.
@@ -44,7 +43,7 @@ async def scan_verified(
         lanes = await _lanes(api, query, window, wanted)
     planner = Planner(api, lanes, window, rate)
     firsts = [
-        Packer(planner, Slicer(api, counter), lane, lane_query, window).more
+        Packer(planner, Slicer(api, counter), lane, lane_query, window).rest()
         for lane, lane_query in enumerate(lanes.queries)
     ]
     async with aclosing(_side_by_side(api, firsts, window)) as pieces:
@@ -102,7 +101,7 @@ def _in_pages(slicer: Slicer, job: Job, lines: float) -> Work:
         is_thin = 1 < pages < job.window.length / (HOUR / 2)
         return [*map(slicer.work, job.cut_evenly(math.ceil(pages)) if is_thin else [job])]
 
-    return cut
+    return Work(job.window.start, cut)
 
 
 async def _opening_rate(api: LokiApi, query: str, window: Window) -> float:
@@ -125,38 +124,8 @@ async def _lanes(api: LokiApi, query: str, window: Window, wanted: int) -> Lanes
     return divide(query, streams or [], wanted)
 
 
-async def _side_by_side(
+def _side_by_side(
     api: LokiApi, firsts: Sequence[Work], window: Window
 ) -> AsyncGenerator[Slice, None]:
     at_once = min(api.client.limits.max_concurrent_requests, _MOST_AHEAD)
-    ahead = -(-(at_once + 2) // len(firsts))
-    async with AsyncExitStack() as stack:
-        readers = [
-            await stack.enter_async_context(aclosing(in_order(first, ahead=ahead)))
-            for first in firsts
-        ]
-        merged = readers[0] if len(readers) == 1 else _merge(readers, window)
-        async for piece in await stack.enter_async_context(aclosing(merged)):
-            yield piece
-
-
-async def _merge(
-    readers: list[AsyncGenerator[Slice, None]], window: Window
-) -> AsyncGenerator[Slice, None]:
-    """Holds one slice of each lane, and yields up to where the first of them ends."""
-    # The first reply shows how large slices may be, so the other lanes wait for it.
-    heads = [await anext(readers[0])]
-    heads += await tasks.gather(anext(reader) for reader in readers[1:])
-    fresh = list(heads)
-    position = window.start
-    while True:
-        end = min(head.window.end for head in heads)
-        batch = await asyncio.to_thread(Batch.merge, [head.batch for head in heads], position, end)
-        yield Slice(Window(position, end), batch, [it for head in fresh for it in head.caveats])
-        if end == window.end:
-            return
-        position = end
-        spent = [lane for lane, head in enumerate(heads) if head.window.end == end]
-        fresh = await tasks.gather(anext(readers[lane]) for lane in spent)
-        for lane, head in zip(spent, fresh, strict=True):
-            heads[lane] = head
+    return in_order(firsts, window, ahead=at_once + 1)

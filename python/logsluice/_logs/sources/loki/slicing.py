@@ -1,11 +1,9 @@
 """Fetches windows so that each comes back whole, and holds it against what Loki counts."""
 
-import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from logsluice._core import Batch
 from logsluice._logs import logql, tasks
@@ -16,11 +14,9 @@ from logsluice._logs.sources.loki.counting import LineCounter
 from logsluice._logs.sources.loki.crowds import read_crowd
 from logsluice._logs.sources.loki.failures import LokiError
 from logsluice._logs.sources.loki.narrowing import Portion
+from logsluice._logs.sources.loki.ordering import Work, finished
 from logsluice._logs.sources.loki.sizing import Sizing
 from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, Window, now
-
-Work = Callable[[], Awaitable["Slice | Sequence[Work]"]]
-"""Gives a finished slice, or the work that takes its place."""
 
 _MOST_CUTS = 16
 _ESTIMATED_FILL = 0.7
@@ -55,42 +51,6 @@ class Job:
         return self.cut([_cell(start + length * n // parts) for n in range(1, parts)])
 
 
-async def in_order(first: Work, *, ahead: int) -> AsyncGenerator[Slice, None]:
-    """Runs up to `ahead` pieces of work at once, and yields their slices in time order."""
-    queue: deque[Work | asyncio.Future[Slice | Sequence[Work]]] = deque([first])
-
-    def start_front() -> list[asyncio.Future[Slice | Sequence[Work]]]:
-        front = [
-            each if isinstance(each, asyncio.Future) else asyncio.ensure_future(each())
-            for each in islice(queue, ahead)
-        ]
-        for place, task in enumerate(front):
-            queue[place] = task
-        return front
-
-    try:
-        while front := start_front():
-            for place, task in enumerate(front):
-                # A failure waits for its turn, so that everything before it is still delivered.
-                if not task.done() or (place and task.exception()):
-                    continue
-                if not isinstance(outcome := task.result(), Slice):
-                    del queue[place]
-                    for work in reversed(outcome):
-                        queue.insert(place, work)
-                    break
-                if place == 0:
-                    queue.popleft()
-                    start_front()
-                    yield outcome
-                    break
-            else:
-                running = [task for task in front if not task.done()]
-                await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        await tasks.cancel(each for each in queue if isinstance(each, asyncio.Future))
-
-
 class Slicer:
     """Without `verify`, Loki is asked to count only where a page gives cause for doubt."""
 
@@ -104,7 +64,7 @@ class Slicer:
         self._longest_answered = 0
 
     def work(self, job: Job) -> Work:
-        return partial(self._run, job)
+        return Work(job.window.start, partial(self._run, job))
 
     def limit_for(self, job: Job) -> int:
         return self.sizing.page_limit(self._line_size(job))
@@ -216,13 +176,6 @@ def _is_as_planned(job: Job, batch: Batch) -> bool:
     """Empty lines have no bytes to show for them, and some stages can make many."""
     may_be_empty = logql.has_stage(job.query, "line_format", "unpack")
     return bool(job.size) and job.size == batch.line_bytes and not may_be_empty
-
-
-def finished(piece: Slice) -> Work:
-    async def give() -> Slice:
-        return piece
-
-    return give
 
 
 def trusted_start(window: Window, page: Page) -> Slice | None:
