@@ -14,7 +14,6 @@ from logsluice._logs.catalog import Catalog
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.threads import run_without_loop
-from logsluice._tuning import tune_for_large_replies
 
 
 class _Result(Protocol):
@@ -94,8 +93,6 @@ class Call:
         query = self._query_for(connection)
         if not (has_tasks or connection.backend.needs_loop):
             return run_without_loop(operation(connection, query))
-        if connection.backend.is_remote:
-            tune_for_large_replies()
 
         async def run() -> _T:
             async with catalog:

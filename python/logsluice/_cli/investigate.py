@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from logsluice._cli.common import Call, logs_command
 from logsluice._cli.parsing import flag, option
-from logsluice._tuning import tune_for_large_buffers
 
 if TYPE_CHECKING:
     from logsluice._logs.operations.metrics import Metrics
@@ -39,7 +38,6 @@ def summarize(call: Call, compare_to: str | None, exact: bool) -> None:
     from logsluice._logs.operations.summarize import summarize
     from logsluice._logs.replies.summary import render_summary, summary_json
 
-    tune_for_large_buffers()
     operation = partial(
         summarize, start=call.start, end=call.end, compare_to=compare_to, exact=exact
     )

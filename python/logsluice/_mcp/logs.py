@@ -26,7 +26,6 @@ from logsluice._mcp import investigate
 from logsluice._mcp.export import export_tool
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool, Toolset
-from logsluice._tuning import tune_for_large_replies
 
 _log = logging.getLogger(__name__)
 _LONGEST_LOGGED_ARGUMENT = 200
@@ -138,8 +137,6 @@ def _describe_arguments(given: Mapping[str, Any]) -> str:
 @asynccontextmanager
 async def open_toolset() -> AsyncIterator[Toolset]:
     async with Catalog(load_settings()) as catalog:
-        if any(connection.backend.is_remote for connection in catalog):
-            tune_for_large_replies()
         for connection in catalog:
             settings = connection.settings
             auth = settings.auth.type if settings.auth else "NONE"

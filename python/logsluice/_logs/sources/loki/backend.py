@@ -6,10 +6,8 @@ from typing import Self
 from logsluice._config.connection import ConnectionSettings
 from logsluice._core import Masker
 from logsluice._logs.sources.base import Backend, OnOutage, Source
-from logsluice._logs.sources.loki.api import LokiApi
 from logsluice._logs.sources.loki.call import Call
 from logsluice._logs.sources.loki.client import LokiClient
-from logsluice._logs.sources.loki.source import LokiSource
 
 
 class LokiBackend(Backend):
@@ -35,6 +33,10 @@ class LokiBackend(Backend):
         return self._call.scanned_bytes
 
     def source(self, *, metadata_apart: bool) -> Source:
+        # A server lists its tools sooner without these.
+        from logsluice._logs.sources.loki.api import LokiApi
+        from logsluice._logs.sources.loki.source import LokiSource
+
         return LokiSource(LokiApi(self.client, self._call, metadata_apart=metadata_apart))
 
     async def close(self) -> None:
