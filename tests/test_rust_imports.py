@@ -11,7 +11,7 @@ SOURCE = Path(__file__).parents[1] / "rust" / "core" / "src"
 
 # From the bottom up. A module may use those of its own layer and of the layers below.
 LAYERS = [
-    {"error", "caveat", "text", "zone", "time", "level", "json", "logfmt", "container"},
+    {"error", "caveat", "text", "threads", "zone", "time", "level", "json", "logfmt", "container"},
     {"batch", "stored", "reply", "divide", "sample", "record"},
     {"logql", "store", "files", "live", "mask"},
     {"view", "patterns", "summary", "fields", "template", "explain", "tracing", "export"},

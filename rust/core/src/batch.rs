@@ -75,8 +75,14 @@ impl PartialOrd for Labels<'_> {
 }
 
 impl PartialEq for Labels<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
+        let (own, others) = (self.text.as_bytes(), other.text.as_bytes());
+        let is_same = |(a, b): (&(Span, Span), &(Span, Span))| {
+            own[a.1.range()] == others[b.1.range()] && own[a.0.range()] == others[b.0.range()]
+        };
+        std::ptr::eq(self.pairs, other.pairs)
+            || self.len() == other.len() && self.pairs.iter().zip(other.pairs).all(is_same)
     }
 }
 
@@ -191,12 +197,16 @@ impl Batch {
     }
 
     /// Copies an entry of another batch.
+    #[inline]
     pub fn push_entry(&mut self, entry: Entry<'_>) {
         let labels = match self.slots.last() {
             Some(last) if self.labels(last.labels) == entry.labels => last.labels,
             _ => self.add_labels(entry.labels.iter()),
         };
-        let metadata = self.add_labels(entry.metadata.iter());
+        let metadata = match entry.metadata.is_empty() {
+            true => LabelsId::NONE,
+            false => self.add_labels(entry.metadata.iter()),
+        };
         self.push(entry.ts, labels, metadata, entry.line);
     }
 

@@ -138,7 +138,7 @@ impl Backend for Files {
     }
 
     fn slice_bytes(&self) -> usize {
-        16 * blocks::BLOCK_BYTES
+        32 * blocks::BLOCK_BYTES
     }
 }
 

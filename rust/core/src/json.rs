@@ -5,8 +5,11 @@
 
 use std::borrow::Cow;
 
+use crate::text::{alphanumeric_or, run_length};
+
 /// Containers nested deeper than this are refused.
 pub const MAX_DEPTH: usize = 128;
+const IN_LITERAL: [bool; 256] = alphanumeric_or(b"+-.");
 
 /// The text is not JSON. [`Scanner::offset`] tells where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,7 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
         let allows_nan = false;
         Self {
@@ -69,6 +73,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Also reads `NaN` and `Infinity` as numbers, which Python and Jackson write.
+    #[inline]
     pub fn allowing_nan(text: &'a str) -> Self {
         let allows_nan = true;
         Self {
@@ -78,6 +83,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Goes on from `at`, which is between two tokens.
+    #[inline]
+    pub fn at(self, at: usize) -> Self {
+        Self { at, ..self }
+    }
+
+    #[inline]
     pub fn offset(&self) -> usize {
         self.at
     }
@@ -111,27 +123,20 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a string. Raw control characters pass, because loggers write them.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Scan<Encoded<'a>> {
-        self.expect(b'"')?;
-        let bytes = self.text.as_bytes();
-        let start = self.at;
-        let mut at = start;
-        let mut has_escapes = false;
-        loop {
-            at = next_quote_or_backslash(bytes, at).ok_or(Invalid)?;
-            if bytes[at] == b'"' {
-                self.at = at + 1;
-                let raw = &self.text[start..at];
-                return Ok(Encoded { raw, has_escapes });
-            }
-            has_escapes = true;
-            at += match bytes.get(at + 1) {
-                Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => 2,
-                Some(b'u') if code_unit(bytes, at).is_some() => 6,
-                _ => return Err(Invalid),
-            };
+        if self.text.as_bytes().get(self.at) != Some(&b'"') && self.peek() != Some(b'"') {
+            return Err(Invalid);
         }
+        let (bytes, start) = (self.text.as_bytes(), self.at + 1);
+        let mut end = next_quote_or_backslash(bytes, start).ok_or(Invalid)?;
+        let has_escapes = bytes[end] != b'"';
+        if has_escapes {
+            end = closing_quote(bytes, end)?;
+        }
+        self.at = end + 1;
+        let raw = &self.text[start..end];
+        Ok(Encoded { raw, has_escapes })
     }
 
     /// Like [`Scanner::string`], but decodes in the same pass.
@@ -147,13 +152,16 @@ impl<'a> Scanner<'a> {
     pub fn literal(&mut self) -> Scan<&'a str> {
         self.peek();
         let rest = &self.text[self.at..];
-        let length = rest
-            .bytes()
-            .position(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')))
-            .unwrap_or(rest.len());
+        let digits = run_length(rest, |byte| byte.is_ascii_digit());
+        let length = digits + run_length(&rest[digits..], |byte| IN_LITERAL[usize::from(byte)]);
         let literal = &rest[..length];
         let is_nan = || self.allows_nan && matches!(literal, "NaN" | "Infinity" | "-Infinity");
-        if !(is_number(literal) || matches!(literal, "true" | "false" | "null") || is_nan()) {
+        let is_whole = digits > 0 && digits == length;
+        if !(is_whole
+            || is_number(literal)
+            || matches!(literal, "true" | "false" | "null")
+            || is_nan())
+        {
             return Err(Invalid);
         }
         self.at += length;
@@ -223,25 +231,39 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
     serde_json::to_writer(out, text).expect("writing to memory does not fail");
 }
 
-/// Tests eight bytes at a time. Strings in logs are too short for `memchr` to repay its set-up.
-#[inline]
+/// Strings in logs are too short for `memchr` to repay its set-up. The compiler makes a few vector
+/// instructions of this.
+#[inline(always)]
 fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([0x01; 8]);
-    const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
-    let holds = |word: u64, byte: u8| {
-        let difference = word ^ (ONES * u64::from(byte));
-        difference.wrapping_sub(ONES) & !difference & HIGH_BITS
-    };
-    while let Some(chunk) = bytes[at..].first_chunk::<8>() {
-        let word = u64::from_le_bytes(*chunk);
-        let found = holds(word, b'"') | holds(word, b'\\');
-        if found != 0 {
-            return Some(at + found.trailing_zeros() as usize / 8);
+    let marks_in = |chunk: &[u8; 16]| {
+        let mut marks = [0; 16];
+        for at in 0..16 {
+            let is_mark = (chunk[at] == b'"') | (chunk[at] == b'\\');
+            marks[at] = if is_mark { 0xFF } else { 0 };
         }
-        at += 8;
+        u128::from_le_bytes(marks)
+    };
+    while let Some(chunk) = bytes.get(at..)?.first_chunk() {
+        match marks_in(chunk) {
+            0 => at += 16,
+            marks => return Some(at + marks.trailing_zeros() as usize / 8),
+        }
     }
     let tail = bytes[at..].iter().position(|b| matches!(b, b'"' | b'\\'));
     tail.map(|index| at + index)
+}
+
+/// Checks the escapes of a string from its first backslash on.
+fn closing_quote(bytes: &[u8], mut at: usize) -> Scan<usize> {
+    while bytes[at] != b'"' {
+        at += match bytes.get(at + 1) {
+            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => 2,
+            Some(b'u') if code_unit(bytes, at).is_some() => 6,
+            _ => return Err(Invalid),
+        };
+        at = next_quote_or_backslash(bytes, at).ok_or(Invalid)?;
+    }
+    Ok(at)
 }
 
 fn is_number(text: &str) -> bool {

@@ -27,6 +27,7 @@ mod stored;
 pub mod summary;
 pub mod template;
 mod text;
+mod threads;
 mod time;
 pub mod tracing;
 pub mod view;

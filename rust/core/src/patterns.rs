@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 pub use merge::merge;
 pub use pieces::constant_runs;
-pub use tokens::{Shape, tells_an_outcome};
+pub use tokens::{Shape, is_an_outcome, names_an_outcome};
 
 /// The pattern of each message, numbered from zero in order of first appearance.
 pub fn group_lines<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<usize> {

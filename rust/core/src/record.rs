@@ -21,6 +21,7 @@ mod parts;
 mod pattern;
 mod reader;
 mod request;
+mod skeletons;
 mod text_line;
 pub mod trace;
 
@@ -42,6 +43,7 @@ pub use text_line::opens_record;
 
 use crate::Labels;
 use parts::{Parts, StoredField};
+use skeletons::{FieldSet, NameTest, Skeletons};
 
 /// How a line was understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +97,7 @@ pub struct Record<'a> {
     /// The index of the JSON field that holds a whole line, and that line's syntax.
     pub(crate) nested_in: Option<(usize, Syntax)>,
     parts: &'a Parts,
+    skeletons: &'a Skeletons,
 }
 
 impl<'a> Record<'a> {
@@ -103,6 +106,37 @@ impl<'a> Record<'a> {
     pub fn fields(&self) -> impl ExactSizeIterator<Item = Field<'a>> + Clone + use<'a> {
         let (parts, line) = (self.parts, self.line);
         parts.fields.iter().map(move |it| parts.field(line, it))
+    }
+
+    /// The fields whose names pass `test`, which is not asked again about lines of one skeleton.
+    /// `may_fit` is given the use and the length of a value, and spares most others the test.
+    #[inline]
+    pub(crate) fn fields_named<F: Fn(FieldUse, usize) -> bool>(
+        &self,
+        test: NameTest,
+        may_fit: F,
+    ) -> impl Iterator<Item = Field<'a>> + use<'a, F> {
+        let (parts, line) = (self.parts, self.line);
+        let passes = move |field: &StoredField| test(parts.text(line, field.name));
+        let ask =
+            || (parts.fields.iter()).rfold(0, |set, it| set << 1 | FieldSet::from(passes(it)));
+        let mut known = parts.fit.map(|fit| self.skeletons.named(fit, test, ask));
+        let mut all = parts.fields.iter();
+        std::iter::from_fn(move || {
+            let fits = |field: &&StoredField| may_fit(field.usage, field.value.len());
+            let Some(set) = &mut known else {
+                return all.find(|field| fits(field) && passes(field));
+            };
+            while *set != 0 {
+                let field = &parts.fields[set.trailing_zeros() as usize];
+                *set &= *set - 1;
+                if fits(&field) {
+                    return Some(field);
+                }
+            }
+            None
+        })
+        .map(move |field| parts.field(line, field))
     }
 
     /// The fields that neither the message nor another value of the record shows.

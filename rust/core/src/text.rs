@@ -15,8 +15,12 @@ pub(crate) fn first_chars(text: &str, count: usize) -> &str {
 }
 
 /// At most `bytes` of the text.
+#[inline]
 pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
-    let mut end = bytes.min(text.len());
+    if text.len() <= bytes {
+        return text;
+    }
+    let mut end = bytes;
     while !text.is_char_boundary(end) {
         end -= 1;
     }

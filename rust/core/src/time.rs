@@ -15,7 +15,7 @@ use jiff::civil;
 pub(crate) use clock::{Clock, Orders};
 pub(crate) use format::TimeFormat;
 pub(crate) use habits::learn;
-pub(crate) use locate::Locator;
+pub(crate) use locate::{Locator, Openings};
 pub(crate) use spellings::time_length;
 pub(crate) use spellings::whole_value;
 pub(crate) use words::{Rank, names_the_time, time_field};

@@ -64,8 +64,8 @@ pub(super) fn bad_outcome<'a>(record: &Record<'a>) -> Option<&'a str> {
         [b'0'..=b'9', ..] | b"ok" | b"OK" | b"success" => false,
         _ => value.len() < 40 && tells_of_a_setback(value),
     };
-    let mut fields = record.fields();
-    if let Some(field) = fields.find(|it| names::is_outcome(it.name) && is_bad(it.value)) {
+    let mut fields = record.fields_named(names::is_outcome, |_, _| true);
+    if let Some(field) = fields.find(|it| is_bad(it.value)) {
         return Some(field.value);
     }
     record.status().filter(|status| is_bad(status))

@@ -11,7 +11,7 @@ use super::shape::Shape;
 use super::starts::{self, Top};
 use crate::Result;
 use crate::logql::Needle;
-use crate::time::Locator;
+use crate::time::{Locator, Openings};
 
 /// An entry before any query has seen it.
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +111,8 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
     fn timed(&mut self, locator: &Locator, text: &str) -> Result<()> {
         let mut clock = self.layout.clock.clone();
         let (mut other_clock, others) = (clock.clone(), locator.widened());
-        let time = |line| clock.instant(locator.find(line)?);
+        let mut openings = Openings::default();
+        let time = |line| clock.instant(locator.find_among(line, &mut openings)?);
         for_groups(text, self.needle, time, |group| {
             let top = match group.head {
                 Some(ts) if group.rest.is_empty() => {

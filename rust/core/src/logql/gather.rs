@@ -58,6 +58,33 @@ impl Gather {
         (self.batch, self.cut.map(|cut| cut.0))
     }
 
+    /// Whether the entry passes the pipeline.
+    #[inline]
+    fn keep(&mut self, entry: &Entry<'_>) -> bool {
+        if self.runner.is_idle() {
+            self.batch.push_entry(*entry);
+            return true;
+        }
+        if (self.trial.as_mut()).is_some_and(|trial| trial.run(entry).is_none()) {
+            return false;
+        }
+        let Some((line, mut labels)) = self.runner.run(entry) else {
+            return false;
+        };
+        if labels.is_untouched() {
+            self.batch.push_entry(Entry { line, ..*entry });
+        } else {
+            let all = labels.all();
+            let [labels, metadata] = [false, true].map(|is_metadata| {
+                let part = all.clone().filter(|label| label.2 == is_metadata);
+                self.batch.add_labels(part.map(|label| (label.0, label.1)))
+            });
+            self.batch.push(entry.ts, labels, metadata, line);
+        }
+        true
+    }
+
+    #[inline]
     fn size(&self) -> usize {
         match self.quota {
             Quota::Bytes(_) => self.live_bytes(),
@@ -65,10 +92,12 @@ impl Gather {
         }
     }
 
+    #[inline]
     fn live_bytes(&self) -> usize {
         self.batch.memory().saturating_sub(self.dead_bytes)
     }
 
+    #[inline]
     fn trim_if_due(&mut self, bounds: &Bounds) -> Result<()> {
         if self.size() >= self.next_trim {
             self.trim();
@@ -90,6 +119,7 @@ impl Gather {
     }
 
     /// Sorts by rank, and drops what is beyond the quota.
+    #[inline(never)]
     fn trim(&mut self) {
         if !self.ranks.is_sorted() {
             let mut order: Vec<_> = (0..self.ranks.len()).collect();
@@ -136,26 +166,8 @@ impl Accept for Gather {
             Quota::Newest(_) => (!entry.ts, !position),
             _ => (entry.ts, position),
         };
-        if self.cut.is_some_and(|cut| rank > cut)
-            || self
-                .trial
-                .as_mut()
-                .is_some_and(|trial| trial.run(entry).is_none())
-        {
+        if self.cut.is_some_and(|cut| rank > cut) || !self.keep(entry) {
             return Ok(());
-        }
-        let Some((line, mut labels)) = self.runner.run(entry) else {
-            return Ok(());
-        };
-        if labels.is_untouched() {
-            self.batch.push_entry(Entry { line, ..*entry });
-        } else {
-            let all = labels.all();
-            let [labels, metadata] = [false, true].map(|is_metadata| {
-                let part = all.clone().filter(|label| label.2 == is_metadata);
-                self.batch.add_labels(part.map(|label| (label.0, label.1)))
-            });
-            self.batch.push(entry.ts, labels, metadata, line);
         }
         self.ranks.push(rank);
         self.trim_if_due(bounds)
@@ -165,6 +177,11 @@ impl Accept for Gather {
 impl Collector for Gather {
     fn merge(&mut self, other: Self, bounds: &Bounds) -> Result<()> {
         self.cut = self.cut.into_iter().chain(other.cut).min();
+        if let Quota::Bytes(bytes) = self.quota {
+            // Growing step by step would copy the text again at each.
+            let text = &mut self.batch.text;
+            text.reserve(bytes.saturating_sub(text.len()));
+        }
         self.batch.append(&other.batch);
         self.ranks.extend(other.ranks);
         self.dead_bytes += other.dead_bytes;

@@ -54,6 +54,12 @@ impl Runner {
         }
     }
 
+    /// Whether every entry comes out as it went in.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.stages.is_empty() && self.level.is_none() && self.formats.is_none()
+    }
+
     /// The line and labels that come out of the pipeline, unless it drops the entry.
     #[inline]
     pub fn run<'a>(&'a mut self, entry: &Entry<'a>) -> Option<(&'a str, LabelSet<'a>)> {

@@ -132,7 +132,7 @@ impl Shape {
         self.text.extend_from_slice(&text[..read]);
     }
 
-    /// Goes on with the value of a field that [`tells_an_outcome`].
+    /// Goes on with the value of a field that [`is_an_outcome`].
     pub fn extend_with_outcome(&mut self, value: &str) {
         if self.tokens.len() < MAX_TOKENS {
             let start = self.text.len() as u32;
@@ -184,18 +184,20 @@ impl Shape {
     }
 }
 
-/// Whether a field says what happened, as `result="declined"` does.
+/// Whether a field of this name may say what happened, as `result` does.
 #[inline]
-pub fn tells_an_outcome(name: &str, value: &str) -> bool {
+pub fn names_an_outcome(name: &str) -> bool {
+    let name = name.as_bytes();
+    words::may_name_an_outcome(name) && matches!(Key::of(name), Key::Outcome | Key::Code)
+}
+
+/// Whether the value of a field that [`names_an_outcome`] is one, as "declined" is.
+#[inline]
+pub fn is_an_outcome(name: &str, value: &str) -> bool {
     let (name, value) = (name.as_bytes(), value.as_bytes());
-    let is_word = || !value.iter().any(u8::is_ascii_digit);
-    words::may_name_an_outcome(name)
-        && (1..=MAX_OUTCOME_BYTES).contains(&value.len())
-        && match Key::of(name) {
-            Key::Outcome => is_word(),
-            Key::Code => is_word() || words::is_error_code(name, value),
-            _ => false,
-        }
+    let is_code = || name.ends_with(b"Code") || Key::of(name) == Key::Code;
+    (1..=MAX_OUTCOME_BYTES).contains(&value.len())
+        && (!value.iter().any(u8::is_ascii_digit) || words::is_error_code(name, value) && is_code())
 }
 
 pub(super) fn mix(left: u64, right: u64) -> u64 {

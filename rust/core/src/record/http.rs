@@ -8,15 +8,16 @@ impl<'a> Record<'a> {
     /// The HTTP status that the line reports, in a field or in its message.
     #[inline]
     pub fn status(&self) -> Option<&'a str> {
-        let stored = self.parts.fields.iter();
-        let in_field = stored.filter(|it| it.value.len() == 3).find_map(|field| {
-            let [name, value] = [field.name, field.value].map(|it| self.parts.text(self.line, it));
-            let is_named = || {
-                names::names_a_status(name)
-                    || matches!(name, "code" | "resp") && self.path().is_some()
-            };
-            (request::is_status(value) && is_named()).then_some(value)
-        });
+        fn is_vague(name: &str) -> bool {
+            matches!(name, "code" | "resp")
+        }
+        let may_be = |name: &str| is_vague(name) || names::names_a_status(name);
+        let in_field = self
+            .fields_named(may_be, |_, length| length == 3)
+            .find_map(|field| {
+                let is_sure = || !is_vague(field.name) || self.path().is_some();
+                (request::is_status(field.value) && is_sure()).then_some(field.value)
+            });
         in_field.or_else(|| Some(self.request_in_message()?.status))
     }
 

@@ -5,6 +5,7 @@ use super::formats::{JsonProfile, Rules};
 use super::names::{self, Meaning, Role, VIEW_RANK};
 use super::parts::{FieldUse, Kind, Parts, Piece, StoredField, is_blank};
 use super::pattern::{Effort, MAX_LINE_CHARS};
+use super::skeletons::Skeletons;
 use super::text_line::{Text, TextLine};
 use super::{Syntax, json_line, trace};
 use crate::level::Severity;
@@ -16,7 +17,7 @@ const NUMBER_RANK: u8 = 20;
 const PREFIX_RANK: u8 = 40;
 const IN_MESSAGE_RANK: u8 = 80;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Chosen {
     /// For each role, the index of the field that supplies it.
     pub fields: [Option<usize>; Role::COUNT],
@@ -40,6 +41,7 @@ impl Chosen {
 pub(super) struct Parser<'a, 'p> {
     pub line: &'a str,
     pub parts: &'p mut Parts,
+    pub skeletons: &'p mut Skeletons,
     pub for_views: bool,
 }
 
@@ -52,7 +54,9 @@ impl<'a> Parser<'a, '_> {
             if let Some(text) = self.user_pattern(rules, efforts) {
                 return text;
             }
-        } else if !self.for_views {
+        } else if self.for_views {
+            return self.likely_json();
+        } else {
             if json_line::read_strictly(line, self.parts, keys) {
                 return Text::whole(Syntax::Json, line);
             }
@@ -62,6 +66,20 @@ impl<'a> Parser<'a, '_> {
             true => self.built_in().read(),
             false => self.split(Syntax::Plain),
         }
+    }
+
+    #[inline]
+    fn likely_json(&mut self) -> Text {
+        self.parts.fit = self.skeletons.read(self.line, self.parts);
+        if self.parts.fit.is_some() {
+            return Text::whole(Syntax::Json, self.line);
+        }
+        self.parts.clear();
+        let text = self.built_in().read();
+        if text.syntax == Syntax::Json && text.body == 0 && text.prefix_fields == 0 {
+            self.skeletons.learn(self.line, self.parts);
+        }
+        text
     }
 
     fn built_in(&mut self) -> TextLine<'a, '_> {
@@ -123,6 +141,16 @@ impl<'a> Parser<'a, '_> {
     /// Picks each role's best field, and marks boilerplate.
     #[inline]
     pub fn choose(&mut self, text: &Text, rules: &Rules) -> Chosen {
+        let Some(known) = self.parts.fit.and_then(|fit| self.skeletons.choice(fit)) else {
+            return self.choose_anew(text, rules);
+        };
+        for (field, usage) in self.parts.fields.iter_mut().zip(&known.usages) {
+            field.usage = *usage;
+        }
+        known.chosen
+    }
+
+    fn choose_anew(&mut self, text: &Text, rules: &Rules) -> Chosen {
         let mut chosen = Chosen::default();
         let mut ranks = [if self.for_views { u8::MAX } else { VIEW_RANK }; Role::COUNT];
         let is_structured = matches!(text.syntax, Syntax::Json | Syntax::Logfmt);
@@ -165,6 +193,14 @@ impl<'a> Parser<'a, '_> {
             level % NUMBER_RANK < VIEW_RANK && level < PREFIX_RANK && message < VIEW_RANK;
         if self.for_views && is_structured && !is_usual {
             self.use_built_in_profile(&mut chosen, &ranks);
+        }
+        // A profile goes by values too.
+        if let Some(fit) = self
+            .parts
+            .fit
+            .filter(|_| is_usual && rules.profiles.is_empty())
+        {
+            self.skeletons.keep_choice(fit, chosen, self.parts);
         }
         let profiles = rules
             .profiles
@@ -237,7 +273,7 @@ impl<'a> Parser<'a, '_> {
         }
         let (line, prefix_fields) = (line.to_owned(), self.parts.fields.len());
         self.take(index);
-        self.parts.decoded = true;
+        (self.parts.decoded, self.parts.fit) = (true, None);
         self.parts.unread += inner.unread;
         let mut copy = |piece| self.parts.copy(inner, &line, piece);
         let (message, stack) = (copy(text.message), copy(text.stack));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::skeletons::Fit;
 use super::{Field, ansi};
 use crate::json::Encoded;
 use crate::text::offset_in;
@@ -88,6 +89,7 @@ pub(super) struct Parts {
     pub decoded: bool,
     /// Where the line has the number that its `duration` was made of.
     pub written_duration: Range<usize>,
+    pub fit: Option<Fit>,
     built: String,
 }
 
@@ -98,6 +100,7 @@ impl Parts {
         self.built.clear();
         self.unread = 0;
         self.decoded = false;
+        self.fit = None;
         self.written_duration = 0..0;
     }
 
@@ -193,11 +196,15 @@ impl Parts {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decode(&mut self, line: &str, string: Encoded<'_>, keep_colours: bool) -> Piece {
-        if !string.has_escapes {
-            return Piece::of(line, string.raw);
+        match string.has_escapes {
+            true => self.unescape(string, keep_colours),
+            false => Piece::of(line, string.raw),
         }
+    }
+
+    fn unescape(&mut self, string: Encoded<'_>, keep_colours: bool) -> Piece {
         self.decoded = true;
         self.build(|text| {
             let start = text.len();

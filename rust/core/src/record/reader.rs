@@ -6,6 +6,7 @@ use super::names::Role;
 use super::parser::{Chosen, Parser};
 use super::parts::Parts;
 use super::pattern::Effort;
+use super::skeletons::Skeletons;
 use super::{Record, Syntax, ansi, text_line, trace};
 use crate::level::{self, Scale, Severity};
 use crate::{Entry, Labels, container};
@@ -18,6 +19,7 @@ pub struct Reader {
     for_templates: bool,
     parts: Parts,
     nested_parts: Parts,
+    skeletons: Skeletons,
     body: String,
     without_prefixes: String,
     level: String,
@@ -34,6 +36,7 @@ impl Reader {
             for_templates: false,
             parts: Parts::default(),
             nested_parts: Parts::default(),
+            skeletons: Skeletons::default(),
             body: String::new(),
             without_prefixes: String::new(),
             level: String::new(),
@@ -97,7 +100,10 @@ impl Reader {
         entry: Entry<'a>,
         labels: &Labelled<'a>,
     ) -> Record<'a> {
-        let metadata = Labelled::new(entry.metadata, &[], false);
+        let metadata = match entry.metadata.is_empty() {
+            true => Labelled::default(),
+            false => Labelled::new(entry.metadata, &[], false),
+        };
         let rules = &*self.formats.0;
         let for_views = !self.for_templates;
         let (line, wrapped) = match for_views {
@@ -107,6 +113,7 @@ impl Reader {
         let mut parser = Parser {
             line,
             parts: &mut self.parts,
+            skeletons: &mut self.skeletons,
             for_views,
         };
         let mut text = parser.parse(rules, &mut self.efforts, &mut self.keys);
@@ -164,6 +171,7 @@ impl Reader {
             prefix_fields: text.prefix_fields,
             nested_in,
             parts,
+            skeletons: &self.skeletons,
         };
         let level = (labels.level.or(metadata.level))
             .filter(|level| !level.eq_ignore_ascii_case("unknown"))
@@ -250,7 +258,8 @@ fn implied_level<'a>(record: &Record<'a>) -> &'a str {
 /// `level` comes from a label, or else from the field called `field_name`.
 #[inline]
 fn level_name<'a>(level: &'a str, field_name: Option<&str>) -> &'a str {
-    let Ok(number) = level.parse() else {
+    let may_be_number = !level.starts_with(|it: char| it.is_ascii_alphabetic());
+    let Some(Ok(number)) = may_be_number.then(|| level.parse()) else {
         return match level {
             "I" | "Information" | "information" => "INFO",
             "V" => "TRACE",

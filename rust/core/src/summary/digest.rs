@@ -16,12 +16,15 @@ use crate::patterns::Shape;
 use crate::record::trace::{Failure, Follower};
 use crate::record::{Formats, Labelled, Reader, Record, Severity, Syntax, stream_key};
 use crate::text::start_of;
+use crate::threads::map_in_order;
 use crate::{Batch, Entry, Labels};
 
 /// With more, they would only wait for the thread that counts.
 const MAX_THREADS: usize = 6;
-/// Fewer entries do not repay a thread.
-const MIN_SHARE: usize = if cfg!(any(test, fuzzing)) { 4 } else { 1000 };
+/// A thread takes this many entries at a time. Fewer do not repay a thread.
+const SHARE: usize = if cfg!(any(test, fuzzing)) { 4 } else { 1000 };
+/// How many recent events each thread knows the shape of.
+const RECENT_SHAPES: usize = 512;
 const TEXTS: usize = 12;
 
 /// What an entry says. Its texts lie end to end in a buffer, so that one copy moves them all.
@@ -37,13 +40,17 @@ pub(super) struct Digest {
     pub is_indented: bool,
     pub has_failure: bool,
     message_hash: u64,
-    ends: [usize; TEXTS],
+    ends: [u32; TEXTS],
 }
 
 impl Digest {
-    #[inline]
+    #[inline(always)]
     fn text<'a>(&self, texts: &'a str, index: usize) -> &'a str {
-        &texts[index.checked_sub(1).map_or(0, |it| self.ends[it])..self.ends[index]]
+        let start = index.checked_sub(1).map_or(0, |it| self.ends[it]);
+        match self.ends[index] {
+            end if end == start => "",
+            end => &texts[start as usize..end as usize],
+        }
     }
 
     #[inline]
@@ -89,7 +96,7 @@ impl<T, F: Sync + for<'a> Fn(Entry<'a>, &Record<'a>) -> (T, Option<&'a str>)> No
 pub(super) struct Digester {
     formats: Formats,
     /// One for each thread.
-    shares: Vec<Share>,
+    workers: Vec<Worker>,
 }
 
 impl Digester {
@@ -99,15 +106,14 @@ impl Digester {
             true => 1,
             false => thread::available_parallelism().map_or(1, NonZero::get),
         };
-        let share = |_| Share {
+        let worker = |_| Worker {
             reader: Reader::new(formats),
             shape: Shape::default(),
-            digests: Vec::new(),
-            texts: String::new(),
+            recent: vec![(0, 0); RECENT_SHAPES],
         };
         Self {
             formats: formats.clone(),
-            shares: (0..threads.min(MAX_THREADS)).map(share).collect(),
+            workers: (0..threads.min(MAX_THREADS)).map(worker).collect(),
         }
     }
 
@@ -118,36 +124,28 @@ impl Digester {
         note: &impl Note<T>,
         mut each: impl FnMut(usize, &Digest, &str, T),
     ) {
-        let size = batch.len().div_ceil(self.shares.len()).max(MIN_SHARE);
-        let starts = (0..batch.len()).step_by(size);
-        let parts = starts.map(|start| start..batch.len().min(start + size));
-        let mut work = self.shares.iter_mut().zip(parts).map(|(share, part)| {
-            let formats = &self.formats;
-            move || (share.read(batch, part.clone(), formats, note), part, share)
-        });
-        thread::scope(|scope| {
-            let own = work.next();
-            let others: Vec<_> = work.map(|work| scope.spawn(work)).collect();
-            let others = others.into_iter().map(|other| {
-                (other.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            });
-            for (notes, part, share) in own.map(|work| work()).into_iter().chain(others) {
+        let part = |number: usize| number * SHARE..batch.len().min((number + 1) * SHARE);
+        map_in_order(
+            &mut self.workers,
+            batch.len().div_ceil(SHARE),
+            |worker, number| worker.read(batch, part(number), &self.formats, note),
+            |number, share| {
                 let mut rest = share.texts.as_str();
-                for ((index, digest), note) in part.zip(&share.digests).zip(notes) {
+                for ((index, digest), note) in part(number).zip(&share.digests).zip(share.notes) {
                     let texts;
-                    (texts, rest) = rest.split_at(digest.ends[TEXTS - 1]);
+                    (texts, rest) = rest.split_at(digest.ends[TEXTS - 1] as usize);
                     each(index, digest, texts, note);
                 }
-            }
-        });
+            },
+        );
     }
 
     pub fn stream_of(&mut self, entry: Entry<'_>) -> u64 {
-        self.shares[0].reader.read(entry).stream_key(entry.labels)
+        self.workers[0].reader.read(entry).stream_key(entry.labels)
     }
 
     pub fn notice(&self) -> Option<String> {
-        self.shares[0].reader.notice()
+        self.workers[0].reader.notice()
     }
 }
 
@@ -170,43 +168,71 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// One thread's part of a batch. Its buffers serve every batch.
-struct Share {
-    reader: Reader,
-    shape: Shape,
+/// What was read from one part of a batch.
+struct Share<T> {
     digests: Vec<Digest>,
     texts: String,
+    notes: Vec<T>,
 }
 
-impl Share {
+struct Worker {
+    reader: Reader,
+    shape: Shape,
+    /// The hash of all that a shape is read from, and its key. Many messages never vary.
+    recent: Vec<(u64, u64)>,
+}
+
+impl Worker {
     fn read<T>(
         &mut self,
         batch: &Batch,
         part: Range<usize>,
         formats: &Formats,
         note: &impl Note<T>,
-    ) -> Vec<T> {
-        self.digests.clear();
-        self.texts.clear();
-        let mut origins = HashMap::default();
-        let read = |slot| {
-            let entry = batch.resolve(slot);
-            let origin = origins
-                .entry(slot.labels)
-                .or_insert_with(|| Origin::new(entry.labels, &self.reader, formats));
-            self.digest(entry, origin, note)
+    ) -> Share<T> {
+        let mut share = Share {
+            digests: Vec::with_capacity(part.len()),
+            texts: String::with_capacity(part.len() * 64),
+            notes: Vec::with_capacity(part.len()),
         };
-        batch.slots[part].iter().map(read).collect()
+        let mut origins = HashMap::default();
+        for run in batch.slots[part].chunk_by(|a, b| a.labels == b.labels) {
+            let labels = run[0].labels;
+            let origin = (origins.entry(labels))
+                .or_insert_with(|| Origin::new(batch.labels(labels), &self.reader, formats));
+            for slot in run {
+                self.digest(batch.resolve(slot), origin, note, &mut share);
+            }
+        }
+        share
     }
 
     #[inline]
-    fn digest<T>(&mut self, entry: Entry<'_>, origin: &Origin<'_>, note: &impl Note<T>) -> T {
+    fn digest<T>(
+        &mut self,
+        entry: Entry<'_>,
+        origin: &Origin<'_>,
+        note: &impl Note<T>,
+        share: &mut Share<T>,
+    ) {
         let is_frame = self.reader.is_frame(entry.line);
         let record = self.reader.read_labelled(entry, &origin.labelled);
         let (noted, status) = note(entry, &record);
         let head = head_of(&record, origin, status);
         let failure = record.failure();
-        head.read_shape(failure, &mut self.shape);
+        let mut read_key = || {
+            head.read_shape(failure, &mut self.shape);
+            self.shape.key()
+        };
+        let source = head.source_of_shape();
+        let key = match &mut self.recent[source as usize % RECENT_SHAPES] {
+            _ if failure.is_some() => read_key(),
+            (known, key) if *known == source => *key,
+            place => {
+                *place = (source, read_key());
+                place.1
+            }
+        };
 
         let may_be_trace = Follower::candidate(&record).is_some();
         let trace = failure.unwrap_or_default();
@@ -228,19 +254,20 @@ impl Share {
             head.outcomes[0],
             head.outcomes[1],
         ];
-        let start = self.texts.len();
-        let ends = texts.map(|text| {
+        let (mut ends, start) = ([0; TEXTS], share.texts.len());
+        for (end, text) in ends.iter_mut().zip(&texts) {
             if !text.is_empty() {
-                self.texts.push_str(text);
+                share.texts.push_str(text);
             }
-            self.texts.len() - start
-        });
-        self.digests.push(Digest {
+            *end = (share.texts.len() - start) as u32;
+        }
+        share.notes.push(noted);
+        share.digests.push(Digest {
             stream: match record.writer {
                 "" => origin.stream,
                 _ => record.stream_key(entry.labels),
             },
-            key: self.shape.key(),
+            key,
             leads: Follower::leads(&record),
             is_frame,
             may_be_trace,
@@ -249,7 +276,6 @@ impl Share {
             message_hash: head.message_hash,
             ends,
         });
-        noted
     }
 }
 

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::fast::FixedState;
 
 use super::Weight;
-use crate::patterns::{Shape, tells_an_outcome};
+use crate::patterns::{Shape, is_an_outcome, names_an_outcome};
 use crate::record::trace::{Failure, exception_type};
 use crate::record::{FieldUse, Record, Severity, names_a_cause};
 
@@ -31,6 +31,28 @@ pub(super) struct Head<'a> {
 }
 
 impl Head<'_> {
+    /// Equal for events without a trace that [`Head::read_shape`] reads the same texts of.
+    #[inline]
+    pub fn source_of_shape(&self) -> u64 {
+        let [first, second] = self.outcomes;
+        let mut source = FixedState::default().build_hasher();
+        source.write_u64(self.message_hash);
+        for text in [
+            self.level,
+            self.service,
+            self.status,
+            self.cause,
+            first,
+            second,
+        ] {
+            source.write_usize(text.len());
+            if !text.is_empty() {
+                source.write(text.as_bytes());
+            }
+        }
+        source.finish()
+    }
+
     /// Keeps levels and services apart, and lets a trace stand for its event whatever the message.
     #[inline]
     pub fn read_shape(&self, failure: Option<Failure<'_>>, shape: &mut Shape) {
@@ -79,6 +101,7 @@ impl Event<'_> {
     }
 }
 
+#[inline]
 pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
     if record
         .severity()
@@ -86,9 +109,12 @@ pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
     {
         return None;
     }
-    let mut fields = record.fields();
-    let field = fields.find(|field| names_a_cause(field.name))?;
-    Some(field.value)
+    Some(
+        record
+            .fields_named(names_a_cause, |_, _| true)
+            .next()?
+            .value,
+    )
 }
 
 /// The last two fields that say what happened, such as `action` and `result`, besides the cause.
@@ -96,9 +122,9 @@ pub(super) fn cause_field<'a>(record: &Record<'a>) -> Option<&'a str> {
 pub(super) fn outcome_fields<'a>(record: &Record<'a>, cause: &str) -> [&'a str; 2] {
     let mut found = ["", ""];
     if !record.lacks_message() {
-        for field in record.other_fields() {
-            let (is_extra, value) = (field.usage == FieldUse::Extra, field.value);
-            if is_extra && tells_an_outcome(field.name, value) && value != cause {
+        for field in record.fields_named(names_an_outcome, |usage, _| usage == FieldUse::Extra) {
+            let value = field.value;
+            if is_an_outcome(field.name, value) && value != cause {
                 found = [found[1], value];
             }
         }

@@ -72,6 +72,17 @@ impl Pieces {
 
     #[inline]
     fn keep_in(&mut self, line: &str) {
+        let is_in_place = |(text, &place): (&String, &usize)| {
+            line.as_bytes().get(place..place + text.len()) == Some(text.as_bytes())
+        };
+        let placed = self.texts.iter().zip(&self.places);
+        let kept = placed.take_while(|it| is_in_place(*it)).count();
+        if kept < self.texts.len() {
+            self.find_from(kept, line);
+        }
+    }
+
+    fn find_from(&mut self, first: usize, line: &str) {
         self.places.resize(self.texts.len(), 0);
         // A value that is longer than the last line's moves all the texts after it alike.
         let mut shift = 0;
@@ -82,7 +93,11 @@ impl Pieces {
                 .inspect(|&at| (shift, *place) = (at.wrapping_sub(*place) as isize, at))
                 .is_some()
         };
-        if self.texts.iter().zip(&mut self.places).all(is_there) {
+        if self.texts[first..]
+            .iter()
+            .zip(&mut self.places[first..])
+            .all(is_there)
+        {
             return;
         }
         for piece in std::mem::take(&mut self.texts) {
@@ -108,10 +123,18 @@ impl Pieces {
 #[inline]
 fn find_near(line: &[u8], text: &[u8], guess: usize) -> Option<usize> {
     let is_at = |&at: &usize| line.get(at) == text.first() && line[at..].starts_with(text);
-    let around = (1..=NEAR_BYTES).flat_map(|step| [guess + step, guess.wrapping_sub(step)]);
-    (Some(guess).filter(is_at))
-        .or_else(|| { around }.find(is_at))
-        .or_else(|| memchr::memchr_iter(text[0], line).find(is_at))
+    if is_at(&guess) {
+        return Some(guess);
+    }
+    for step in 1..=NEAR_BYTES {
+        if let Some(at) = [guess + step, guess.wrapping_sub(step)]
+            .into_iter()
+            .find(is_at)
+        {
+            return Some(at);
+        }
+    }
+    memchr::memchr_iter(text[0], line).find(is_at)
 }
 
 /// A time of day is fixed only for as long as a pattern is rare.

@@ -113,8 +113,21 @@ impl<'a> Cursor<'a> {
     }
 
     /// A fraction of a second with its mark, or 0 if none follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn marked_fraction(&mut self) -> i64 {
+        if let [
+            b'.' | b',',
+            a @ b'0'..=b'9',
+            b @ b'0'..=b'9',
+            c @ b'0'..=b'9',
+            rest @ ..,
+        ] = self.0
+            && !Cursor(rest).at_digit()
+        {
+            self.0 = rest;
+            let digit = |byte: &u8| i64::from(byte - b'0');
+            return (digit(a) * 100 + digit(b) * 10 + digit(c)) * 1_000_000;
+        }
         self.attempt(|text| match text.one_of(b".,:")? {
             // After a colon, loggers write milliseconds and do not always pad them.
             b':' if text.digits_ahead() <= 3 => Some(i64::from(text.number(1, 3)?) * 1_000_000),

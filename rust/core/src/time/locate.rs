@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::cursor::Cursor;
 use super::words::{Rank, holds_a_record, is_preposition, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
@@ -12,6 +14,11 @@ use crate::text::offset_in;
 
 /// A time must start within this many bytes, unless a field name marks it.
 const LONGEST_PREFIX: usize = 128;
+const MOST_OPENINGS: usize = 6;
+
+/// What some lines of JSON have before their time.
+#[derive(Default)]
+pub(crate) struct Openings<'a>(SmallVec<[&'a str; MOST_OPENINGS]>);
 
 /// Forms that also occur inside messages, and so count only in files that are written in them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +98,29 @@ impl Locator {
         })
     }
 
+    /// The same as [`Locator::find`], and quicker for lines that open as earlier ones did.
+    #[inline]
+    pub(crate) fn find_among<'a>(
+        &self,
+        line: &'a str,
+        openings: &mut Openings<'a>,
+    ) -> Option<Stamp> {
+        if !line.starts_with('{') || self.suspects.json || self.format.is_some() {
+            return self.find(line);
+        }
+        if let Some(opening) = openings.0.iter().find(|it| line.starts_with(**it))
+            && let Ok(found @ Some(_)) =
+                self.sure_value(line, &mut Scanner::new(line).at(opening.len()))
+        {
+            return found;
+        }
+        self.in_json_noting(line, |end| {
+            if openings.0.len() < MOST_OPENINGS {
+                openings.0.push(&line[..end]);
+            }
+        })
+    }
+
     #[inline]
     pub(crate) fn find(&self, text: &str) -> Option<Stamp> {
         let (line, suspects) = (text.as_bytes(), self.suspects);
@@ -151,24 +181,30 @@ impl Locator {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn sure_value(&self, line: &str, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
+        json.peek();
+        let value = &line.as_bytes()[json.offset()..];
+        match self.format.is_none().then(|| spellings::quoted(value)) {
+            Some(found @ Some(_)) => Ok(found),
+            _ => self.json_value(json),
+        }
+    }
+
     fn in_json(&self, line: &str) -> Option<Stamp> {
+        self.in_json_noting(line, drop)
+    }
+
+    /// `note` is told where the name of the field that surely holds the time ends.
+    fn in_json_noting(&self, line: &str, mut note: impl FnMut(usize)) -> Option<Stamp> {
         let (mut found, mut fallback, mut last_resort, mut inner) = (None, None, None, None);
         // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
         let mut json = Scanner::new(line);
         let walk = json.object(|json, name| {
             match time_field(name.raw.as_bytes()) {
                 Some(Rank::Sure) => {
-                    json.peek();
-                    let value = &line.as_bytes()[json.offset()..];
-                    found = self
-                        .format
-                        .is_none()
-                        .then(|| spellings::quoted(value))
-                        .flatten();
-                    if found.is_none() {
-                        found = self.json_value(json)?;
-                    }
+                    let opening = json.offset();
+                    found = self.sure_value(line, json)?.inspect(|_| note(opening));
                 }
                 Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
                 Some(Rank::Possible) => last_resort = last_resort.or(self.json_value(json)?),
