@@ -227,10 +227,32 @@ PIECES = [
 ]
 
 
-def test_any_text_is_survived_and_json_stays_json():
-    rng = random.Random(5)
+PIECES_OF_CONTEXT = [
+    *["credentials", "secrets", "value", ".value", "AUTH", "auth", "args", "redis-cli", "-a"],
+    *[
+        "SETUSER",
+        "requirepass",
+        "<secret>",
+        "</secret>",
+        "\r\n",
+        "$4",
+        "Ab9z==",
+        SECRET,
+        "[masked]",
+    ],
+    *"== :: \"\" '' \\\\ ,,.[]{{}}()<>\n  é",
+]
+
+
+@pytest.mark.parametrize(
+    ("seed", "pieces", "most"),
+    [(5, PIECES, 12), (6, PIECES_OF_CONTEXT, 14)],
+    ids=["alone", "in context"],
+)
+def test_any_text_is_survived_and_json_stays_json(seed, pieces, most):
+    rng = random.Random(seed)
     for _ in range(20_000):
-        text = "".join(rng.choices(PIECES, k=rng.randrange(1, 12)))
+        text = "".join(rng.choices(pieces, k=rng.randrange(1, most)))
         masked, count = MASKER.mask(text)
         assert (masked == text) == (count == 0)
         assert MASKER.mask(masked) == (masked, 0), text

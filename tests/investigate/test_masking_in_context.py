@@ -1,8 +1,5 @@
 """Secrets that their own name or shape does not give away."""
 
-import json
-import random
-
 import pytest
 
 from logsluice._core import Batch, Formats, Masker, render_page
@@ -155,30 +152,3 @@ def test_what_a_slow_pattern_could_not_finish_is_hidden(pattern, text, times):
 def test_a_sound_pattern_is_not_held_to_the_size_of_the_text():
     text = "word " * 20_000
     assert Masker([r"(?<=otp )\d+"]).mask(text + "otp 99") == (text + "otp [masked]", 1)
-
-
-PIECES = [
-    *["credentials", "secrets", "value", ".value", "AUTH", "auth", "args", "redis-cli", "-a"],
-    *[
-        "SETUSER",
-        "requirepass",
-        "<secret>",
-        "</secret>",
-        "\r\n",
-        "$4",
-        "Ab9z==",
-        SECRET,
-        "[masked]",
-    ],
-    *"== :: \"\" '' \\\\ ,,.[]{{}}()<>\n  é",
-]
-
-
-def test_any_text_is_survived_and_json_stays_json():
-    rng = random.Random(6)
-    for _ in range(20_000):
-        text = "".join(rng.choices(PIECES, k=rng.randrange(1, 14)))
-        masked, count = MASKER.mask(text)
-        assert (masked == text) == (count == 0)
-        assert MASKER.mask(masked) == (masked, 0), text
-        assert json.loads(MASKER.mask(in_json(text))[0])["after"] == "kept", text

@@ -60,16 +60,6 @@ class SlowServer:
         await reading
 
 
-@pytest.fixture(autouse=True)
-def no_threads(monkeypatch):
-    """A round must not depend on how soon a thread runs."""
-
-    async def at_once(function, *arguments):
-        return function(*arguments)
-
-    monkeypatch.setattr(asyncio, "to_thread", at_once)
-
-
 def lengths_of(shape):
     draw = random.Random(shape)
     return {

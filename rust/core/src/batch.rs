@@ -5,6 +5,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use crate::text::opens_with;
+
 mod order;
 
 /// A position in one of the batch's buffers. Unlike `Range`, it is `Copy`.
@@ -78,8 +80,11 @@ impl PartialEq for Labels<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         let (own, others) = (self.text.as_bytes(), other.text.as_bytes());
+        let is_same_text = |a: Span, b: Span| {
+            a.range().len() == b.range().len() && opens_with(&own[a.start..], &others[b.range()])
+        };
         let is_same = |(a, b): (&(Span, Span), &(Span, Span))| {
-            own[a.1.range()] == others[b.1.range()] && own[a.0.range()] == others[b.0.range()]
+            is_same_text(a.1, b.1) && is_same_text(a.0, b.0)
         };
         std::ptr::eq(self.pairs, other.pairs)
             || self.len() == other.len() && self.pairs.iter().zip(other.pairs).all(is_same)
@@ -242,7 +247,7 @@ impl Batch {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&self, slot: &Slot) -> Entry<'_> {
         Entry {
             ts: slot.ts,
@@ -253,7 +258,7 @@ impl Batch {
     }
 
     /// The entry at `index`, which must be below [`Batch::len`].
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, index: usize) -> Entry<'_> {
         self.resolve(&self.slots[index])
     }

@@ -148,7 +148,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a number, `true`, `false` or `null`, and returns it as written.
-    #[inline]
+    #[inline(always)]
     pub fn literal(&mut self) -> Scan<&'a str> {
         self.peek();
         let rest = &self.text[self.at..];
@@ -293,7 +293,15 @@ fn unescape(text: &str, mut at: usize, out: &mut String) -> Scan<Option<usize>> 
     let bytes = text.as_bytes();
     let mut copied = at;
     while let Some(stop) = next_quote_or_backslash(bytes, at) {
-        out.push_str(&text[copied..stop]);
+        // A copy of fixed size needs no call, and escapes mostly lie close together.
+        match text.get(copied..copied + 32) {
+            Some(ample) if stop - copied <= 32 => {
+                let end = out.len() + stop - copied;
+                out.push_str(ample);
+                out.truncate(end);
+            }
+            _ => out.push_str(&text[copied..stop]),
+        }
         if bytes[stop] == b'"' {
             return Ok(Some(stop));
         }

@@ -27,6 +27,26 @@ pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
     &text[..end]
 }
 
+/// `bytes.starts_with(start)`, without the call to `memcmp` that costs more than a short text.
+#[inline(always)]
+pub(crate) fn opens_with(bytes: &[u8], start: &[u8]) -> bool {
+    let Some(bytes) = bytes.get(..start.len()) else {
+        return false;
+    };
+    match start.len() {
+        8..=16 => ends_agree::<8>(bytes, start),
+        17..=32 => ends_agree::<16>(bytes, start),
+        4..8 => ends_agree::<4>(bytes, start),
+        1..4 => bytes[0] == start[0] && ends_agree::<2>(bytes, start),
+        _ => bytes == start,
+    }
+}
+
+#[inline(always)]
+fn ends_agree<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+    a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+}
+
 pub(crate) fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
     &text[..text.find(|c| !belongs(c)).unwrap_or(text.len())]
 }
@@ -92,4 +112,23 @@ pub(crate) fn push_char(c: char, out: &mut String) {
         code @ ..=0xffff => write!(out, "\\u{code:04x}"),
         code => write!(out, "\\U{code:08x}"),
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::opens_with;
+
+    #[test]
+    fn every_byte_of_a_start_counts() {
+        let text: Vec<u8> = (0..40).collect();
+        for length in 0..=text.len() {
+            assert!(opens_with(&text, &text[..length]));
+            for place in 0..length {
+                let mut other = text[..length].to_vec();
+                other[place] ^= 1;
+                assert!(!opens_with(&text, &other), "{place} of {length}");
+                assert!(!opens_with(&text[..place], &text[..length]));
+            }
+        }
+    }
 }

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from logsluice._core import Explainer
@@ -11,11 +10,11 @@ from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.findings import Report
-from logsluice._logs.reading.baseline import judge_baseline, read_baseline
+from logsluice._logs.reading.baseline import judge_baseline, prepare_windows
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.reading.lookback import shown_parts
 from logsluice._logs.reading.stretches import Reading, StretchReader
-from logsluice._logs.reading.survey import share_of
+from logsluice._logs.reading.survey import OnLines, running_total, share_of
 from logsluice._logs.time import SECOND, Window, now
 
 # Lines this recent may still be on their way, so their absence is no silence.
@@ -42,28 +41,18 @@ async def explain(
     compare_to: str | None = None,
     focus: str | None = None,
     exact: bool = False,
-    progress: Callable[[int], Awaitable[None]] | None = None,
+    progress: OnLines | None = None,
 ) -> Explanation:
     """`exact` lifts the time limit. `progress` is told how many lines have been read."""
     query = logql.check_log_query(query)
     focus = (focus or "").strip() or None
     explainer = _explainer(connection, focus)
-    window = await connection.window(start, end, "max_interval_seconds")
-    compared = read_baseline(compare_to, window, connection.zone)
-    await connection.prepare(window, compared)
+    window, compared = await prepare_windows(connection, start, end, compare_to)
     limit = connection.limits.max_export_duration_ms / 1000
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
     window, compared = await shown_parts(source, query, window, compared, connection.zone)
-    lines_read = 0
-
-    async def on_lines(count: int) -> None:
-        nonlocal lines_read
-        lines_read += count
-        if progress and count:
-            await progress(lines_read)
-
-    reader = StretchReader(source, query, explainer, on_lines)
+    reader = StretchReader(source, query, explainer, running_total(progress))
     reading = await reader.read(
         window, share_of(deadline, 0.65 if compared else 1), is_baseline=False
     )

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,10 +10,10 @@ from logsluice._core import LogPattern, PatternCounter
 from logsluice._logs import logql
 from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.connection import LogConnection
-from logsluice._logs.reading.baseline import judge_baseline, read_baseline
+from logsluice._logs.reading.baseline import judge_baseline, prepare_windows
 from logsluice._logs.reading.emptiness import explain_empty
 from logsluice._logs.reading.lookback import shown_parts
-from logsluice._logs.reading.survey import Coverage, Survey, share_of
+from logsluice._logs.reading.survey import Coverage, OnLines, Survey, running_total, share_of
 from logsluice._logs.time import Window, now
 
 _MOST_ROWS = 50
@@ -71,25 +70,17 @@ async def summarize(
     end: str | None = None,
     compare_to: str | None = None,
     exact: bool = False,
-    progress: Callable[[int], Awaitable[None]] | None = None,
+    progress: OnLines | None = None,
 ) -> Summary:
     """`exact` lifts the time limit. `progress` is told how many lines have been read."""
     query = logql.check_log_query(query)
     limit = connection.limits.max_export_duration_ms / 1000
-    window = await connection.window(start, end, "max_interval_seconds")
-    baseline = read_baseline(compare_to, window, connection.zone)
-    await connection.prepare(window, baseline)
+    window, baseline = await prepare_windows(connection, start, end, compare_to)
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     source = connection.source()
     window, baseline = await shown_parts(source, query, window, baseline, connection.zone)
     counter = PatternCounter(connection.formats, connection.masker, window.start, window.end)
-    lines_read = 0
-
-    async def on_lines(count: int) -> None:
-        nonlocal lines_read
-        lines_read += count
-        if progress and count:
-            await progress(lines_read)
+    on_lines = running_total(progress)
 
     async def read(part: Window, share: float) -> Coverage:
         survey = Survey(

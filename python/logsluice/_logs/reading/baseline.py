@@ -5,13 +5,14 @@ from datetime import tzinfo
 
 from logsluice._errors import LogsluiceError, invalid_argument, quoted
 from logsluice._logs.caveats import Caveat, Kind
+from logsluice._logs.connection import LogConnection
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import LATEST, Window, now, parse_duration, parse_time
 
 _LEAST_EPOCH_DIGITS = 9
 
 
-def read_baseline(text: str | None, window: Window, zone: tzinfo) -> Window | None:
+def _read_baseline(text: str | None, window: Window, zone: tzinfo) -> Window | None:
     """As long as `window`: just before it, an offset such as `1d` before it, or from a time."""
     if not (text := (text or "").strip()):
         return None
@@ -29,6 +30,16 @@ def read_baseline(text: str | None, window: Window, zone: tzinfo) -> Window | No
             "or the time at which another window starts."
         )
     return Window(window.start - offset, window.end - offset)
+
+
+async def prepare_windows(
+    connection: LogConnection, start: str | None, end: str | None, compare_to: str | None
+) -> tuple[Window, Window | None]:
+    """A call's window and its baseline, with the connection ready to read both."""
+    window = await connection.window(start, end, "max_interval_seconds")
+    baseline = _read_baseline(compare_to, window, connection.zone)
+    await connection.prepare(window, baseline)
+    return window, baseline
 
 
 async def judge_baseline(

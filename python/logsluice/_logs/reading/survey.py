@@ -15,6 +15,8 @@ from logsluice._logs.reading.sampling import Run, divide, take_runs, until
 from logsluice._logs.sources.base import Source
 from logsluice._logs.time import Window
 
+OnLines = Callable[[int], Awaitable[None]]
+
 _RUNS = 80
 _RUN_LINES = 250
 _PATIENCE = 0.15
@@ -66,6 +68,19 @@ def share_of(deadline: float | None, share: float) -> float | None:
     return None if deadline is None else now + max(deadline - now, 0) * share
 
 
+def running_total(progress: OnLines | None) -> OnLines:
+    """Takes the lines of each batch, and tells `progress` how many there have been."""
+    total = 0
+
+    async def on_lines(count: int) -> None:
+        nonlocal total
+        total += count
+        if progress and count:
+            await progress(total)
+
+    return on_lines
+
+
 class Survey:
     def __init__(
         self,
@@ -74,7 +89,7 @@ class Survey:
         counter: PatternCounter,
         *,
         is_baseline: bool,
-        on_lines: Callable[[int], Awaitable[None]],
+        on_lines: OnLines,
     ) -> None:
         self._connection = connection
         self._source = source

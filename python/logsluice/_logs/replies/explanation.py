@@ -130,6 +130,7 @@ def _finding(result: Explanation, wording: Wording, rank: int, finding: Finding)
 
 def explanation_json(result: Explanation) -> Json:
     connection, report, baseline = result.connection, result.report, result.baseline
+    wording = _wording(result, 2 * _WIDTHS[0])
     background = [
         {
             "count": round(each["count"]),
@@ -144,7 +145,7 @@ def explanation_json(result: Explanation) -> Json:
         result.query,
         result.reading.window,
         result.caveats,
-        findings=[_finding_json(result, each) for each in report["findings"]],
+        findings=[_finding_json(result, wording, each) for each in report["findings"]],
         moreFindings=report["more_findings"],
         background=background,
         lines=result.reading.lines,
@@ -165,12 +166,12 @@ def _line_json(result: Explanation, line: Quoted) -> Json:
     }
 
 
-def _sign_json(result: Explanation, sign: Sign) -> Json:
+def _sign_json(result: Explanation, wording: Wording, sign: Sign) -> Json:
     return {
         "kind": KINDS[sign["detail"]["type"]],
         "service": sign["service"] or "-",
         "since": format_time(sign["since"], result.connection.zone),
-        "summary": _wording(result, 2 * _WIDTHS[0]).summary(sign),
+        "summary": wording.summary(sign),
         "count": round(sign["count"]),
         "expected": round(sign["expected"], 1),
         "of": None if sign["of"] is None else round(sign["of"]),
@@ -179,17 +180,17 @@ def _sign_json(result: Explanation, sign: Sign) -> Json:
     }
 
 
-def _finding_json(result: Explanation, finding: Finding) -> Json:
+def _finding_json(result: Explanation, wording: Wording, finding: Finding) -> Json:
     until, who = finding["until"], finding["who"]
     return {
-        **_sign_json(result, finding),
+        **_sign_json(result, wording, finding),
         "until": None if until is None else format_time(until, result.connection.zone),
         "fromStart": finding["is_from_start"],
         "query": _query(result, finding),
         "who": who and _who_json(who, has_stopped=finding["detail"]["type"] == "silence"),
         "before": [*map(partial(_line_json, result), finding["before"])],
         "rootCause": finding["root_cause"] or None,
-        "effects": [*map(partial(_sign_json, result), finding["effects"])],
+        "effects": [*map(partial(_sign_json, result, wording), finding["effects"])],
     }
 
 

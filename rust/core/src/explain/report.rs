@@ -139,16 +139,9 @@ impl Finding {
             .into_iter()
             .map(|lead| Earlier {
                 line: scene.quote(lead.line),
-                shared: lead.shared.and_then(|pair| {
-                    show(
-                        scene,
-                        signal,
-                        Mark {
-                            service: None,
-                            pair,
-                        },
-                    )
-                }),
+                shared: lead
+                    .shared
+                    .and_then(|pair| show(scene, signal, Mark::anywhere(pair))),
             });
         let effects = telling_effects(cause);
         let trace = &scene.pattern(scene.line(example).step).example;
@@ -199,10 +192,7 @@ fn widest(scene: &Scene<'_>, cause: &Cause, mut who: Who) -> Who {
         it.service != cause.lead.service && matches!(it.what, What::Rose(_)) && !is_an_echo
     });
     let reach = |mark: Mark| {
-        let anywhere = Mark {
-            service: None,
-            ..mark
-        };
+        let anywhere = Mark::anywhere(mark.pair);
         others
             .clone()
             .filter(|it| {

@@ -2,7 +2,7 @@
 //!
 //! A step is what one statement of a program logs. That is a pattern, unless call sites tell better.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -73,6 +73,8 @@ pub(super) struct Scene<'a> {
     pub masker: Option<&'a Masker>,
     pub reader: RefCell<Reader>,
     extracted: Extracted,
+    /// In step with `services`.
+    service_samples: Vec<OnceCell<Sample>>,
 }
 
 impl<'a> Scene<'a> {
@@ -121,6 +123,7 @@ impl<'a> Scene<'a> {
             masker,
             reader: RefCell::new(Reader::new(formats)),
             extracted: Extracted::of(kept, formats),
+            service_samples: Vec::new(),
         };
         scene.lay_out_requests();
         let with_site = |line: &Line| (line.step, scene.extracted.sites[line.entry as usize]);
@@ -151,6 +154,7 @@ impl<'a> Scene<'a> {
             let name = &pattern.example.service.text;
             let service = *known.entry(name).or_insert_with(|| {
                 self.services.push(name.clone());
+                self.service_samples.push(OnceCell::new());
                 self.services.len() as ServiceId - 1
             });
             let first = sample.lines.first().map(|&id| self.entry(id));
@@ -294,6 +298,17 @@ impl<'a> Scene<'a> {
         let mut lines: Vec<LineId> = all.filter(|&id| self.line(id).depth >= depth).collect();
         lines.sort();
         Sample { lines, depth }
+    }
+
+    pub fn steps_of(&self, service: ServiceId) -> impl Iterator<Item = &Step> + Clone {
+        self.steps
+            .iter()
+            .filter(move |step| step.service == service)
+    }
+
+    pub fn sample_of_service(&self, service: ServiceId) -> &Sample {
+        self.service_samples[service as usize]
+            .get_or_init(|| self.sample_of(self.steps_of(service)))
     }
 
     /// The part of `lines` that lies in `places`.

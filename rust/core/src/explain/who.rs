@@ -30,6 +30,11 @@ pub(super) struct Mark {
 }
 
 impl Mark {
+    pub fn anywhere(pair: Pair) -> Self {
+        let service = None;
+        Self { service, pair }
+    }
+
     /// Stands for having the name, with any value.
     fn name(self) -> Self {
         Self {
@@ -80,12 +85,7 @@ impl Sides {
         let (among, spared_weight) = match &signal.among {
             Some(among) => (scene.within(&among.lines, places).to_vec(), among.weight()),
             None => {
-                let own = scene.sample_of(
-                    scene
-                        .steps
-                        .iter()
-                        .filter(|step| step.service == signal.service),
-                );
+                let own = scene.sample_of_service(signal.service);
                 (scene.within(&own.lines, places).to_vec(), own.weight())
             }
         };
@@ -126,10 +126,7 @@ impl Sides {
             for pair in scene.pairs(id) {
                 // Across services, a pod or a node would only tell which of them a request met.
                 if !(spans_services && scene.name(pair.name).is_label) {
-                    visit(Mark {
-                        service: None,
-                        pair,
-                    });
+                    visit(Mark::anywhere(pair));
                 }
                 if spans_services {
                     visit(Mark {
@@ -211,15 +208,11 @@ fn came_with(scene: &Scene<'_>, signal: &Signal, mark: Mark) -> bool {
         service: Some(signal.service),
         ..mark
     };
-    let own = scene.sample_of(
-        scene
-            .steps
-            .iter()
-            .filter(|step| step.service == signal.service),
-    );
+    let own = scene.sample_of_service(signal.service);
     let named: Vec<LineId> = own
         .lines
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|&id| mark.name().is_on(scene, id))
         .collect();
     let earlier = named.iter().position(|&id| mark.is_on(scene, id));

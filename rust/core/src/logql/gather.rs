@@ -122,10 +122,11 @@ impl Gather {
     #[inline(never)]
     fn trim(&mut self) {
         if !self.ranks.is_sorted() {
-            let mut order: Vec<_> = (0..self.ranks.len()).collect();
-            order.sort_by_key(|&index| self.ranks[index]);
-            self.ranks = order.iter().map(|&index| self.ranks[index]).collect();
-            self.batch.slots = order.iter().map(|&index| self.batch.slots[index]).collect();
+            let mut ranked: Vec<_> = self.ranks.drain(..).zip(0_usize..).collect();
+            ranked.sort_by_key(|(rank, _)| *rank);
+            self.ranks.extend(ranked.iter().map(|(rank, _)| rank));
+            let slots = ranked.iter().map(|(_, index)| self.batch.slots[*index]);
+            self.batch.slots = slots.collect();
         }
         self.cut = self.cut.into_iter().chain(self.last_in_quota()).min();
         let Some(cut) = self.cut else { return };

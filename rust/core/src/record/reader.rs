@@ -147,7 +147,8 @@ impl Reader {
         parser.mark_taken(chosen, service, text.prefix_fields);
 
         let parts = &self.parts;
-        let field = |role: Role| chosen.fields[role as usize].map(|index| parts.value(line, index));
+        let values = chosen.fields.map(|field| Some(parts.value(line, field?)));
+        let field = |role: Role| values[role as usize];
         let (prefix, body) = line.split_at(text.body);
         // OpenTelemetry writes zeros outside a trace.
         let is_id = |id: &&str| !for_views || id.bytes().any(|byte| byte != b'0');

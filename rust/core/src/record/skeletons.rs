@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use super::parser::Chosen;
 use super::parts::{FieldUse, Kind, Parts, Piece, is_blank};
 use crate::json::Scanner;
+use crate::text::opens_with;
 
 /// One bit of a [`FieldSet`] for each.
 const MOST_FIELDS: usize = 64;
@@ -70,9 +71,10 @@ impl Skeletons {
             let rest = &line.as_bytes()[at..];
             for &number in &step.next {
                 let next = &self.steps[number];
-                let Some(after) = rest.strip_prefix(&*next.between) else {
+                if !opens_with(rest, &next.between) {
                     continue;
-                };
+                }
+                let after = &rest[next.between.len()..];
                 let (name, kind) = match (&next.field, after.first()) {
                     (None, None) => {
                         return Some(Fit {

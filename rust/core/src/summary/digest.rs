@@ -53,7 +53,7 @@ impl Digest {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn head<'a>(&self, texts: &'a str, ts: i64, tag: u64) -> Head<'a> {
         Head {
             ts,
@@ -279,7 +279,7 @@ impl Worker {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn head_of<'a>(record: &Record<'a>, origin: &Origin<'a>, status: Option<&'a str>) -> Head<'a> {
     let level = record.severity().map(Severity::name);
     let service = start_of(record.service, 256);

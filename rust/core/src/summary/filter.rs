@@ -11,7 +11,7 @@ use super::event::Event;
 use crate::logql::quote;
 use crate::mask::MASK;
 use crate::patterns::constant_runs;
-use crate::text::start_of;
+use crate::text::{opens_with, start_of};
 
 const MAX_PIECE_BYTES: usize = 56;
 const MAX_PIECES: usize = 6;
@@ -73,7 +73,7 @@ impl Pieces {
     #[inline]
     fn keep_in(&mut self, line: &str) {
         let is_in_place = |(text, &place): (&String, &usize)| {
-            line.as_bytes().get(place..place + text.len()) == Some(text.as_bytes())
+            (line.as_bytes().get(place..)).is_some_and(|rest| opens_with(rest, text.as_bytes()))
         };
         let placed = self.texts.iter().zip(&self.places);
         let kept = placed.take_while(|it| is_in_place(*it)).count();
@@ -122,7 +122,7 @@ impl Pieces {
 /// Any place of `text`, which is not empty. Setting up a search costs more than trying a few.
 #[inline]
 fn find_near(line: &[u8], text: &[u8], guess: usize) -> Option<usize> {
-    let is_at = |&at: &usize| line.get(at) == text.first() && line[at..].starts_with(text);
+    let is_at = |&at: &usize| line.get(at) == text.first() && opens_with(&line[at..], text);
     if is_at(&guess) {
         return Some(guess);
     }

@@ -10,7 +10,7 @@ use super::{Date, Stamp, TimeFormat, spellings};
 use crate::json::{Invalid, Scanner};
 use crate::level::{self, Severity};
 use crate::logfmt::Pairs;
-use crate::text::offset_in;
+use crate::text::{offset_in, opens_with};
 
 /// A time must start within this many bytes, unless a field name marks it.
 const LONGEST_PREFIX: usize = 128;
@@ -108,7 +108,10 @@ impl Locator {
         if !line.starts_with('{') || self.suspects.json || self.format.is_some() {
             return self.find(line);
         }
-        if let Some(opening) = openings.0.iter().find(|it| line.starts_with(**it))
+        if let Some(opening) = openings
+            .0
+            .iter()
+            .find(|it| opens_with(line.as_bytes(), it.as_bytes()))
             && let Ok(found @ Some(_)) =
                 self.sure_value(line, &mut Scanner::new(line).at(opening.len()))
         {

@@ -41,8 +41,8 @@ async def in_order(
         fresh, position = list(heads), whole.start
         while True:
             window = Window(position, min(head.window.end for head in heads))
-            batch = await _merged(heads, window)
-            yield Slice(window, batch, [it for head in fresh for it in head.caveats])
+            caveats = [it for head in fresh for it in head.caveats]
+            yield Slice(window, _merged(heads, window), caveats)
             if (position := window.end) == whole.end:
                 return
             spent = [lane for lane, head in enumerate(heads) if head.window.end == position]
@@ -53,11 +53,9 @@ async def in_order(
         await schedule.close()
 
 
-async def _merged(heads: list[Slice], window: Window) -> Batch:
+def _merged(heads: list[Slice], window: Window) -> Batch:
     batches = [head.batch for head in heads]
-    if len(batches) == 1:
-        return batches[0]
-    return await asyncio.to_thread(Batch.merge, batches, window.start, window.end)
+    return Batch.merge(batches, window.start, window.end) if batches[1:] else batches[0]
 
 
 class _Schedule:

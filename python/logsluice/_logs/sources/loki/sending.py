@@ -26,8 +26,9 @@ _LONGEST_PAUSE_SECONDS = 5.0
 _LONGEST_ASKED_PAUSE_SECONDS = 10.0
 _LEAST_OVERDUE_SECONDS = 2.0
 _OVERDUE_FACTOR = 5
-# A smaller body is read in less time than it takes to hand it to a thread.
-_THREADED_FROM_BYTES = 256 * 1024
+# A smaller body takes a few milliseconds. In threads, which each keep the memory that they have
+# used, an export took twice the memory and was no faster.
+_THREADED_FROM_BYTES = 4 * 1024 * 1024
 _OVERLOAD = {"UPSTREAM_RATE_LIMITED", "UPSTREAM_UNAVAILABLE", "UPSTREAM_TIMEOUT"}
 _OUTAGE = {"UPSTREAM_UNAVAILABLE", "UPSTREAM_CONNECTION_ERROR"}
 _FROM_LOKI_OR_ITS_GATEWAY = {400, 429, 499, 502, 503}

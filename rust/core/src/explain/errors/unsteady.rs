@@ -78,9 +78,8 @@ impl Finder<'_> {
                     .rise()
                     .filter(is_sure)?;
                 // A new value has new errors only because it has new lines.
-                let all =
-                    scene.sample_of(scene.steps.iter().filter(|it| it.service == step.service));
-                let tried: Vec<LineId> = all.lines.into_iter().filter(has).collect();
+                let all = scene.sample_of_service(step.service);
+                let tried: Vec<LineId> = all.lines.iter().copied().filter(has).collect();
                 let exposure = scene.count_by_bin(once_per_request(scene, &tried));
                 Series::of_counts(&scene.axis, &hits, &exposure)
                     .judge(shift.bins.clone())

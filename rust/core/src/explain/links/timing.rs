@@ -93,10 +93,7 @@ impl Linked<'_> {
                 .filter(|pair| scene.name(pair.name).is_label)
         };
         let some = &signal.affected[..signal.affected.len().min(200)];
-        let steps = scene
-            .steps
-            .iter()
-            .filter(|step| step.service == signal.service);
+        let steps = scene.steps_of(signal.service);
         let usual: Vec<_> = steps
             .flat_map(|step| {
                 step.sample

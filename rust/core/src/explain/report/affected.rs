@@ -35,10 +35,7 @@ pub(super) fn who_stopped(scene: &Scene<'_>, signal: &Signal) -> Option<Who> {
     else {
         return None;
     };
-    let mark = |&pair: &Pair| Mark {
-        service: None,
-        pair,
-    };
+    let mark = |&pair: &Pair| Mark::anywhere(pair);
     let name = values.first()?.name;
     let others = among.lines.iter().filter(|&&id| {
         scene

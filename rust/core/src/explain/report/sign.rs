@@ -115,16 +115,7 @@ impl Detail {
                 within,
                 ..
             } => Self::Silence {
-                within: within.and_then(|pair| {
-                    show(
-                        scene,
-                        signal,
-                        Mark {
-                            service: None,
-                            pair,
-                        },
-                    )
-                }),
+                within: within.and_then(|pair| show(scene, signal, Mark::anywhere(pair))),
                 scope: match scope {
                     Scope::Everything => "everything",
                     Scope::Service if signal.steps.len() > 1 || values.is_empty() => "service",
@@ -132,16 +123,7 @@ impl Detail {
                 },
                 values: values
                     .iter()
-                    .filter_map(|&pair| {
-                        show(
-                            scene,
-                            signal,
-                            Mark {
-                                service: None,
-                                pair,
-                            },
-                        )
-                    })
+                    .filter_map(|&pair| show(scene, signal, Mark::anywhere(pair)))
                     .collect(),
             },
             What::Number {
