@@ -1,12 +1,9 @@
 """Changes to the whole process. Our own commands make them, and the Python API never does."""
 
 _MEBIBYTE = 1024 * 1024
-_is_own_process = False
 
 
 def tune_process() -> None:
-    global _is_own_process
-    _is_own_process = True
     # glibc has the kernel clear new pages for each large buffer, until it has seen a larger one
     # freed. This one is never touched, so it costs nothing.
     bytes(30 * _MEBIBYTE)
@@ -14,8 +11,7 @@ def tune_process() -> None:
 
 def tune_http() -> None:
     """Apart from the rest, because most commands never load httpcore."""
-    if _is_own_process:
-        import httpcore
+    import httpcore
 
-        # Each read passes through eight layers of Python, which at the usual 64 KiB adds up.
-        httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = _MEBIBYTE
+    # Each read passes through eight layers of Python, which at the usual 64 KiB adds up.
+    httpcore.AsyncHTTP11Connection.READ_NUM_BYTES = _MEBIBYTE

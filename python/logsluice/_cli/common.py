@@ -14,6 +14,7 @@ from logsluice._logs.catalog import Catalog
 from logsluice._logs.caveats import Caveat, lacks_lines
 from logsluice._logs.connection import LogConnection
 from logsluice._logs.threads import run_without_loop
+from logsluice._tuning import tune_http
 
 
 class _Result(Protocol):
@@ -93,6 +94,8 @@ class Call:
         query = self._query_for(connection)
         if not (has_tasks or connection.backend.needs_loop):
             return run_without_loop(operation(connection, query))
+        if connection.backend.is_remote:
+            tune_http()
 
         async def run() -> _T:
             async with catalog:

@@ -26,6 +26,7 @@ from logsluice._mcp import investigate
 from logsluice._mcp.export import export_tool
 from logsluice._mcp.log_arguments import QueryArguments, WindowArguments
 from logsluice._mcp.toolset import Arguments, Progress, Reply, Tool, Toolset
+from logsluice._tuning import tune_http
 
 _log = logging.getLogger(__name__)
 _LONGEST_LOGGED_ARGUMENT = 200
@@ -147,4 +148,5 @@ async def open_toolset() -> AsyncIterator[Toolset]:
             tools=[*_reading_tools(catalog), *investigate.tools(catalog), export_tool(catalog)],
             render_error=lambda error: Reply(f"Error {error}", is_error=True),
             describe_arguments=_describe_arguments,
+            before_call=tune_http if any(each.backend.is_remote for each in catalog) else None,
         )

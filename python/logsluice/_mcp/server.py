@@ -92,6 +92,8 @@ class _Handlers:
             if tool is None:
                 known = ", ".join(self._tools)
                 raise invalid_argument(f"Unknown tool {quoted(params.name)}. Use one of: {known}.")
+            if toolset.before_call:
+                toolset.before_call()
             reply = await tool.run(tool.read_arguments(given), context.session.report_progress)
         except LogsluiceError as error:
             outcome, reply = error.code, toolset.render_error(error)

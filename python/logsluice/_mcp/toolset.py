@@ -81,6 +81,8 @@ class Toolset:
     prompts: Sequence[Prompt] = ()
     describe_arguments: Callable[[Mapping[str, Any]], str] = lambda _: ""
     """For the diagnostic log. Nothing by default, because arguments can hold secrets."""
+    before_call: Callable[[], None] | None = None
+    """For work that the list of tools should not wait for."""
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -42,8 +42,8 @@ pub use request::push_route;
 pub use text_line::opens_record;
 
 use crate::Labels;
-use parts::{Parts, StoredField};
-use skeletons::{FieldSet, NameTest, Skeletons};
+use parts::{FieldSet, Parts, StoredField};
+use skeletons::{NameTest, Skeletons};
 
 /// How a line was understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

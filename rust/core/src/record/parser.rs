@@ -3,7 +3,7 @@
 use super::definitions::JSON_PROFILES;
 use super::formats::{JsonProfile, Rules};
 use super::names::{self, Meaning, Role, VIEW_RANK};
-use super::parts::{FieldUse, Kind, Parts, Piece, StoredField, is_blank};
+use super::parts::{Chosen, FieldUse, Kind, Parts, Piece, StoredField, is_blank};
 use super::pattern::{Effort, MAX_LINE_CHARS};
 use super::skeletons::Skeletons;
 use super::text_line::{Text, TextLine};
@@ -16,27 +16,6 @@ use crate::text::first_chars;
 const NUMBER_RANK: u8 = 20;
 const PREFIX_RANK: u8 = 40;
 const IN_MESSAGE_RANK: u8 = 80;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Chosen {
-    /// For each role, the index of the field that supplies it.
-    pub fields: [Option<usize>; Role::COUNT],
-    /// What a built-in profile makes of the level's field, or of its absence.
-    pub level: Option<&'static str>,
-}
-
-impl Chosen {
-    /// Keeps what a shipper's JSON says, but for its message, where the line inside says nothing.
-    pub fn fall_back_on(&mut self, mut outer: Self, outer_fields: usize) {
-        outer.fields[Role::Message as usize] = None;
-        if self.fields[Role::Level as usize].is_none_or(|index| index < outer_fields) {
-            self.level = outer.level;
-        }
-        for (own, other) in self.fields.iter_mut().zip(outer.fields) {
-            *own = own.or(other);
-        }
-    }
-}
 
 pub(super) struct Parser<'a, 'p> {
     pub line: &'a str,

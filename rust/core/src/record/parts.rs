@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::skeletons::Fit;
+use super::names::Role;
 use super::{Field, ansi};
 use crate::json::Encoded;
 use crate::text::offset_in;
@@ -80,6 +80,37 @@ pub(super) struct StoredField {
     pub value: Piece,
     pub kind: Kind,
     pub usage: FieldUse,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Chosen {
+    /// For each role, the index of the field that supplies it.
+    pub fields: [Option<usize>; Role::COUNT],
+    /// What a built-in profile makes of the level's field, or of its absence.
+    pub level: Option<&'static str>,
+}
+
+impl Chosen {
+    /// Keeps what a shipper's JSON says, but for its message, where the line inside says nothing.
+    pub fn fall_back_on(&mut self, mut outer: Self, outer_fields: usize) {
+        outer.fields[Role::Message as usize] = None;
+        if self.fields[Role::Level as usize].is_none_or(|index| index < outer_fields) {
+            self.level = outer.level;
+        }
+        for (own, other) in self.fields.iter_mut().zip(outer.fields) {
+            *own = own.or(other);
+        }
+    }
+}
+
+/// Fields by their index.
+pub(super) type FieldSet = u64;
+
+/// Which skeleton a line has.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fit {
+    pub end: usize,
+    pub blanks: FieldSet,
 }
 
 #[derive(Clone, Debug, Default)]

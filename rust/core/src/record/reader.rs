@@ -3,8 +3,8 @@
 use super::formats::Formats;
 use super::labelled::Labelled;
 use super::names::Role;
-use super::parser::{Chosen, Parser};
-use super::parts::Parts;
+use super::parser::Parser;
+use super::parts::{Chosen, Parts};
 use super::pattern::Effort;
 use super::skeletons::Skeletons;
 use super::{Record, Syntax, ansi, text_line, trace};

@@ -5,8 +5,7 @@
 
 use std::sync::OnceLock;
 
-use super::parser::Chosen;
-use super::parts::{FieldUse, Kind, Parts, Piece, is_blank};
+use super::parts::{Chosen, FieldSet, FieldUse, Fit, Kind, Parts, Piece, is_blank};
 use crate::json::Scanner;
 use crate::text::opens_with;
 
@@ -18,8 +17,6 @@ const MOST_BRANCHES: usize = 24;
 const MOST_BETWEEN_BYTES: usize = 256;
 const MOST_TESTS: usize = 6;
 
-/// Fields by their index.
-pub(super) type FieldSet = u64;
 pub(super) type NameTest = fn(&str) -> bool;
 
 /// A tree, since a logger's lines open alike and then part ways. The root is step 0.
@@ -45,13 +42,6 @@ enum Name {
     /// Its place in the text before the value.
     Between(usize, usize),
     Nested(Box<str>),
-}
-
-/// Which skeleton a line has.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Fit {
-    end: usize,
-    blanks: FieldSet,
 }
 
 /// The roles of the fields, which hold for as long as the same values are blank.

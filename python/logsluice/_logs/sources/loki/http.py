@@ -17,7 +17,6 @@ from logsluice._errors import LogsluiceError
 from logsluice._logs.sources.loki import failures
 from logsluice._logs.sources.loki.failures import LokiError, Remedy
 from logsluice._logs.sources.loki.redaction import authorization
-from logsluice._tuning import tune_http
 
 _LONGEST_URL_QUERY = 60_000
 _LARGEST_ERROR_BODY = 64 * 1024
@@ -36,7 +35,6 @@ class Pool:
     """
 
     def __init__(self, settings: ConnectionSettings) -> None:
-        tune_http()
         self._limits = settings.limits
         self._base = f"{settings.url}/loki/api/v1/"
         self._headers = _headers(settings)
