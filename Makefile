@@ -8,18 +8,20 @@ export PYO3_PYTHON := $(BIN)/python
 demo: build
 	$(BIN)/logsluice demo
 
+# Cargo's checks use the release profile, to share what the build has compiled.
+# Many tests wait on other processes, so there is one worker more than there are cores.
 test: .venv/dev build
-	cargo test --release --locked -p logsluice-core
-	$(BIN)/pytest -n auto --dist worksteal
+	cargo test --release --locked --workspace --tests --config profile.release.package.logsluice-core.opt-level=0
+	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --all-targets -- -D warnings
 	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
-	cargo clippy --locked --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
+	cargo clippy --release --locked --no-default-features --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 bench: .venv/dev build
 	$(BIN)/pip install --quiet --group bench
