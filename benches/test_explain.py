@@ -64,3 +64,4 @@ def test_time_and_memory_beside_a_summary(product, tmp_path, hours):
     )
     assert "1. errors in payments" in explanation.output
     assert "region=eu" in explanation.output
+    assert explanation.megabytes < 400

@@ -40,6 +40,9 @@ class Batch:
 def parse_streams(body: bytes, *, newest_first: bool = False) -> tuple[Batch, list[str]]:
     """The entries of a Loki reply, ordered as by `Batch.merge`, and its warnings."""
 
+def tune_allocator() -> None:
+    """Changes the whole process, so our own commands call it and the Python API never does."""
+
 def gunzip(body: bytes, limit: int) -> bytes:
     """Stops one byte past `limit`."""
 

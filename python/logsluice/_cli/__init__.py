@@ -7,9 +7,8 @@ import sys
 
 from logsluice._cli.exit_codes import ExitCode
 from logsluice._cli.parsing import Group, option
-from logsluice._core import VERSION
+from logsluice._core import VERSION, tune_allocator
 from logsluice._errors import LogsluiceError
-from logsluice._tuning import tune_process
 
 # To add a command, write its function and name its module here.
 _MODULES = {
@@ -42,7 +41,7 @@ def main() -> None:
     # walk every module again and again while they load.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.set_threshold(50_000)
-    tune_process()
+    tune_allocator()
     for stream in (sys.stdout, sys.stderr):
         # Logs hold any character, which the code page of a pipe on Windows does not.
         if isinstance(stream, io.TextIOWrapper):

@@ -1,7 +1,8 @@
-//! The `logsluice._core` extension: conversions and errors only. `_core.pyi` documents it.
+//! The `logsluice._core` extension: conversions, errors and the allocator. `_core.pyi` documents it.
 
 use pyo3::prelude::*;
 
+mod allocator;
 mod batch;
 mod error;
 mod explain;
@@ -18,6 +19,7 @@ mod view;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("MASK", logsluice_core::mask::MASK)?;
+    allocator::register(module)?;
     batch::register(module)?;
     explain::register(module)?;
     export::register(module)?;
