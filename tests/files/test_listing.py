@@ -114,3 +114,18 @@ def test_parquet_of_another_program_is_explained(tmp_path, name):
     duckdb.sql("select 'up' as line").write_parquet(str(tmp_path / "week/part-0.parquet"))
     with pytest.raises(LogsluiceError, match=r"no logsluice export is not read .*DuckDB"):
         Logs(tmp_path / name).count()
+
+
+def test_a_parquet_page_that_kills_its_decoder_is_a_loss(product, tmp_path):
+    log = write(tmp_path / "app.log", LINE + "2026-12-01 10:00:01 down\n")
+    assert product.run("export", log, "--output", tmp_path / "day.parquet").returncode == 0
+    (part,) = (tmp_path / "day.parquet").glob("*.parquet")
+    content = bytearray(part.read_bytes())
+    # The times are too few to compress, so they follow zstd's headers as they are.
+    times = content.index(b"\x28\xb5\x2f\xfd") + 9
+    content[times : times + 12] = b"\xff" * 12
+    part.write_bytes(content)
+    logs = Logs(part)
+    assert logs.count() == 0
+    assert "Damaged" in logs.notes[0]
+    assert "its decoder failed" in logs.notes[0]
