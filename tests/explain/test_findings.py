@@ -57,6 +57,18 @@ async def test_steady_errors_are_background(explained, seed):
     }
 
 
+@pytest.mark.parametrize("begins", range(ONSET, ONSET + 30, 3))
+async def test_an_outage_has_its_first_and_last_errors_wherever_they_fall(explained, begins):
+    log = Log()
+    for at in range(HOUR):
+        log.say(at, "api", "info", "request served")
+    for at in range(begins, begins + 600, 3):
+        log.say(at, "api", "error", "charge failed")
+    document = await explained(log)
+    only(document, "errors", "api", since=begins, within=0)
+    assert "200 errors like «charge failed», none at other times" in document["text"]
+
+
 @pytest.mark.parametrize("skew", [0, 2, -2])
 async def test_an_error_and_its_echoes_are_one_finding_whatever_the_clocks_say(explained, skew):
     log = shop(bad_release, skew=skew)

@@ -5,6 +5,8 @@
 
 mod unsteady;
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 
 use super::scene::{LineId, Sample, Scene, ServiceId, Step, StepId};
@@ -62,6 +64,36 @@ pub(super) fn find(scene: &Scene<'_>) -> Vec<Signal> {
         signals.extend(finder.rise(&scene.sample_of(steps.iter().copied()), steps[0]));
     }
     signals
+}
+
+/// A rise seldom begins or ends with a bin. This adds the events of the bins beside `places` for as
+/// long as they follow each other at the pace of the rise, which is `ratio` times the usual one.
+fn with_fringes(
+    scene: &Scene<'_>,
+    events: &[LineId],
+    places: Range<i64>,
+    ratio: f64,
+) -> Range<i64> {
+    let at = |id: &LineId| scene.line(*id).at;
+    let inside @ [first, .., last] = scene.within(events, &places) else {
+        return places;
+    };
+    // A gap of this length is as likely at either pace.
+    let spacing = (places.end - places.start) as f64 / inside.len() as f64;
+    let longest = spacing * ratio.ln() / (1.0 - ratio.recip());
+    let reach = |edge: i64, outwards: &mut dyn Iterator<Item = &LineId>| {
+        outwards.map(at).fold(edge, |edge, next| {
+            let is_near = (next.abs_diff(edge) as f64) < longest;
+            if is_near { next } else { edge }
+        })
+    };
+    let width = scene.axis.bin_width;
+    // What began in the window takes nothing from the baseline.
+    let before = (places.start - width).max(places.start.min(0))..places.start;
+    let start = reach(at(first), &mut scene.within(events, &before).iter().rev());
+    let after = places.end..places.end + width;
+    let end = reach(at(last), &mut scene.within(events, &after).iter());
+    places.start.min(start)..places.end.max(end + 1)
 }
 
 impl<'a> Finder<'a> {
@@ -214,6 +246,7 @@ impl<'a> Finder<'a> {
         if shift.evidence_of_share(independent) < bar || shift.inside.hits * independent < least {
             return None;
         }
+        let places = with_fringes(scene, &events, places, shift.ratio());
         let mut signal = self.signal(sample, step, places, shift.evidence)?;
         let usual_lines = sample.lines.len() as f64 - signal.count;
         signal.expected = usual_lines * shift.inside.trials / shift.outside.trials;
@@ -224,7 +257,7 @@ impl<'a> Finder<'a> {
         &self,
         sample: &Sample,
         step: &Step,
-        places: std::ops::Range<i64>,
+        places: Range<i64>,
         evidence: f64,
     ) -> Option<Signal> {
         let scene = self.scene;
