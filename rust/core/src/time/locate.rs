@@ -1,24 +1,18 @@
 //! Finds a line's own time, and passes over times that its text only mentions.
 
+mod json;
+mod prefix;
+
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::cursor::Cursor;
-use super::words::{Rank, holds_a_record, is_preposition, time_field};
+use super::words::{Rank, time_field};
 use super::{Date, Stamp, TimeFormat, spellings};
-use crate::json::{Invalid, Scanner};
-use crate::level::{self, Severity};
+use crate::level;
 use crate::logfmt::Pairs;
-use crate::text::{offset_in, opens_with};
+use crate::text::offset_in;
 
-/// A time must start within this many bytes, unless a field name marks it.
-const LONGEST_PREFIX: usize = 128;
-const MOST_OPENINGS: usize = 6;
-
-/// What some lines of JSON have before their time.
-#[derive(Default)]
-pub(crate) struct Openings<'a>(SmallVec<[&'a str; MOST_OPENINGS]>);
+pub(crate) use json::Openings;
 
 /// Forms that also occur inside messages, and so count only in files that are written in them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,32 +92,6 @@ impl Locator {
         })
     }
 
-    /// The same as [`Locator::find`], and quicker for lines that open as earlier ones did.
-    #[inline]
-    pub(crate) fn find_among<'a>(
-        &self,
-        line: &'a str,
-        openings: &mut Openings<'a>,
-    ) -> Option<Stamp> {
-        if !line.starts_with('{') || self.suspects.json || self.format.is_some() {
-            return self.find(line);
-        }
-        if let Some(opening) = openings
-            .0
-            .iter()
-            .find(|it| opens_with(line.as_bytes(), it.as_bytes()))
-            && let Ok(found @ Some(_)) =
-                self.sure_value(line, &mut Scanner::new(line).at(opening.len()))
-        {
-            return found;
-        }
-        self.in_json_noting(line, |end| {
-            if openings.0.len() < MOST_OPENINGS {
-                openings.0.push(&line[..end]);
-            }
-        })
-    }
-
     #[inline]
     pub(crate) fn find(&self, text: &str) -> Option<Stamp> {
         let (line, suspects) = (text.as_bytes(), self.suspects);
@@ -184,115 +152,6 @@ impl Locator {
         }
     }
 
-    #[inline(always)]
-    fn sure_value(&self, line: &str, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
-        json.peek();
-        let value = &line.as_bytes()[json.offset()..];
-        match self.format.is_none().then(|| spellings::quoted(value)) {
-            Some(found @ Some(_)) => Ok(found),
-            _ => self.json_value(json),
-        }
-    }
-
-    fn in_json(&self, line: &str) -> Option<Stamp> {
-        self.in_json_noting(line, drop)
-    }
-
-    /// `note` is told where the name of the field that surely holds the time ends.
-    fn in_json_noting(&self, line: &str, mut note: impl FnMut(usize)) -> Option<Stamp> {
-        let (mut found, mut fallback, mut last_resort, mut inner) = (None, None, None, None);
-        // The walk ends with an error as soon as it has its answer; a line cut short keeps its time.
-        let mut json = Scanner::new(line);
-        let walk = json.object(|json, name| {
-            match time_field(name.raw.as_bytes()) {
-                Some(Rank::Sure) => {
-                    let opening = json.offset();
-                    found = self.sure_value(line, json)?.inspect(|_| note(opening));
-                }
-                Some(Rank::Likely) => fallback = fallback.or(self.json_value(json)?),
-                Some(Rank::Possible) => last_resort = last_resort.or(self.json_value(json)?),
-                None if name.raw == "record" => {
-                    // Loguru nests its fields.
-                    let record = json.skip()?;
-                    fallback = fallback.or_else(|| self.member(record, "time"));
-                }
-                None if holds_a_record(name.raw) => inner = inner.or(Some(json.skip()?)),
-                None => drop(json.skip()?),
-            }
-            found.map_or(Ok(()), |_| Err(Invalid))
-        });
-        let rest = || walk.err().and_then(|_| line.get(json.offset()..));
-        found.or_else(|| {
-            let past = rest().and_then(|rest| self.past_invalid_json(rest));
-            (past.or(fallback).or(last_resort)).or_else(|| self.in_inner_json(inner?))
-        })
-    }
-
-    #[cold]
-    fn in_inner_json(&self, value: &str) -> Option<Stamp> {
-        value.starts_with('{').then(|| self.in_json(value))?
-    }
-
-    /// Python writes `NaN`, which is not JSON, and the line's time may come after it.
-    #[cold]
-    fn past_invalid_json(&self, rest: &str) -> Option<Stamp> {
-        rest.match_indices("\":").find_map(|(end, _)| {
-            let (_, name) = rest[..end].rsplit_once('"')?;
-            time_field(name.as_bytes()).filter(|rank| *rank == Rank::Sure)?;
-            let mut json = Scanner::new(&rest[end + 2..]);
-            json.peek().filter(|first| *first != b'{')?;
-            self.json_value(&mut json).ok()?
-        })
-    }
-
-    fn member(&self, object: &str, wanted: &str) -> Option<Stamp> {
-        let mut found = None;
-        let _ = Scanner::new(object).object(|json, name| {
-            if name.raw == wanted {
-                found = self.json_value(json)?;
-                return Err(Invalid);
-            }
-            json.skip().map(drop)
-        });
-        found
-    }
-
-    #[inline]
-    fn json_value(&self, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
-        match json.peek() {
-            Some(b'"') => Ok(self.in_field(json.string()?.decode().as_bytes())),
-            Some(b'{') => self.json_parts(json),
-            _ => Ok(self.in_field(json.skip()?.as_bytes())),
-        }
-    }
-
-    /// MongoDB's `$date`, Log4j's `epochSecond` and `nanoOfSecond`, protobuf's `seconds` and `nanos`,
-    /// and PHP's `date` and `timezone`.
-    fn json_parts(&self, json: &mut Scanner<'_>) -> Result<Option<Stamp>, Invalid> {
-        let (mut stamp, mut nanos, mut zone) = (None, 0, None);
-        json.object(|json, name| {
-            let value = json.skip()?.trim_matches('"');
-            match name.raw {
-                "$date" | "date" | "epochSecond" | "seconds" | "timestamp" => {
-                    stamp = self.in_field(value.as_bytes());
-                }
-                "timezone" => zone = Cursor(value.replace("\\/", "/").as_bytes()).zone(),
-                "nanoOfSecond" | "nanos" => nanos = value.parse::<u32>().unwrap_or(0),
-                _ => {}
-            }
-            Ok(())
-        })?;
-        Ok(stamp.map(|stamp| match stamp {
-            Stamp::Epoch(instant) => Stamp::Epoch(instant + i64::from(nanos)),
-            Stamp::Civil {
-                date,
-                clock,
-                zone: None,
-            } => Stamp::Civil { date, clock, zone },
-            civil => civil,
-        }))
-    }
-
     /// Walks the `key=value` pairs that start the line.
     fn in_logfmt(&self, line: &str) -> Option<Stamp> {
         line.bytes().next().filter(|first| *first > b' ')?;
@@ -309,160 +168,6 @@ impl Locator {
             {
                 return Some(stamp);
             }
-        }
-    }
-
-    fn after_prefix(&self, text: &str) -> Option<Stamp> {
-        let line = text.as_bytes();
-        let mut prefix = Prefix::default();
-        let mut at = 0;
-        while at < line.len().min(LONGEST_PREFIX) {
-            let rest = &line[at..];
-            at += match rest[0] {
-                0x1b => rest.iter().take(24).position(u8::is_ascii_alphabetic)? + 1,
-                // Some loggers pad the level; deeper indents belong to the entry above.
-                b' ' if at == 0 && rest.starts_with(b"    ") => return None,
-                b'{' if rest.starts_with(b"{\"") && at > 0 => {
-                    return (self.forms.after_words && line[0] != b' ')
-                        .then(|| self.in_json(&text[at..]))?;
-                }
-                byte if byte.is_ascii_alphanumeric() => {
-                    if let Some(stamp) = self.at_word(text, at, &prefix) {
-                        return Some(stamp);
-                    }
-                    let length = rest
-                        .iter()
-                        .take_while(|b| b.is_ascii_alphanumeric())
-                        .count();
-                    prefix.add_word(&rest[..length])?;
-                    // MySQL's slow log.
-                    if at == 2 && line.starts_with(b"# Time:") {
-                        prefix.words = 0;
-                    }
-                    // The clock of a time that was passed over is no time either.
-                    let may_be_date = byte.is_ascii_digit()
-                        && length != 3
-                        && !line[..at].ends_with(b".")
-                        && self.format.is_none();
-                    let dated = may_be_date.then(|| spellings::dated_length(rest));
-                    dated.flatten().unwrap_or(length)
-                }
-                byte => {
-                    // A pattern may start with a mark.
-                    if self.format.is_some()
-                        && let Some(stamp) = self.at_word(text, at, &prefix)
-                    {
-                        return Some(stamp);
-                    }
-                    prefix.add_mark(byte);
-                    1
-                }
-            };
-        }
-        None
-    }
-
-    fn at_word(&self, whole: &str, at: usize, prefix: &Prefix<'_>) -> Option<Stamp> {
-        let line = whole.as_bytes();
-        let (before, text) = line.split_at(at);
-        let stamp = match before {
-            [.., b'='] | [.., b'=', b'"'] if time_field(prefix.last_word) == Some(Rank::Sure) => {
-                self.in_field(text)?
-            }
-            [.., b'='] | [.., b'=', b'"'] | [.., b'\''] => return None,
-            [_, .., b'"'] if line[0] != b'"' => return None,
-            // After the number of a line or of a rotated file, as grep prints them.
-            [.., b'0'..=b'9', b':' | b'-']
-                if matches!(text, [b'2', b'0', _, _, b'-' | b'/', ..]) =>
-            {
-                self.in_text(whole, text)?
-            }
-            // The middle of a number, such as the clock of a date that could not be read.
-            [.., b'0'..=b'9', b':' | b'.' | b'/' | b'-'] if !prefix.marked => return None,
-            _ => self.in_text(whole, text)?,
-        };
-        let bracketed = before.ends_with(b"[");
-        // The common log format: address, two names or dashes, and the time in brackets.
-        let access_log =
-            bracketed && (before.ends_with(b" - [") || before.windows(3).any(|w| w == b" - "));
-        let spoken = prefix.words > 0 && !prefix.marked && !access_log;
-        if prefix.words > 0 && line[0] == b' ' && !access_log {
-            return None;
-        }
-        let trusted = match stamp {
-            _ if !spoken => true,
-            // Rails in development has no other time than that of each request.
-            _ if line.starts_with(b"Started ") && before.ends_with(b" at ") => {
-                self.forms.after_words
-            }
-            _ if self.format.is_some() => !is_preposition(prefix.last_word),
-            _ if !self.forms.after_words => false,
-            // A statement, such as `SET timestamp=1796120430;`.
-            _ if line.ends_with(b";") && before.ends_with(b"=") => false,
-            _ if self.suspects.ending && !before.ends_with(b"=") && ends_the_line(text) => false,
-            Stamp::Epoch(_) => {
-                !(before.ends_with(b" ")
-                    && before.trim_ascii_end().ends_with(prefix.last_word)
-                    && prefix.last_word.iter().all(u8::is_ascii_alphabetic))
-            }
-            Stamp::Civil {
-                date: Date::Missing,
-                ..
-            } => false,
-            Stamp::Civil { .. } => !is_preposition(prefix.last_word),
-        };
-        trusted.then_some(stamp)
-    }
-}
-
-/// Whether no word follows the time that opens `text`.
-fn ends_the_line(text: &[u8]) -> bool {
-    let mut cursor = Cursor(text);
-    // Go names the zone after its offset.
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte > 127;
-    spellings::read(&mut cursor).is_some() && {
-        cursor.attempt(Cursor::zone);
-        !cursor.0.iter().any(is_in_word)
-    }
-}
-
-/// What stands before a possible time.
-#[derive(Default)]
-struct Prefix<'a> {
-    /// Words outside brackets that are neither a level nor a number.
-    words: usize,
-    last_word: &'a [u8],
-    depth: usize,
-    /// A bar came last, as after the service name that `docker compose logs` prints.
-    marked: bool,
-}
-
-impl<'a> Prefix<'a> {
-    /// `None` when the word shows that the line is part of a trace.
-    fn add_word(&mut self, word: &'a [u8]) -> Option<()> {
-        if word.len() > 5 && (word.ends_with(b"Exception") || word.ends_with(b"Error"))
-            || word == b"Caused"
-        {
-            return None;
-        }
-        self.last_word = word;
-        self.marked = false;
-        if self.depth == 0
-            && word.len() > 1
-            && !word[0].is_ascii_digit()
-            && Severity::spelled(word).is_none()
-        {
-            self.words += 1;
-        }
-        Some(())
-    }
-
-    fn add_mark(&mut self, byte: u8) {
-        match byte {
-            b'[' | b'<' => self.depth += 1,
-            b']' | b'>' => self.depth = self.depth.saturating_sub(1),
-            b'|' => self.marked = true,
-            _ => {}
         }
     }
 }
