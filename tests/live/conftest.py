@@ -24,11 +24,11 @@ class Client:
             self.caveats += arrival.caveats
             # A wait ends when it has lines, or has caught up.
             if (arrival.batch or arrival.pause) and self._chance.random() < self._odds:
-                await self._hand_over()
+                await self.hand_over()
             if arrival.pause:
                 return
 
-    async def _hand_over(self):
+    async def hand_over(self):
         async with self.following as old:
             name = Bookmark(self._watch, old.save(), old.held).store(self.connection)
         kept = Bookmark.load(name)

@@ -6,12 +6,15 @@ import re
 import shutil
 import time
 from collections import Counter
+from datetime import UTC
 
+import anyio
 import pytest
 
+from logsluice._logs.sources.command import following as command_following
 from logsluice._logs.sources.following import polling
 from logsluice._logs.sources.following.base import LATENESS, USUAL_LATENESS, Watch
-from logsluice._logs.time import MILLISECOND, MINUTE, SECOND, now
+from logsluice._logs.time import HOUR, MILLISECOND, MINUTE, SECOND, format_time, now
 from tests.live.following import Tail, append, stamped
 from tests.sources.programs import eventually
 from tests.stand import VERSIONS, Faults, Stand
@@ -136,6 +139,31 @@ async def test_a_line_too_late_to_deliver_is_told_as_missed(client_of, monkeypat
         2 - len(client.lines)
     )
     assert missed[-1].window.start <= began + MINUTE < missed[-1].window.end
+
+
+async def test_a_command_that_is_stopped_amid_more_old_lines_than_are_remembered(
+    client_of, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(command_following, "MOST_REMEMBERED", 10)
+    began, log = now(), tmp_path / "app.log"
+    times = [began - (100 - number) * MINUTE for number in range(100)]
+    lines = [f"{format_time(ts, UTC)} INFO event-{number}.\n" for number, ts in enumerate(times)]
+    append(log, "".join(lines[:50]))
+
+    async def see(client, words):
+        with anyio.fail_after(40):
+            while words not in events("".join(client.lines)):
+                await client.poll()
+                await anyio.sleep(0.05)
+
+    settings = {"command": ["tail", "-n", "+1", "-f", str(log)]}
+    async with client_of(settings, Watch("{}", began, began - 2 * HOUR)) as client:
+        await see(client, "event-49.")
+        await client.hand_over()
+        append(log, "".join(lines[50:]))
+        await see(client, "event-99.")
+    assert events("".join(client.lines)) == events("".join(lines))
+    assert [each.kind for each in client.caveats if each.is_loss] == ["command_too_busy"]
 
 
 def test_tail_while_the_log_rotates(product, tmp_path):

@@ -92,6 +92,7 @@ class Kind(StrEnum):
     CAME_TOO_LATE = "came_too_late", Effect.LOSS
     NOT_CAUGHT_UP = "not_caught_up", Effect.DOUBT
     COMMAND_STILL_SILENT = "command_still_silent", Effect.DOUBT
+    COMMAND_TOO_BUSY = "command_too_busy", Effect.LOSS
     COMMAND_UNTIMED = "command_untimed", Effect.DOUBT
     TIMED_ON_ARRIVAL = "timed_on_arrival"
     UNFINISHED_LINE = "unfinished_line"

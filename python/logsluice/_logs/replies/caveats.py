@@ -148,6 +148,10 @@ WORDS = {
     Kind.COMMAND_STILL_SILENT: (
         "The command had neither printed nor ended. If it is slow to start, wait longer."
     ),
+    Kind.COMMAND_TOO_BUSY: (
+        "The command printed too many lines to remember, and was started again from {first}. "
+        "Earlier lines that it had not printed yet are missed: query for them."
+    ),
     Kind.COMMAND_UNTIMED: (
         "The command prints no times, so a line that equals an earlier one may be taken for it and "
         "left out. Make it print times."

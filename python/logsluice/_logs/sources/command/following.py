@@ -15,6 +15,7 @@ from logsluice._logs.sources.following.base import (
     AHEAD,
     LATENESS,
     LOOK_BACK,
+    MOST_REMEMBERED,
     USUAL_LATENESS,
     Arrival,
     Follower,
@@ -31,7 +32,6 @@ from logsluice._logs.time import SECOND, Window, now
 _SHORTEST_REST, _LONGEST_REST = SECOND, 5 * SECOND
 # A command that has printed, and run for this long without failing, is taken to work.
 _OPENING = 3 * SECOND
-_MOST_REMEMBERED = 200_000
 # Most runs ask only for the usual lateness.
 _BETWEEN_LONG_RUNS = 10 * SECOND
 
@@ -103,6 +103,8 @@ class _CommandFollower(Follower):
         self._is_long_run = True
         self._forgotten: int | None = saved.get("forgotten", watch.start)
         """Lines before this time are not wanted, or were delivered and are no longer known."""
+        self._has_cut_short: bool = saved.get("hasCutShort", False)
+        """Whether memory made the next run's window shorter than it should be."""
         self._is_opening: bool = saved.get("isOpening", watch.start is None)
         """Whether what it prints may be from before following began."""
         self._outage = Outage(saved.get("failingSince"))
@@ -117,6 +119,7 @@ class _CommandFollower(Follower):
             "seen": self._seen.save(),
             "since": self.since,
             "forgotten": self._forgotten,
+            "hasCutShort": self._has_cut_short,
             "isOpening": self._is_opening,
             "failingSince": self._outage.since,
         }
@@ -131,6 +134,9 @@ class _CommandFollower(Follower):
                 return Arrival(pause=max(self._next_run - now(), 1) / SECOND)
             self._started = now()
             self._is_long_run = self._is_opening or self._started >= self._next_long_run
+            if self._has_cut_short:
+                self._told.append(Caveat(Kind.COMMAND_TOO_BUSY, Window(self.since, self._started)))
+                self._has_cut_short = False
             self._seen.begin_pass()
             self._run = StreamFollower(self._output(), self._new_parser(), self._forgotten)
         run = self._run
@@ -150,7 +156,7 @@ class _CommandFollower(Follower):
             self._told += self._outage.end()
         if flush and not self._has_spoken:
             self._told.append(Caveat(Kind.COMMAND_STILL_SILENT))
-        self._move_on(has_ended=arrival.has_ended)
+        self._move_on(arrival)
         told, self._told = [*arrival.caveats, *self._told], []
         opening = 0 if self._has_spoken else max(self._started + _OPENING - now(), 0) / SECOND
         return Arrival(batch, told, arrival.pause, max(arrival.overtime, opening))
@@ -186,8 +192,8 @@ class _CommandFollower(Follower):
             new, self._earlier = joined([self._earlier, new]), Batch()
         return new
 
-    def _move_on(self, *, has_ended: bool) -> None:
-        if has_ended:
+    def _move_on(self, arrival: Arrival) -> None:
+        if arrival.has_ended:
             self._recent = self._started - USUAL_LATENESS
             if self._is_long_run:
                 self._next_long_run = self._started + _BETWEEN_LONG_RUNS
@@ -195,8 +201,13 @@ class _CommandFollower(Follower):
                 # A window opens on a whole second.
                 self._seen.forget_before(self.since - SECOND, keep_this_pass=True)
             self._rest()
-        elif len(self._seen) > _MOST_REMEMBERED and now() > self._next_trim:
-            self.since = max(self.since, now() - USUAL_LATENESS)
+        elif len(self._seen) > MOST_REMEMBERED and now() > self._next_trim:
+            if (printing := arrival.batch.first_time) is None:
+                return
+            # By the lines' times, since the command may still be printing old ones.
+            reached = min(printing, now()) - USUAL_LATENESS
+            self._has_cut_short |= reached > self.since
+            self.since = max(self.since, reached)
             self._seen.forget_before(self.since)
             self._forgotten, self._next_trim = self.since, now() + SECOND
 

@@ -17,6 +17,8 @@ AHEAD = 5 * SECOND
 """The clocks that stamp lines may be this far ahead of ours."""
 LOOK_BACK = 10 * MINUTE
 """How far such a source is searched for the last lines before following began."""
+MOST_REMEMBERED = 200_000
+"""With more delivered lines than this, the older ones are forgotten."""
 
 Saved = dict[str, Any]
 """A follower's place, made of what JSON can hold and of bytes."""

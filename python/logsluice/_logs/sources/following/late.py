@@ -12,7 +12,7 @@ from logsluice._core import Batch, Seen
 from logsluice._errors import LogsluiceError
 from logsluice._logs.caveats import Caveat, Kind
 from logsluice._logs.sources.base import Source
-from logsluice._logs.sources.following.base import LATENESS, Saved, joined
+from logsluice._logs.sources.following.base import LATENESS, MOST_REMEMBERED, Saved, joined
 from logsluice._logs.sources.following.outage import is_passing
 from logsluice._logs.time import HOUR, SECOND, Window, now
 
@@ -22,7 +22,6 @@ _SHARE_FOR_COUNTS = 0.1
 _FRESH = 2 * SECOND
 # Lines that are too late to be delivered are looked for less often, and this far back.
 _WATCHED = HOUR
-_MOST_REMEMBERED = 200_000
 
 
 def start_of_stretch(moment: int) -> int:
@@ -75,7 +74,7 @@ class LateLines:
 
     def note_settled(self, settled: int, clock: int) -> None:
         """Catching up, or a very busy log, must not fill memory."""
-        if settled < horizon(clock) or len(self._seen) > _MOST_REMEMBERED:
+        if settled < horizon(clock) or len(self._seen) > MOST_REMEMBERED:
             self._forget_before(start_of_stretch(settled))
 
     async def step(self, source: Source, settled: int, clock: int) -> Batch:
