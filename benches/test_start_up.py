@@ -1,16 +1,13 @@
 """How long a command takes to start, beside Python alone and beside importing the MCP SDK."""
 
-import compileall
 import json
 import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
-import logsluice
 from tests.support.process import EXECUTABLE
 
 ROUNDS = 21
@@ -24,12 +21,6 @@ LIST_TOOLS = [
     {"method": "notifications/initialized"},
     {"id": 2, "method": "tools/list"},
 ]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def bytecode():
-    """Installing a wheel writes it, but a checkout may have none."""
-    compileall.compile_dir(Path(logsluice.__file__).parent, quiet=1)
 
 
 def seconds_until(product, command, marker, messages=()):
