@@ -205,7 +205,7 @@ impl Batch {
     }
 
     /// Copies an entry of another batch.
-    #[inline]
+    #[inline(always)]
     pub fn push_entry(&mut self, entry: Entry<'_>) {
         let labels = match self.slots.last() {
             Some(last) if self.labels(last.labels) == entry.labels => last.labels,
@@ -264,6 +264,11 @@ impl Batch {
     #[inline(always)]
     pub fn entry(&self, index: usize) -> Entry<'_> {
         self.resolve(&self.slots[index])
+    }
+
+    #[inline]
+    pub(crate) fn line(&self, index: usize) -> &str {
+        &self.text[self.slots[index].line.range()]
     }
 
     #[inline]

@@ -17,6 +17,7 @@ mod tests;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use self::catalog::listing::{is_pattern, list};
@@ -40,6 +41,8 @@ use crate::{Batch, Result};
 pub struct Files {
     set: FileSet,
     labels: OwnedLabels,
+    /// How much the last search read of regions that go on past its window.
+    overlap: AtomicUsize,
 }
 
 impl Files {
@@ -57,6 +60,7 @@ impl Files {
         Ok(Self {
             set: FileSet::new(patterns, timing),
             labels,
+            overlap: AtomicUsize::new(0),
         })
     }
 
@@ -95,7 +99,8 @@ impl Files {
                 call.report(loss.caveat);
             }
         }
-        search::run(&files, |number| labels.labels(ids[number]), search)?;
+        let overlap = search::run(&files, |number| labels.labels(ids[number]), search)?;
+        self.overlap.store(overlap, Relaxed);
         if let Some(trail) = trail {
             for (file, id) in files.iter().zip(ids) {
                 if search::may_select(search, file.layout(), labels.labels(id)) {
@@ -126,7 +131,7 @@ impl Backend for Files {
             }
         }
         let found = Mutex::new(vec![Vec::new(); files.len()]);
-        Pass::new(&files, jobs, call).run(usize::MAX, |feed| {
+        Pass::new(&files, jobs.into_iter(), call).run(usize::MAX, |feed| {
             while let Some((number, Block::Unread(place))) = feed.next(|_| Some(0..0))? {
                 let block = (place, feed.buffer.bytes());
                 let region = entries::read(files[number].layout(), block, 0..0, None, |_| Ok(()))?;
@@ -138,8 +143,8 @@ impl Backend for Files {
         for ((file, index), regions) in files.iter().zip(indexes).zip(lock(&found).drain(..)) {
             let index = index.completed(regions);
             file.report(&index.regions, true, call);
-            for region in &file.keep(index).regions {
-                (first, last) = (first.min(region.first), last.max(region.last));
+            if let Some(times) = file.keep(index).times() {
+                (first, last) = (first.min(times.0), last.max(times.1));
             }
         }
         Ok((first <= last).then(|| first..last.saturating_add(1)))
@@ -161,8 +166,10 @@ impl Backend for Files {
         Ok(texts)
     }
 
+    /// Where many files, or parts of one, hold the same times, each slice reads a region of each
+    /// that the next must read again. Larger slices do that less often.
     fn slice_bytes(&self) -> usize {
-        32 * blocks::BLOCK_BYTES
+        (3 * self.overlap.load(Relaxed)).clamp(32 * blocks::BLOCK_BYTES, 64 * blocks::BLOCK_BYTES)
     }
 }
 

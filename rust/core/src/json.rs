@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use wide::u8x16;
+
 use crate::text::{alphanumeric_or, run_length};
 
 /// Containers nested deeper than this are refused.
@@ -231,22 +233,15 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
     serde_json::to_writer(out, text).expect("writing to memory does not fail");
 }
 
-/// Strings in logs are too short for `memchr` to repay its set-up. The compiler makes a few vector
-/// instructions of this.
+/// Strings in logs are too short for `memchr` to repay its set-up.
 #[inline(always)]
-fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> Option<usize> {
-    let marks_in = |chunk: &[u8; 16]| {
-        let mut marks = [0; 16];
-        for at in 0..16 {
-            let is_mark = (chunk[at] == b'"') | (chunk[at] == b'\\');
-            marks[at] = if is_mark { 0xFF } else { 0 };
-        }
-        u128::from_le_bytes(marks)
-    };
+pub(crate) fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> Option<usize> {
     while let Some(chunk) = bytes.get(at..)?.first_chunk() {
-        match marks_in(chunk) {
+        let chunk = u8x16::new(*chunk);
+        let marks = chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\'));
+        match marks.to_bitmask() {
             0 => at += 16,
-            marks => return Some(at + marks.trailing_zeros() as usize / 8),
+            marks => return Some(at + marks.trailing_zeros() as usize),
         }
     }
     let tail = bytes[at..].iter().position(|b| matches!(b, b'"' | b'\\'));

@@ -78,7 +78,7 @@ impl Summary {
 
     /// Tells that the next batch does not continue the last one.
     pub fn end_run(&mut self) {
-        self.events.flush(&mut self.table, i64::MAX);
+        self.events.flush(&mut self.table);
     }
 
     /// All patterns so far, merged.
@@ -136,12 +136,13 @@ impl Summary {
         note: &impl Note<T>,
         mut begin: impl FnMut(usize, T) -> u64,
     ) {
-        self.digester
-            .read(batch, note, |index, digest, texts, noted| {
-                let (entry, begin) = (batch.entry(index), || begin(index, noted));
-                let read = (entry, digest, texts);
-                self.events.add(read, is_baseline, &mut self.table, begin);
-            });
+        self.digester.read(batch, note, |share, notes| {
+            for (at, noted) in notes.into_iter().enumerate() {
+                let begin = || begin(share.first + at, noted);
+                (self.events).add(share, at, is_baseline, &mut self.table, begin);
+            }
+            self.events.leave(share);
+        });
     }
 
     /// The tag and the pattern's id of each event that was counted since the last call.

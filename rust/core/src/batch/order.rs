@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Batch, LabelsId, Slot};
+use super::{Batch, LabelsId, Slot, Span};
 
 impl Batch {
     /// Orders by time. Entries on one timestamp keep their order.
@@ -65,6 +65,34 @@ impl Batch {
     pub fn positions(&self, start: i64, end: i64) -> Range<usize> {
         let first_from = |time| self.slots.partition_point(|slot| slot.ts < time);
         first_from(start)..first_from(end.max(start))
+    }
+
+    /// Keeps the entries that `stays` marks, in the memory that the batch has. They must be in the
+    /// order in which they were pushed.
+    pub(crate) fn retain(&mut self, stays: &[bool]) {
+        let mut stays = stays.iter();
+        self.slots.retain(|_| stays.next() == Some(&true));
+        let mut slots = std::mem::take(&mut self.slots);
+        let (mut sets, mut copies) = (Self::default(), HashMap::default());
+        for id in slots
+            .iter_mut()
+            .flat_map(|it| [&mut it.labels, &mut it.metadata])
+        {
+            let copy = || sets.add_labels(self.labels(*id).iter());
+            *id = *copies.entry(*id).or_insert_with(copy);
+        }
+        let (mut text, mut end) = (std::mem::take(&mut self.text).into_bytes(), 0);
+        for slot in &mut slots {
+            let start = end;
+            end += slot.line.range().len();
+            text.copy_within(slot.line.range(), start);
+            slot.line = Span { start, end };
+        }
+        text.truncate(end);
+        self.text = String::from_utf8(text).expect("lines are moved whole");
+        self.pairs.clear();
+        self.append(&sets);
+        self.slots = slots;
     }
 
     /// Merges ranges of batches into one, ordered as by [`Batch::sort_by_content`].
@@ -138,6 +166,23 @@ mod tests {
         let right = batch(&[(1, "a", "w"), (2, "a", "y")]);
         let merged = Batch::merge(&[(&left, left.positions(0, 9)), (&right, 0..99)]);
         assert_eq!(lines(&merged), ["w", "x", "y", "y", "z"]);
+    }
+
+    #[test]
+    fn what_is_retained_keeps_its_lines_and_labels() {
+        let all = [
+            (1, "a", "é"),
+            (2, "b", "one"),
+            (3, "a", ""),
+            (4, "c", "twö"),
+        ];
+        for marks in 0..16 {
+            let stays = [1, 2, 4, 8].map(|bit| marks & bit != 0);
+            let wanted = all.iter().zip(stays).filter(|it| it.1).map(|it| *it.0);
+            let mut kept = batch(&all);
+            kept.retain(&stays);
+            assert!(kept.iter().eq(batch(&Vec::from_iter(wanted)).iter()));
+        }
     }
 
     #[test]

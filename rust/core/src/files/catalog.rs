@@ -5,4 +5,5 @@ pub(super) mod listing;
 pub(super) mod rotation;
 pub(super) mod set;
 pub(super) mod sorted;
+pub(super) mod timeline;
 pub(super) mod written;

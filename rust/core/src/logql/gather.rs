@@ -9,6 +9,8 @@ use crate::{Batch, Entry, Error, Result};
 
 /// Only a page of huge lines, or a flood on one timestamp, comes near this.
 const MAX_BYTES: usize = 1 << 30;
+/// Growing step by step would copy the text again at each.
+const FIRST_BYTES: usize = 640 << 10;
 
 /// Sorts the wanted end of the window first.
 type Rank = (i64, Position);
@@ -62,6 +64,9 @@ impl Gather {
     #[inline]
     fn keep(&mut self, entry: &Entry<'_>) -> bool {
         if self.runner.is_idle() {
+            if self.batch.text.capacity() == 0 && matches!(self.quota, Quota::Bytes(_)) {
+                self.batch.text.reserve(FIRST_BYTES);
+            }
             self.batch.push_entry(*entry);
             return true;
         }
@@ -179,9 +184,9 @@ impl Collector for Gather {
     fn merge(&mut self, other: Self, bounds: &Bounds) -> Result<()> {
         self.cut = self.cut.into_iter().chain(other.cut).min();
         if let Quota::Bytes(bytes) = self.quota {
-            // Growing step by step would copy the text again at each.
+            // Parts go on arriving after the quota is met.
             let text = &mut self.batch.text;
-            text.reserve(bytes.saturating_sub(text.len()));
+            text.reserve((bytes + bytes / 2).saturating_sub(text.len()));
         }
         self.batch.append(&other.batch);
         self.ranks.extend(other.ranks);

@@ -75,7 +75,8 @@ impl<'a> Record<'a> {
     /// How long the request took: a number and its unit. The unit is empty if the number has its
     /// own, or if nothing tells it.
     pub fn duration(&self) -> Option<(&'a str, &'static str)> {
-        let timed = self.fields().filter_map(|field| {
+        let named = self.fields_named(|it| names::duration_unit(it).is_some(), |_, _| true);
+        let timed = named.filter_map(|field| {
             let by_name = names::duration_unit(field.name)?;
             if request::has_time_unit(field.value) {
                 return Some((0, field.value, ""));

@@ -1,6 +1,6 @@
 //! What labels or structured metadata say about a line.
 
-use super::file_name::FOLDER;
+use super::file_name::{FOLDER, FileNames, Named};
 use super::parts::is_blank;
 use crate::Labels;
 
@@ -11,8 +11,7 @@ pub(crate) struct Labelled<'a> {
     pub(super) instance: Option<&'a str>,
     /// Says less than the name of a file, since one host runs several replicas.
     pub(super) host: Option<&'a str>,
-    pub(super) file: Option<&'a str>,
-    pub(super) folder: Option<&'a str>,
+    pub(super) by_file: Named<'a>,
     pub(super) level: Option<&'a str>,
     pub(super) trace_id: Option<&'a str>,
     /// These two are where Loki puts what arrived over OTLP.
@@ -22,8 +21,12 @@ pub(crate) struct Labelled<'a> {
 
 impl<'a> Labelled<'a> {
     #[inline]
-    pub(super) fn new(labels: Labels<'a>, service_labels: &[String]) -> Self {
-        let mut found = Self::default();
+    pub(super) fn new(
+        labels: Labels<'a>,
+        service_labels: &[String],
+        files: &mut FileNames,
+    ) -> Self {
+        let (mut found, mut folder) = (Self::default(), None);
         let (mut service_rank, mut level_rank, mut trace_rank) =
             (usize::MAX, usize::MAX, usize::MAX);
         let (mut instance_rank, mut host_rank) = (usize::MAX, usize::MAX);
@@ -51,8 +54,8 @@ impl<'a> Labelled<'a> {
                 }
                 b"container" | b"container_name" => offer(&mut found.host, &mut host_rank, 0),
                 b"host" | b"hostname" => offer(&mut found.host, &mut host_rank, 1),
-                b"filename" => found.file = Some(value),
-                _ if name == FOLDER => found.folder = Some(value),
+                b"filename" => found.by_file = files.of(value),
+                _ if name == FOLDER => folder = Some(value),
                 b"severity_text" => found.severity_text = Some(value),
                 b"exception_stacktrace" => found.stack = Some(value),
                 _ => {}
@@ -64,6 +67,7 @@ impl<'a> Labelled<'a> {
                 offer(&mut found.service, &mut service_rank, rank);
             }
         }
+        found.by_file = folder.map_or(found.by_file, |it| found.by_file.in_folder(it));
         found
     }
 }

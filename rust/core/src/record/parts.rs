@@ -122,13 +122,15 @@ pub(super) struct Parts {
     pub written_duration: Range<usize>,
     pub fit: Option<Fit>,
     built: String,
+    /// How much of `built` outlasts the line.
+    lasting: usize,
 }
 
 impl Parts {
     #[inline]
     pub fn clear(&mut self) {
         self.fields.clear();
-        self.built.clear();
+        self.built.truncate(self.lasting);
         self.unread = 0;
         self.decoded = false;
         self.fit = None;
@@ -210,6 +212,16 @@ impl Parts {
         let start = self.built.len();
         write(&mut self.built);
         Piece::Built(start, self.built.len())
+    }
+
+    /// A copy of `piece` that holds for all later lines.
+    pub fn keep(&mut self, line: &str, piece: Piece) -> Piece {
+        let kept = match piece.in_line(line) {
+            Some(text) => self.build(|built| built.push_str(text)),
+            None => piece,
+        };
+        self.lasting = self.built.len();
+        kept
     }
 
     /// The name `parent.child`.

@@ -1,6 +1,6 @@
 //! Turns entries into records.
 
-use super::file_name::{FileNames, Named};
+use super::file_name::FileNames;
 use super::formats::Formats;
 use super::labelled::Labelled;
 use super::names::Slot;
@@ -78,13 +78,14 @@ impl Reader {
     }
 
     #[inline]
-    pub(crate) fn labelled<'a>(&self, labels: Labels<'a>) -> Labelled<'a> {
-        Labelled::new(labels, self.formats.service_labels())
+    pub(crate) fn labelled<'a>(&mut self, labels: Labels<'a>) -> Labelled<'a> {
+        Labelled::new(labels, self.formats.service_labels(), &mut self.file_names)
     }
 
     #[inline]
     pub fn read<'a>(&'a mut self, entry: Entry<'a>) -> Record<'a> {
-        self.read_labelled(entry, &self.labelled(entry.labels))
+        let labels = self.labelled(entry.labels);
+        self.read_labelled(entry, &labels)
     }
 
     /// For a caller that has kept what the entry's labels say.
@@ -93,10 +94,9 @@ impl Reader {
         entry: Entry<'a>,
         labels: &Labelled<'a>,
     ) -> Record<'a> {
-        let metadata = match entry.metadata.is_empty() {
-            true => Labelled::default(),
-            false => Labelled::new(entry.metadata, &[]),
-        };
+        let metadata = (!entry.metadata.is_empty())
+            .then(|| Labelled::new(entry.metadata, &[], &mut self.file_names));
+        let metadata = metadata.as_ref();
         let rules = &*self.formats.0;
         let (line, wrapped) = unwrap(entry.line, &mut self.body);
         let is_text = !line.starts_with('{');
@@ -145,10 +145,7 @@ impl Reader {
         let (prefix, body) = line.split_at(text.body);
         // OpenTelemetry writes zeros outside a trace.
         let is_id = |id: &&str| id.bytes().any(|byte| byte != b'0');
-        let mut by_file = (labels.file).map_or(Named::default(), |it| self.file_names.of(it));
-        if let Some(folder) = labels.folder {
-            by_file = by_file.in_folder(folder);
-        }
+        let by_file = labels.by_file;
         let pod = field(Slot::Service).filter(|it| service.is_none() && instance::is_pod(it));
         let service = (service.or(pod.map(instance::workload))).or(field(Slot::Service));
         let writer = parts.text(line, text.writer);
@@ -169,7 +166,7 @@ impl Reader {
             is_named_by_file: service.is_none() && !by_file.service.is_empty(),
             writer,
             logger: field(Slot::Logger).unwrap_or_default(),
-            trace_id: (metadata.trace_id)
+            trace_id: (metadata.and_then(|it| it.trace_id))
                 .or(field(Slot::TraceId).filter(is_id))
                 .or(labels.trace_id)
                 .unwrap_or_default(),
@@ -181,12 +178,17 @@ impl Reader {
             parts,
             skeletons: &self.skeletons,
         };
-        let level = (labels.level.or(metadata.level))
+        let level = (labels.level.or(metadata.and_then(|it| it.level)))
             .filter(|level| !level.eq_ignore_ascii_case("unknown"))
             .or(chosen.level)
             .or(field(Slot::Level));
-        find_stack(&mut record, metadata.stack.or(labels.stack));
-        let level = level.or(metadata.severity_text).or(labels.severity_text);
+        find_stack(
+            &mut record,
+            metadata.and_then(|it| it.stack).or(labels.stack),
+        );
+        let level = level
+            .or(metadata.and_then(|it| it.severity_text))
+            .or(labels.severity_text);
         let named_by = chosen.fields[Slot::Level as usize];
         let name = named_by.map(|index| parts.text(line, parts.fields[index].name));
         let level = level.map_or_else(|| implied_level(&record), |it| level_name(it, name));

@@ -3,10 +3,11 @@
 //! A line that fits is read by comparing that text, and what its names mean is worked out once.
 //! The fields are exactly those that `json_line` gives.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::parts::{Chosen, FieldSet, FieldUse, Fit, Kind, Parts, Piece, is_blank};
-use crate::json::Scanner;
+use crate::json::{Scanner, next_quote_or_backslash};
 use crate::text::opens_with;
 
 /// One bit of a [`FieldSet`] for each.
@@ -29,19 +30,12 @@ pub(super) struct Skeletons {
 struct Segment {
     /// From the end of the last value up to this one, or to the end of the line.
     between: Box<[u8]>,
-    /// `None` at the end of the line.
-    field: Option<(Name, Kind)>,
+    /// Its name and kind, or `None` at the end of the line.
+    field: Option<(Piece, Kind)>,
     next: Vec<usize>,
     /// These two are for a line that ends here.
     choice: Option<Box<Choice>>,
     answers: Vec<OnceLock<(NameTest, FieldSet)>>,
-}
-
-#[derive(Clone, Debug)]
-enum Name {
-    /// Its place in the text before the value.
-    Between(usize, usize),
-    Nested(Box<str>),
 }
 
 /// The roles of the fields, which hold for as long as the same values are blank.
@@ -53,51 +47,40 @@ pub(super) struct Choice {
 }
 
 impl Skeletons {
-    /// After `None`, `parts` may hold some fields.
-    #[inline]
+    /// After `None`, `parts` may hold some fields. It is the one that the skeletons learned from.
+    #[inline(never)]
     pub fn read(&self, line: &str, parts: &mut Parts) -> Option<Fit> {
-        let (mut step, mut at, mut blanks) = (self.steps.first()?, 0, 0);
+        let (bytes, mut step) = (line.as_bytes(), self.steps.first()?);
+        let (mut at, mut blanks) = (0, 0);
         'line: loop {
-            let rest = &line.as_bytes()[at..];
+            let rest = bytes.get(at..)?;
             for &number in &step.next {
                 let next = &self.steps[number];
                 if !opens_with(rest, &next.between) {
                     continue;
                 }
-                let after = &rest[next.between.len()..];
-                let (name, kind) = match (&next.field, after.first()) {
+                let start = at + next.between.len();
+                let (name, kind) = match (&next.field, bytes.get(start)) {
                     (None, None) => {
                         return Some(Fit {
                             end: number,
                             blanks,
                         });
                     }
-                    (Some((name, kind)), Some(&first)) if kind_of(first) == Some(*kind) => {
-                        (name, *kind)
-                    }
+                    (Some((name, kind)), Some(&first)) if opens(*kind, first) => (name, *kind),
                     _ => continue,
                 };
-                let mut scanner = Scanner::allowing_nan(line).at(line.len() - after.len());
-                let value = match kind {
-                    Kind::Text => {
-                        let string = scanner.string().ok()?;
-                        let value = parts.decode(line, string, false);
-                        let text = match string.has_escapes {
-                            true => parts.text(line, value),
-                            false => string.raw,
-                        };
-                        blanks |= FieldSet::from(is_blank(text)) << parts.fields.len();
-                        value
-                    }
-                    Kind::Nested => Piece::of(line, scanner.skip().ok()?),
-                    Kind::Number | Kind::Boolean => Piece::of(line, scanner.literal().ok()?),
-                };
-                let name = match name {
-                    Name::Between(start, end) => Piece::Line(at + start, at + end),
-                    Name::Nested(name) => parts.build(|text| text.push_str(name)),
-                };
-                parts.push(name, value, kind);
-                (step, at) = (next, scanner.offset());
+                step = next;
+                if let Some((value, end)) = plain_value(bytes, start, kind) {
+                    parts.push(*name, Piece::Line(value.start, value.end), kind);
+                    at = end;
+                } else {
+                    let value;
+                    (value, at) = any_value(line, start, kind, parts)?;
+                    let is_blank = is_blank(parts.text(line, value));
+                    blanks |= FieldSet::from(is_blank) << parts.fields.len();
+                    parts.push(*name, value, kind);
+                }
                 continue 'line;
             }
             return None;
@@ -106,14 +89,15 @@ impl Skeletons {
 
     /// `parts` has the fields of `line`, all of which is JSON.
     #[cold]
-    pub fn learn(&mut self, line: &str, parts: &Parts) -> Option<()> {
+    pub fn learn(&mut self, line: &str, parts: &mut Parts) -> Option<()> {
         // A decoded value no longer says where it stood.
         (!parts.decoded && parts.fields.len() <= MOST_FIELDS).then_some(())?;
         if self.steps.is_empty() {
             self.steps.push(Segment::default());
         }
         let (mut step, mut at) = (0, 0);
-        for field in &parts.fields {
+        for index in 0..parts.fields.len() {
+            let field = parts.fields[index];
             let Piece::Line(start, end) = field.value else {
                 return None;
             };
@@ -122,15 +106,12 @@ impl Skeletons {
             // Such an array gives fields or not, by what it holds.
             (field.kind != Kind::Nested || !name.ends_with("attributes")).then_some(())?;
             let between = &line.as_bytes()[at..start - quote];
-            let name = || match field.name {
-                Piece::Line(start, end) => Name::Between(start - at, end - at),
-                _ => Name::Nested(name.into()),
-            };
+            let name = || parts.keep(line, field.name);
             step = self.step_after(step, between, Some(field.kind), name)?;
             at = end + quote;
         }
         let ending = &line.as_bytes()[at..];
-        self.step_after(step, ending, None, || Name::Between(0, 0))
+        self.step_after(step, ending, None, Piece::default)
             .map(drop)
     }
 
@@ -139,7 +120,7 @@ impl Skeletons {
         last: usize,
         between: &[u8],
         kind: Option<Kind>,
-        name: impl FnOnce() -> Name,
+        name: impl FnOnce() -> Piece,
     ) -> Option<usize> {
         let (known, number) = (&self.steps[last].next, self.steps.len());
         let is_same =
@@ -189,16 +170,39 @@ impl Skeletons {
     }
 }
 
-/// By a value's first byte. An object has fields of its own, and `null` is no field.
-#[inline]
-fn kind_of(first: u8) -> Option<Kind> {
-    match first {
-        b'"' => Some(Kind::Text),
-        b'0'..=b'9' | b'-' => Some(Kind::Number),
-        b't' | b'f' => Some(Kind::Boolean),
-        b'[' => Some(Kind::Nested),
-        _ => None,
+/// Whether a value of this kind may open so. An object has fields of its own, and `null` is none.
+#[inline(always)]
+fn opens(kind: Kind, first: u8) -> bool {
+    first == b'"' && kind == Kind::Text
+        || matches!(
+            (kind, first),
+            (Kind::Number, b'0'..=b'9' | b'-')
+                | (Kind::Boolean, b't' | b'f')
+                | (Kind::Nested, b'[')
+        )
+}
+
+/// A whole number, or a text that is not blank and needs no decoding, and where it ends.
+#[inline(always)]
+fn plain_value(bytes: &[u8], start: usize, kind: Kind) -> Option<(Range<usize>, usize)> {
+    if kind == Kind::Text {
+        let end = next_quote_or_backslash(bytes, start + 1)?;
+        let is_plain = bytes[end] == b'"' && end > start + 1 && bytes[start + 1].is_ascii_graphic();
+        return is_plain.then_some((start + 1..end, end + 1));
     }
+    let end = start + bytes[start..].iter().position(|it| !it.is_ascii_digit())?;
+    matches!(bytes[end], b',' | b'}').then_some((start..end, end))
+}
+
+#[inline(never)]
+fn any_value(line: &str, start: usize, kind: Kind, parts: &mut Parts) -> Option<(Piece, usize)> {
+    let mut scanner = Scanner::allowing_nan(line).at(start);
+    let value = match kind {
+        Kind::Text => parts.decode(line, scanner.string().ok()?, false),
+        Kind::Nested => Piece::of(line, scanner.skip().ok()?),
+        Kind::Number | Kind::Boolean => Piece::of(line, scanner.literal().ok()?),
+    };
+    Some((value, scanner.offset()))
 }
 
 #[cfg(test)]

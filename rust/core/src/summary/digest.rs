@@ -39,6 +39,8 @@ pub(super) struct Digest {
     pub may_be_trace: bool,
     pub has_failure: bool,
     message_hash: u64,
+    /// Where its texts start in its share.
+    start: usize,
     ends: [u32; TEXTS],
 }
 
@@ -116,26 +118,19 @@ impl Digester {
         }
     }
 
-    /// Gives `each` every entry's index, digest, texts and note, in the batch's order.
-    pub fn read<T: Send>(
+    /// Gives `each` the batch's shares in order, with the notes on their entries.
+    pub fn read<'a, T: Send>(
         &mut self,
-        batch: &Batch,
+        batch: &'a Batch,
         note: &impl Note<T>,
-        mut each: impl FnMut(usize, &Digest, &str, T),
+        mut each: impl FnMut(&Share<'a>, Vec<T>),
     ) {
         let part = |number: usize| number * SHARE..batch.len().min((number + 1) * SHARE);
         map_in_order(
             &mut self.workers,
             batch.len().div_ceil(SHARE),
             |worker, number| worker.read(batch, part(number), &self.formats, note),
-            |number, share| {
-                let mut rest = share.texts.as_str();
-                for ((index, digest), note) in part(number).zip(&share.digests).zip(share.notes) {
-                    let texts;
-                    (texts, rest) = rest.split_at(digest.ends[TEXTS - 1] as usize);
-                    each(index, digest, texts, note);
-                }
-            },
+            |_, (share, notes)| each(&share, notes),
         );
     }
 
@@ -153,7 +148,7 @@ struct Origin<'a> {
 }
 
 impl<'a> Origin<'a> {
-    fn new(labels: Labels<'a>, reader: &Reader, formats: &'a Formats) -> Self {
+    fn new(labels: Labels<'a>, reader: &mut Reader, formats: &'a Formats) -> Self {
         let names = formats.service_labels().iter();
         Self {
             labelled: reader.labelled(labels),
@@ -164,10 +159,31 @@ impl<'a> Origin<'a> {
 }
 
 /// What was read from one part of a batch.
-struct Share<T> {
-    digests: Vec<Digest>,
+pub(super) struct Share<'a> {
+    batch: &'a Batch,
+    /// The index in the batch of its first entry.
+    pub first: usize,
+    pub digests: Vec<Digest>,
     texts: String,
-    notes: Vec<T>,
+}
+
+/// These leave an entry's line alone unless asked, since another core's cache may hold it.
+impl Share<'_> {
+    #[inline]
+    pub fn ts(&self, at: usize) -> i64 {
+        self.batch.slots[self.first + at].ts
+    }
+
+    #[inline]
+    pub fn line(&self, at: usize) -> &str {
+        self.batch.line(self.first + at)
+    }
+
+    #[inline]
+    pub fn texts(&self, at: usize) -> &str {
+        let digest = &self.digests[at];
+        &self.texts[digest.start..digest.start + digest.ends[TEXTS - 1] as usize]
+    }
 }
 
 struct Worker {
@@ -178,28 +194,30 @@ struct Worker {
 }
 
 impl Worker {
-    fn read<T>(
+    fn read<'a, T>(
         &mut self,
-        batch: &Batch,
+        batch: &'a Batch,
         part: Range<usize>,
         formats: &Formats,
         note: &impl Note<T>,
-    ) -> Share<T> {
+    ) -> (Share<'a>, Vec<T>) {
+        let mut notes = Vec::with_capacity(part.len());
         let mut share = Share {
+            batch,
+            first: part.start,
             digests: Vec::with_capacity(part.len()),
             texts: String::with_capacity(part.len() * 64),
-            notes: Vec::with_capacity(part.len()),
         };
         let mut origins = HashMap::default();
         for run in batch.slots[part].chunk_by(|a, b| a.labels == b.labels) {
             let labels = run[0].labels;
             let origin = (origins.entry(labels))
-                .or_insert_with(|| Origin::new(batch.labels(labels), &self.reader, formats));
+                .or_insert_with(|| Origin::new(batch.labels(labels), &mut self.reader, formats));
             for slot in run {
-                self.digest(batch.resolve(slot), origin, note, &mut share);
+                notes.push(self.digest(batch.resolve(slot), origin, note, &mut share));
             }
         }
-        share
+        (share, notes)
     }
 
     #[inline]
@@ -208,8 +226,8 @@ impl Worker {
         entry: Entry<'_>,
         origin: &Origin<'_>,
         note: &impl Note<T>,
-        share: &mut Share<T>,
-    ) {
+        share: &mut Share<'_>,
+    ) -> T {
         let is_frame = self.reader.is_frame(entry.line);
         let record = self.reader.read_labelled(entry, &origin.labelled);
         let (noted, status) = note(entry, &record);
@@ -256,7 +274,6 @@ impl Worker {
             }
             *end = (share.texts.len() - start) as u32;
         }
-        share.notes.push(noted);
         share.digests.push(Digest {
             stream: match record.writer {
                 "" => origin.stream,
@@ -268,8 +285,10 @@ impl Worker {
             may_be_trace,
             has_failure: failure.is_some(),
             message_hash: head.message_hash,
+            start,
             ends,
         });
+        noted
     }
 }
 

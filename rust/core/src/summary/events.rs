@@ -2,10 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::digest::Digest;
+use super::digest::{Digest, Share};
 use super::event::Event;
 use super::table::Table;
-use crate::Entry;
 use crate::record::stack_trace::{self, Follower, TracePart};
 use crate::text::start_of;
 
@@ -21,9 +20,11 @@ struct Stream {
     follower: Follower,
     /// Set while an event is held: whether it is of the baseline.
     held: Option<bool>,
-    /// These five are of the entry that began the last event.
+    /// These six are of the entry that began the last event.
     ts: i64,
     tag: u64,
+    /// Its place in the share that is being read. Otherwise the next three are its copy.
+    place: Option<usize>,
     digest: Digest,
     texts: String,
     line: String,
@@ -33,16 +34,20 @@ struct Stream {
 
 impl Stream {
     #[inline]
-    fn commit(&mut self, table: &mut Table) {
+    fn commit(&mut self, share: Option<&Share<'_>>, table: &mut Table) {
         let Some(is_baseline) = self.held.take() else {
             return;
         };
-        let head = self.digest.head(&self.texts, self.ts, self.tag);
+        let (digest, texts, line) = match self.place.take().zip(share) {
+            Some((at, share)) => (&share.digests[at], share.texts(at), share.line(at)),
+            None => (&self.digest, &*self.texts, &*self.line),
+        };
+        let head = digest.head(texts, self.ts, self.tag);
         let has_trace = !self.trace.is_empty();
         table.count(&Event {
             head,
-            key: (!has_trace).then_some(self.digest.key),
-            line: &self.line,
+            key: (!has_trace).then_some(digest.key),
+            line,
             failure: has_trace
                 .then(|| stack_trace::failure(start_of(head.message, 1024), &self.trace)),
             later_lines: &self.later_lines,
@@ -76,52 +81,70 @@ impl Events {
     #[inline]
     pub(super) fn add(
         &mut self,
-        (entry, digest, texts): (Entry<'_>, &Digest, &str),
+        share: &Share<'_>,
+        at: usize,
         is_baseline: bool,
         table: &mut Table,
         begin: impl FnOnce() -> u64,
     ) {
+        let (digest, texts) = (&share.digests[at], share.texts(at));
+        let (ts, line) = (share.ts(at), share.line(at));
         if self.streams.len() >= MAX_STREAMS {
-            self.flush(table, entry.ts.saturating_sub(QUIET_NS));
+            self.flush_until(ts.saturating_sub(QUIET_NS), Some(share), table);
             if self.streams.len() > MAX_STREAMS / 2 {
-                self.flush(table, i64::MAX);
+                self.flush_until(i64::MAX, Some(share), table);
             }
         }
         let stream = self.streams.entry(digest.stream).or_default();
         let candidate = digest.may_be_trace.then(|| digest.body(texts));
-        let step = stream.follower.step_over(entry.ts, candidate, digest.leads);
+        let step = stream.follower.step_over(ts, candidate, digest.leads);
         let belongs = matches!(
             step,
             TracePart::Continues | TracePart::Opens { attached: true }
         );
         if stream.held.is_some() && (belongs || digest.is_frame) {
-            return stream.extend_trace(entry.line, digest.body(texts));
+            return stream.extend_trace(line, digest.body(texts));
         }
-        stream.commit(table);
-        (stream.ts, stream.tag) = (entry.ts, begin());
-        if digest.has_failure || entry.line.len() > MAX_HELD_LINE {
+        stream.commit(Some(share), table);
+        (stream.ts, stream.tag) = (ts, begin());
+        if digest.has_failure || line.len() > MAX_HELD_LINE {
             return table.count(&Event {
-                head: digest.head(texts, entry.ts, stream.tag),
+                head: digest.head(texts, ts, stream.tag),
                 key: Some(digest.key),
-                line: entry.line,
+                line,
                 failure: digest.failure(texts),
                 later_lines: "",
                 is_baseline,
             });
         }
-        (stream.held, stream.digest) = (Some(is_baseline), *digest);
-        texts.clone_into(&mut stream.texts);
-        entry.line.clone_into(&mut stream.line);
+        (stream.held, stream.place) = (Some(is_baseline), Some(at));
         stream.trace.clear();
         stream.later_lines.clear();
     }
 
+    /// Copies what is held of a share, after its last entry.
+    pub(super) fn leave(&mut self, share: &Share<'_>) {
+        for stream in self.streams.values_mut() {
+            if let Some(at) = stream.place.take() {
+                stream.digest = share.digests[at];
+                share.texts(at).clone_into(&mut stream.texts);
+                share.line(at).clone_into(&mut stream.line);
+            }
+        }
+    }
+
+    pub(super) fn flush(&mut self, table: &mut Table) {
+        self.flush_until(i64::MAX, None, table);
+    }
+
     /// Counts the held events that are no later than `until`, and forgets their streams.
-    pub(super) fn flush(&mut self, table: &mut Table, until: i64) {
+    fn flush_until(&mut self, until: i64, share: Option<&Share<'_>>, table: &mut Table) {
         let quiet = self.streams.extract_if(|_, stream| stream.ts <= until);
         let mut quiet: Vec<_> = quiet.collect();
         // The first event of a pattern is its example, which must not depend on hash order.
         quiet.sort_unstable_by_key(|(key, stream)| (stream.ts, *key));
-        quiet.iter_mut().for_each(|(_, held)| held.commit(table));
+        quiet
+            .iter_mut()
+            .for_each(|(_, held)| held.commit(share, table));
     }
 }

@@ -245,7 +245,7 @@ impl Clock {
     }
 
     /// Nanoseconds since the epoch, or `None` for a date that the file's order makes impossible.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn instant(&mut self, stamp: Stamp) -> Option<i64> {
         match stamp {
             Stamp::Epoch(instant) => Some(instant),

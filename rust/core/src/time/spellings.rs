@@ -15,7 +15,7 @@ pub(super) fn read(text: &mut Cursor<'_>) -> Option<Stamp> {
 }
 
 /// The commonest time in JSON, read in place. `text` starts at the value's opening quote.
-#[inline]
+#[inline(always)]
 pub(super) fn quoted(text: &[u8]) -> Option<Stamp> {
     let mut cursor = Cursor(text.strip_prefix(b"\"")?);
     fixed_width(&mut cursor).filter(|_| cursor.eat(b'"'))

@@ -85,7 +85,7 @@ struct Builder<'a> {
 impl Entries {
     pub fn read(batch: &Batch, options: Options<'_>) -> Self {
         let mut reader = Reader::new(options.formats);
-        let mut streams = Streams::new(batch, &reader, options.formats.service_labels());
+        let mut streams = Streams::new(batch, &mut reader, options.formats.service_labels());
         let mut builder = Builder {
             entries: Self::default(),
             censor: Censor::new(options.masker),
@@ -112,7 +112,7 @@ impl Entries {
                 line: &line,
                 ..entry
             };
-            let record = reader.read_labelled(entry, &streams.labelled(index));
+            let record = reader.read_labelled(entry, streams.labelled(index));
             let (stream, labels) = streams.find(index, &record, &mut builder.censor);
             let mut line = builder.line(entry, &record, labels, Moment::new(entry.ts, &options));
             (line.stream, line.is_frame) = (stream, is_frame);

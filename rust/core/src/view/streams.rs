@@ -92,7 +92,7 @@ fn varying_names<'a>(sets: &[LabelSet<'a>], service_labels: &[String]) -> HashSe
 }
 
 impl<'a> Streams<'a> {
-    pub fn new(batch: &'a Batch, reader: &Reader, service_labels: &'a [String]) -> Self {
+    pub fn new(batch: &'a Batch, reader: &mut Reader, service_labels: &'a [String]) -> Self {
         let (mut sets, mut known) = (Vec::new(), HashMap::default());
         let set_of = batch.slots.iter().map(|slot| {
             *known.entry(slot.labels).or_insert_with(|| {
@@ -119,8 +119,8 @@ impl<'a> Streams<'a> {
     }
 
     #[inline]
-    pub fn labelled(&self, entry: usize) -> Labelled<'a> {
-        self.sets[self.set_of[entry]].labelled
+    pub fn labelled(&self, entry: usize) -> &Labelled<'a> {
+        &self.sets[self.set_of[entry]].labelled
     }
 
     /// The index of an entry's stream, and its labels.

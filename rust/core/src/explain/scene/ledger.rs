@@ -129,7 +129,8 @@ impl Ledger {
         summary: &mut Summary,
     ) {
         let floor = weight.max(1.0).log2().ceil().min(40.0) as u8;
-        let (mut fresh, mut indices) = (Vec::new(), Vec::new());
+        let mut fresh = Vec::with_capacity(batch.len());
+        let mut indices = Vec::with_capacity(batch.len());
         let request_names = &self.kept.request_names;
         summary.follow(
             batch,
@@ -139,21 +140,23 @@ impl Ledger {
                 let named = || Some(hash(request_names.best(entry, record)?.text));
                 let request = trace_of(record).or_else(named).unwrap_or(0);
                 let is_alarm = outcome.is_some() || record.severity() >= Some(Severity::Warn);
-                let fields = (record.fields().len() + entry.labels.iter().count()).min(MOST_VALUES);
+                let fields = (record.fields().len() + entry.labels.len()).min(MOST_VALUES);
                 ((request, is_alarm, fields as u8), outcome)
             },
             |index, (request, is_alarm, fields)| {
-                let entry = batch.entry(index);
                 fresh.push(Row {
                     serial: self.serial,
                     request,
                     pattern: PENDING,
                     depth: floor,
                     floor,
-                    placed: placing.map(|it| it.time_for(entry.ts)),
+                    placed: placing.map(|it| it.time_for(batch.slots[index].ts)),
                     fields,
                     is_baseline,
-                    is_focus: self.focus.as_mut().is_some_and(|it| it.picks(entry)),
+                    is_focus: self
+                        .focus
+                        .as_mut()
+                        .is_some_and(|it| it.picks(batch.entry(index))),
                     is_alarm,
                 });
                 indices.push(index);
@@ -317,25 +320,25 @@ impl Ledger {
             }
             stays = self.choose(&self.kept.rows, summary);
         }
-        let entries = std::mem::take(&mut self.kept.entries);
-        let rows = std::mem::take(&mut self.kept.rows);
+        let Kept { entries, rows, .. } = &mut self.kept;
+        entries.retain(&stays);
+        let mut stays = stays.into_iter();
+        rows.retain(|_| stays.next() == Some(true));
         self.label_sets.clear();
-        self.fields = 0;
-        for ((row, entry), _) in rows
-            .into_iter()
-            .zip(entries.iter())
-            .zip(stays)
-            .filter(|it| it.1)
-        {
-            self.push(row, entry);
-        }
+        self.fields = rows.iter().map(|row| usize::from(row.fields)).sum();
     }
 }
 
 /// Lines that share an id which is no request's are sampled one by one, as lines with none are.
 fn set_depths(rows: &mut [Row]) {
+    // Nearly every id is ruled out by a count of all those that end alike.
+    let mut alike = vec![0; rows.len() / 64 + 1];
+    let kinds = alike.len() as u64;
+    let kind = |row: &Row| ((u64::from(row.request as u32) * kinds) >> 32) as usize;
+    let requested = || rows.iter().filter(|row| row.request != 0);
+    requested().for_each(|row| alike[kind(row)] += 1);
     let mut sizes: HashMap<u64, usize> = HashMap::default();
-    for row in rows.iter().filter(|row| row.request != 0) {
+    for row in requested().filter(|row| alike[kind(row)] > MOST_REQUEST_LINES) {
         *sizes.entry(row.request).or_default() += 1;
     }
     sizes.retain(|_, size| *size > MOST_REQUEST_LINES);

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::sorted::SortedCopy;
+use super::timeline::Timeline;
 use crate::files::framing::region::{Place, Region};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Index {
     /// In the order of the file, with no gaps.
-    pub(crate) regions: Vec<Region>,
+    pub(crate) regions: Arc<Timeline>,
     /// Where the text starts that no region covers yet.
     pub(crate) unread: Option<Place>,
     /// Stands in for the first regions.
@@ -18,7 +19,7 @@ pub(crate) struct Index {
 impl Index {
     pub(crate) fn starting_at(start: Place) -> Self {
         Self {
-            regions: Vec::new(),
+            regions: Arc::default(),
             unread: Some(start),
             copy: None,
         }
@@ -28,7 +29,10 @@ impl Index {
     pub(crate) fn completed(&self, mut more: Vec<Region>) -> Self {
         more.sort_unstable_by_key(|region| region.bytes.start);
         Self {
-            regions: [&self.regions[..], &more].concat(),
+            regions: match more.is_empty() {
+                true => self.regions.clone(),
+                false => Timeline::new([&self.regions[..], &more].concat()).into(),
+            },
             unread: None,
             copy: self.copy.clone(),
         }
@@ -43,25 +47,14 @@ impl Index {
         let holding = |region: &&Region| region.holds_until > modified;
         let kept = self.regions[..closed].iter().take_while(holding).count();
         Self {
-            regions: self.regions[..kept].to_vec(),
+            regions: Timeline::new(self.regions[..kept].to_vec()).into(),
             unread: self.regions.get(kept).map(Region::place).or(self.unread),
             copy: self.copy.clone().filter(|copy| copy.replaces <= kept),
         }
     }
 
-    /// The regions that are read from the file itself.
-    pub(crate) fn uncopied(&self) -> &[Region] {
-        &self.regions[self.copy.as_ref().map_or(0, |copy| copy.replaces)..]
-    }
-
     /// The first and the last time of the whole file, if all of it has been read.
     pub(crate) fn times(&self) -> Option<(i64, i64)> {
-        let first = self.regions.iter().map(|region| region.first).min()?;
-        let last = self.regions.iter().map(|region| region.last).max()?;
-        (self.unread.is_none() && first <= last).then_some((first, last))
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        self.regions.iter().map(Region::size).sum()
+        self.regions.times.filter(|_| self.unread.is_none())
     }
 }

@@ -9,11 +9,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::index::Index;
+use super::timeline::Timeline;
 use super::{listing, rotation};
 use crate::caveat::{Caveat, Kind};
 use crate::files::content::snapshot::{Identity, Snapshot, Version, epoch_nanos};
 use crate::files::content::spool::Spool;
-use crate::files::framing::region::{Above, Place, Region};
+use crate::files::framing::region::{Above, Place};
 use crate::files::framing::shape::Shape;
 use crate::files::lock;
 use crate::files::parsing::blocks::{BLOCK_BYTES, Blocks};
@@ -64,7 +65,7 @@ impl LogFile {
     }
 
     /// Tells what was assumed or not read. With `is_whole`, `regions` describe all of its entries.
-    pub(crate) fn report(&self, regions: &[Region], is_whole: bool, call: &Call) {
+    pub(crate) fn report(&self, regions: &Timeline, is_whole: bool, call: &Call) {
         let (path, assumed) = (&self.snapshot.path, &self.layout().assumed);
         let detailed = |kind: Kind, detail: &str| Caveat {
             detail: detail.to_owned(),
@@ -79,14 +80,16 @@ impl LogFile {
         if let Some(damage) = self.known.damage.get() {
             call.report(detailed(Kind::Damaged, damage));
         }
-        if let lines @ 1.. = regions.iter().map(|region| region.stray_lines).sum() {
+        if let lines @ 1.. = regions.stray_lines {
             call.report(Caveat {
                 lines: is_whole.then_some(lines),
                 ..Kind::StrayLines.about(path)
             });
         }
-        let is_ahead = |region: &Region| region.last > self.snapshot.version.modified + CLOCK_SKEW;
-        if assumed.iter().any(|(kind, _)| *kind == Kind::NoYear) && regions.iter().any(is_ahead) {
+        let is_ahead = |(_, last)| last > self.snapshot.version.modified + CLOCK_SKEW;
+        if assumed.iter().any(|(kind, _)| *kind == Kind::NoYear)
+            && regions.times.is_some_and(is_ahead)
+        {
             call.report(Kind::AheadOfFile.about(path));
         }
     }
@@ -202,7 +205,7 @@ impl FileSet {
             call.check()?;
             match self.recognise(snapshot, call) {
                 Ok(file) if matches!(file.layout().shape, Shape::Binary) => {
-                    file.report(&[], true, call);
+                    file.report(&Timeline::default(), true, call);
                 }
                 Ok(file) => files.push(file),
                 Err(Error::Io { path, source, .. })
@@ -343,7 +346,7 @@ impl FileSet {
             }
             return self.learn(snapshot, call).map(Arc::new);
         }
-        let large = lock(&old.index).size() >= WORTH_EXTENDING;
+        let large = lock(&old.index).regions.bytes >= WORTH_EXTENDING;
         if large && *version == old.version {
             return Ok(old.clone());
         }

@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::timeline::Timeline;
 use crate::files::framing::region::Region;
 use crate::files::lock;
 use crate::files::parsing::blocks::BLOCK_BYTES;
@@ -24,7 +25,7 @@ pub(crate) struct SortedCopy {
     /// It has no name, so nothing is left of it however the process ends.
     file: Mutex<File>,
     /// Their bytes are in `file`, compressed.
-    pub(crate) chunks: Vec<Region>,
+    pub(crate) chunks: Timeline,
     /// How many regions of the log file it holds, from the first on.
     pub(crate) replaces: usize,
 }
@@ -33,7 +34,7 @@ impl SortedCopy {
     pub(crate) fn empty(replaces: usize) -> Result<Self> {
         Ok(Self {
             file: tempfile::tempfile().map_err(failed)?.into(),
-            chunks: Vec::new(),
+            chunks: Timeline::default(),
             replaces,
         })
     }

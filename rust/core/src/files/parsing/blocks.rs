@@ -81,6 +81,8 @@ pub(crate) struct Blocks<'a> {
     /// What is still to be read. It starts and ends between entries.
     rest: Range<u64>,
     above: Above,
+    /// About how long a block is.
+    step: usize,
     /// Opened at the first read and closed after the last.
     text: Option<Text<'a>>,
     /// Read already, and the start of the next block.
@@ -101,9 +103,14 @@ impl<'a> Blocks<'a> {
             clock,
             rest,
             above,
+            step: BLOCK_BYTES,
             text: None,
             carry: Vec::new(),
         }
+    }
+
+    pub(crate) fn in_steps_of(self, step: usize) -> Self {
+        Self { step, ..self }
     }
 
     /// Puts the next block in `buffer`, and returns its place in the text.
@@ -125,7 +132,7 @@ impl<'a> Blocks<'a> {
         buffer.spare(carry.len()).copy_from_slice(&carry);
         buffer.length = carry.len();
         loop {
-            let step = buffer.length.clamp(BLOCK_BYTES, MAX_ENTRY_BYTES / 4);
+            let step = buffer.length.clamp(self.step, MAX_ENTRY_BYTES / 4);
             let filled = buffer.append(&mut text, end, step)?;
             if buffer.length > MAX_ENTRY_BYTES {
                 self.check_lengths(buffer.bytes(), start)?;

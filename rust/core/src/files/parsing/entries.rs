@@ -141,8 +141,11 @@ impl<F: FnMut(Raw<'_>) -> Result<()>> Reader<'_, F> {
             true => None,
             false => {
                 clock.move_to(offset_in(text, line) as u64);
-                (clock.instant(locator.find_among(line, &mut openings)?))
-                    .filter(|ts| !starts::quotes_its_time(locator, line, *ts))
+                let ts = match Locator::usual_among(line, &openings) {
+                    Some(stamp) => clock.instant(stamp),
+                    None => clock.instant(locator.find_among(line, &mut openings)?),
+                };
+                ts.filter(|ts| !starts::quotes_its_time(locator, line, *ts))
             }
         };
         for_groups(text, self.needle, time, |group| {

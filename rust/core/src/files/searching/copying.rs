@@ -5,6 +5,7 @@ use crate::Result;
 use crate::files::catalog::index::Index;
 use crate::files::catalog::set::LogFile;
 use crate::files::catalog::sorted::{Run, SortedCopy, failed};
+use crate::files::catalog::timeline::Timeline;
 use crate::files::parsing::blocks::BLOCK_BYTES;
 use crate::files::parsing::entries;
 use crate::logql::Call;
@@ -20,8 +21,13 @@ pub(crate) fn sorted_copy(file: &LogFile, index: &Index, call: &Call) -> Result<
         .len()
         .saturating_sub(usize::from(file.layout().can_seek));
     let mut copy = SortedCopy::empty(replaces)?;
-    let jobs = Job::indexed(file, index.regions[..replaces].iter());
-    let jobs = jobs.into_iter().map(|(_, job)| (0, job)).collect();
+    let regions = &index.regions[..replaces];
+    let jobs = regions.chunks(if file.layout().can_seek {
+        1
+    } else {
+        usize::MAX
+    });
+    let jobs = jobs.map(|run| (0, Job::Regions(run, None)));
     let chunks = Pass::new(std::slice::from_ref(file), jobs, call).run(MOST_THREADS, |feed| {
         let (mut run, mut chunks) = (Run::default(), Vec::new());
         while let Some((_, Block::Indexed(region))) = feed.next(|_| Some(i64::MIN..i64::MAX))? {
@@ -37,6 +43,6 @@ pub(crate) fn sorted_copy(file: &LogFile, index: &Index, call: &Call) -> Result<
         copy.write(&mut run, &mut chunks).map_err(failed)?;
         Ok(chunks)
     })?;
-    copy.chunks = chunks.concat();
+    copy.chunks = Timeline::new(chunks.concat());
     Ok(copy)
 }

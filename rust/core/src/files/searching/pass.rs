@@ -1,9 +1,8 @@
 //! Shares the reading of files out among the cores.
 
-use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use crate::Result;
@@ -17,8 +16,8 @@ use crate::logql::Call;
 
 /// A file that can seek is shared out in parts of about this size.
 const PART_BYTES: usize = 32 * BLOCK_BYTES;
-/// Beyond this, neighbouring regions share a job, so that a plan does not grow with its file.
-const MOST_JOBS: usize = if cfg!(test) { 64 } else { 4096 };
+/// The index has the times of about this much, which is the least that a search reads of a file.
+const REGION_BYTES: usize = BLOCK_BYTES / 4;
 /// More threads would only wait for memory, and each has its buffers.
 const MAX_THREADS: usize = 32;
 
@@ -27,7 +26,7 @@ pub(crate) enum Job<'a> {
     /// Text that no index covers.
     Unread(Blocks<'a>),
     /// Regions in the order of the file, and its text once that is open.
-    Regions(VecDeque<&'a Region>, Option<Text<'a>>),
+    Regions(&'a [Region], Option<Text<'a>>),
     Copied(&'a SortedCopy, Option<&'a Region>),
 }
 
@@ -54,28 +53,13 @@ impl<'a> Job<'a> {
         cuts.push(u64::MAX);
         Ok(cuts
             .windows(2)
-            .map(|cut| Self::Unread(file.blocks(cut[0]..cut[1], start.above)))
+            .map(|cut| file.blocks(cut[0]..cut[1], start.above))
+            .map(|blocks| Self::Unread(blocks.in_steps_of(REGION_BYTES)))
             .collect())
     }
 
-    /// Jobs for `regions`, each with the times that it spans.
-    pub(crate) fn indexed(
-        file: &LogFile,
-        regions: impl Iterator<Item = &'a Region>,
-    ) -> Vec<((i64, i64), Self)> {
-        let job = |regions: VecDeque<&'a Region>| {
-            let first = regions.iter().map(|region| region.first).min()?;
-            let last = regions.iter().map(|region| region.last).max()?;
-            Some(((first, last), Self::Regions(regions, None)))
-        };
-        if file.layout().can_seek {
-            let regions: Vec<_> = regions.collect();
-            let runs = regions.chunks(regions.len() / MOST_JOBS + 1);
-            runs.filter_map(|run| job(run.iter().copied().collect()))
-                .collect()
-        } else {
-            job(regions.collect()).into_iter().collect()
-        }
+    fn is_stream(&self, file: &LogFile) -> bool {
+        !file.layout().can_seek && !matches!(self, Self::Copied(..))
     }
 
     fn next(
@@ -91,12 +75,13 @@ impl<'a> Job<'a> {
                 Ok(blocks.next(buffer, call)?.map(Block::Unread))
             }
             Self::Unread(_) => {
-                *self = Self::Regions(VecDeque::new(), None);
+                *self = Self::Regions(&[], None);
                 Ok(None)
             }
             Self::Regions(regions, open) => {
                 let text = open.take();
-                let Some(region) = std::iter::from_fn(|| regions.pop_front()).find(wanted) else {
+                let Some(region) = std::iter::from_fn(|| regions.split_off_first()).find(wanted)
+                else {
                     return Ok(None);
                 };
                 let mut text = match text {
@@ -108,7 +93,7 @@ impl<'a> Job<'a> {
                     None => Text::open(&file.snapshot)?,
                 };
                 buffer.load(&mut text, &region.bytes, call)?;
-                *open = (!regions.is_empty()).then_some(text);
+                *open = regions.iter().any(|it| wanted(&it)).then_some(text);
                 Ok(Some(Block::Indexed(region)))
             }
             Self::Copied(copy, region) => {
@@ -122,30 +107,34 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Jobs, each with its file's number, in the order in which threads take them up.
+/// A job, with its file's number.
+type Claim<'a> = (usize, Arc<Mutex<Job<'a>>>);
+
 pub(crate) struct Pass<'a> {
     files: &'a [LogFile],
-    jobs: Vec<(usize, Mutex<Job<'a>>)>,
+    /// In the order in which threads take them up. Most of a huge file's are never made.
+    jobs: Mutex<Box<dyn Iterator<Item = (usize, Job<'a>)> + Send + 'a>>,
+    useful_threads: usize,
     /// The jobs whose blocks are worth sharing, because one decoder gives them all.
-    shared: Vec<usize>,
-    claimed: AtomicUsize,
+    shared: Mutex<Vec<Claim<'a>>>,
     failed: AtomicBool,
     call: &'a Call,
 }
 
 impl<'a> Pass<'a> {
-    pub(crate) fn new(files: &'a [LogFile], jobs: Vec<(usize, Job<'a>)>, call: &'a Call) -> Self {
-        let is_stream = |(file, job): &(usize, Job<'_>)| {
-            !files[*file].layout().can_seek && !matches!(job, Job::Copied(..))
-        };
+    /// Each job comes with its file's number.
+    pub(crate) fn new(
+        files: &'a [LogFile],
+        mut jobs: impl Iterator<Item = (usize, Job<'a>)> + Send + 'a,
+        call: &'a Call,
+    ) -> Self {
+        let first: Vec<_> = jobs.by_ref().take(MAX_THREADS).collect();
+        let has_stream = first.iter().any(|(file, job)| job.is_stream(&files[*file]));
         Self {
             files,
-            shared: (0..jobs.len()).filter(|at| is_stream(&jobs[*at])).collect(),
-            jobs: jobs
-                .into_iter()
-                .map(|(file, job)| (file, Mutex::new(job)))
-                .collect(),
-            claimed: AtomicUsize::new(0),
+            useful_threads: if has_stream { MAX_THREADS } else { first.len() },
+            jobs: Mutex::new(Box::new(first.into_iter().chain(jobs.fuse()))),
+            shared: Mutex::default(),
             failed: AtomicBool::new(false),
             call,
         }
@@ -158,7 +147,6 @@ impl<'a> Pass<'a> {
         work: impl Fn(&mut Feed<'_, 'a>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let useful = self.jobs.len() + self.shared.len() * MAX_THREADS;
         let work = || {
             let mut feed = Feed {
                 pass: self,
@@ -170,7 +158,7 @@ impl<'a> Pass<'a> {
         };
         thread::scope(|scope| {
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..cores.min(most).min(useful).min(MAX_THREADS))
+            let others: Vec<_> = (1..cores.min(most).min(self.useful_threads))
                 .filter_map(spawn)
                 .collect();
             let own = work();
@@ -187,7 +175,7 @@ impl<'a> Pass<'a> {
 /// One thread's share of a pass.
 pub(crate) struct Feed<'p, 'a> {
     pass: &'p Pass<'a>,
-    job: Option<usize>,
+    job: Option<Claim<'a>>,
     helped: usize,
     pub(crate) buffer: Buffer,
 }
@@ -201,28 +189,28 @@ impl<'a> Feed<'_, 'a> {
     ) -> Result<Option<(usize, Block<'a>)>> {
         let pass = self.pass;
         while !pass.failed.load(Relaxed)
-            && let Some(number) = self.job.take().or_else(|| self.claim())
+            && let Some((file, job)) = self.job.take().or_else(|| self.claim())
         {
-            let (file, job) = &pass.jobs[number];
-            if let Some(block) = lock(job).next(
-                &pass.files[*file],
-                window(*file),
-                &mut self.buffer,
-                pass.call,
-            )? {
-                self.job = Some(number);
-                return Ok(Some((*file, block)));
+            let block =
+                lock(&job).next(&pass.files[file], window(file), &mut self.buffer, pass.call)?;
+            if let Some(block) = block {
+                self.job = Some((file, job));
+                return Ok(Some((file, block)));
             }
         }
         Ok(None)
     }
 
     /// With no job left to claim, a thread takes turns at the decoders of the others.
-    fn claim(&mut self) -> Option<usize> {
-        let next = self.pass.claimed.fetch_add(1, Relaxed);
-        (next < self.pass.jobs.len()).then_some(next).or_else(|| {
+    fn claim(&mut self) -> Option<Claim<'a>> {
+        let (mut jobs, mut shared) = (lock(&self.pass.jobs), lock(&self.pass.shared));
+        let Some((file, job)) = jobs.next() else {
             self.helped += 1;
-            self.pass.shared.get(self.helped - 1).copied()
-        })
+            return shared.get(self.helped - 1).cloned();
+        };
+        let is_stream = job.is_stream(&self.pass.files[file]);
+        let claim = (file, Arc::new(Mutex::new(job)));
+        shared.extend(is_stream.then(|| claim.clone()));
+        Some(claim)
     }
 }

@@ -4,11 +4,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use itertools::Itertools;
+
 use super::copying;
 use super::pass::{Block, Feed, Job, Pass};
 use crate::caveat::{Caveat, Kind};
 use crate::files::catalog::index::Index;
 use crate::files::catalog::set::LogFile;
+use crate::files::catalog::timeline::Direction;
 use crate::files::framing::records::Wrapper;
 use crate::files::framing::region::Region;
 use crate::files::framing::shape::Shape;
@@ -45,11 +48,12 @@ struct Findings {
     read_again: Vec<Region>,
 }
 
+/// Returns how much it read of regions that go on past the window, as that is in the end.
 pub(crate) fn run<'a>(
     files: &'a [LogFile],
     labels: impl Fn(usize) -> Labels<'a>,
     search: &'a Search<'a>,
-) -> Result<()> {
+) -> Result<usize> {
     let target = |(number, file)| Target::new(file, labels(number), search);
     let targets = files
         .iter()
@@ -64,6 +68,7 @@ pub(crate) fn run<'a>(
         Ok(())
     })?;
     let any_offered = targets.iter().any(|target| target.offered.load(Relaxed));
+    let mut overlap = 0;
     for target in targets.into_iter().filter(|target| target.selected) {
         if !any_offered
             && target.passed_over.load(Relaxed)
@@ -72,9 +77,10 @@ pub(crate) fn run<'a>(
         {
             (search.call()).report(Kind::OwnLabels.about(&target.file.snapshot.path));
         }
+        overlap += target.overlap(search.window().end);
         target.finish(search);
     }
-    Ok(())
+    Ok(overlap as usize)
 }
 
 /// Whether the selector could match an entry of a file that has this layout and these labels.
@@ -86,45 +92,32 @@ pub(crate) fn may_select(search: &Search<'_>, layout: &Layout, labels: Labels<'_
 }
 
 /// First what must be read in any case, then regions from the end that the search wants.
-fn plan<'a>(targets: &'a [Target<'a>], search: &Search<'_>) -> Result<Vec<(usize, Job<'a>)>> {
-    let window = search.window();
-    let (mut unread, mut indexed) = (Vec::new(), Vec::new());
-    for (number, Target { file, index, .. }) in targets
-        .iter()
-        .enumerate()
-        .filter(|(_, target)| target.selected)
-    {
+fn plan<'a>(
+    targets: &'a [Target<'a>],
+    search: &'a Search<'a>,
+) -> Result<impl Iterator<Item = (usize, Job<'a>)> + Send> {
+    let selected = targets.iter().enumerate().filter(|it| it.1.selected);
+    let mut unread = Vec::new();
+    for (number, Target { file, index, .. }) in selected.clone() {
         if let Some(start) = index.unread {
-            unread.extend(
-                Job::unread(file, start)?
-                    .into_iter()
-                    .map(|job| (number, job)),
-            );
+            unread.extend(Job::unread(file, start)?.into_iter().map(|it| (number, it)));
         }
-        let mut jobs = Job::indexed(
-            file,
-            index
-                .uncopied()
-                .iter()
-                .filter(|region| region.meets(&window)),
-        );
-        if let Some(copy) = &index.copy {
-            let chunks = copy.chunks.iter().filter(|chunk| chunk.meets(&window));
-            jobs.extend(
-                chunks.map(|chunk| ((chunk.first, chunk.last), Job::Copied(copy, Some(chunk)))),
-            );
-        }
-        indexed.extend(jobs.into_iter().map(|(times, job)| (times, (number, job))));
     }
+    let direction = match search.newest_first() {
+        true => Direction::NewestFirst,
+        false => Direction::OldestFirst,
+    };
     if search.newest_first() {
         unread.reverse();
-        indexed.reverse();
-        indexed.sort_by_key(|((_, last), _)| !last);
-    } else {
-        indexed.sort_by_key(|((first, _), _)| *first);
     }
-    unread.extend(indexed.into_iter().map(|(_, job)| job));
-    Ok(unread)
+    let indexed = selected
+        .map(|(number, target)| {
+            let jobs = target.indexed(&search.window(), direction);
+            jobs.map(move |(place, job)| (place, number, job))
+        })
+        .kmerge_by(|a, b| a.0 < b.0)
+        .take_while(move |it| it.0 <= direction.places_of(&search.window()).1);
+    Ok(unread.into_iter().chain(indexed.map(|it| (it.1, it.2))))
 }
 
 /// Offers blocks to `sink`. Returns whether it stopped because the sink has had its share.
@@ -185,6 +178,37 @@ impl<'a> Target<'a> {
         })
     }
 
+    /// Jobs for the indexed text that meets `window`, each with the place at which it is entered.
+    fn indexed(
+        &'a self,
+        window: &Range<i64>,
+        direction: Direction,
+    ) -> impl Iterator<Item = (i64, Job<'a>)> + Send + use<'a> {
+        let (regions, copy) = (&self.index.regions, self.index.copy.as_deref());
+        let (copied, can_seek) = (
+            copy.map_or(0, |it| it.replaces),
+            self.file.layout().can_seek,
+        );
+        let own = (regions.meeting(window, direction))
+            .filter(move |it| it.1 >= copied)
+            .take(if can_seek { usize::MAX } else { 1 })
+            .map(move |(place, _, region)| match can_seek {
+                true => (place, Job::Regions(std::slice::from_ref(region), None)),
+                false => (place, Job::Regions(&regions[copied..], None)),
+            });
+        let chunks = copy.map(|copy| {
+            let chunks = copy.chunks.meeting(window, direction);
+            chunks.map(move |(place, _, chunk)| (place, Job::Copied(copy, Some(chunk))))
+        });
+        own.merge_by(chunks.into_iter().flatten(), |a, b| a.0 <= b.0)
+    }
+
+    fn overlap(&self, end: i64) -> u64 {
+        let found = lock(&self.found);
+        let going_on = found.read_again.iter().filter(|it| it.last >= end);
+        going_on.map(Region::size).sum()
+    }
+
     fn is_export(&self) -> bool {
         matches!(self.file.layout().shape, Shape::Wrapped(Wrapper::Export))
     }
@@ -239,8 +263,9 @@ impl<'a> Target<'a> {
         let is_whole = !was_unread || self.is_indexing() && !self.is_answered(search);
         file.report(&index.regions, is_whole, search.call());
         let is_touched = |it: &Region| it.replaced_lines > 0 && it.meets(&search.window());
-        if index.regions.iter().any(is_touched) {
-            let lines = index.regions.iter().map(|it| it.replaced_lines).sum();
+        if let lines @ 1.. = index.regions.replaced_lines
+            && index.regions.iter().any(is_touched)
+        {
             search.call().report(Caveat {
                 lines: is_whole.then_some(lines),
                 ..Kind::ReplacedBytes.about(&file.snapshot.path)
@@ -280,7 +305,7 @@ fn wasted(file: &LogFile, read: &[Region], window: &Range<i64>) -> u64 {
 /// The file's index, with a sorted copy if the lack of one has cost as much as making it will.
 fn index_with_copy(file: &LogFile, call: &Call) -> Result<Arc<Index>> {
     let index = file.index();
-    let due = |waste| (waste > 2 * index.size()).then_some(0);
+    let due = |waste| (waste > 2 * index.regions.bytes).then_some(0);
     if file
         .known
         .waste

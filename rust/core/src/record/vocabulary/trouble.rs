@@ -24,11 +24,13 @@ pub enum Trouble {
 
 #[inline]
 fn names_a_result(name: &str) -> bool {
-    let last = name.rsplit_once('.').map_or(name, |(_, last)| last);
-    matches!(
-        last,
-        "status" | "Status" | "code" | "grpc_code" | "result" | "outcome"
-    )
+    let is_last_part = |part: &str| {
+        let before = name.strip_suffix(part);
+        before.is_some_and(|it| it.is_empty() || it.ends_with('.'))
+    };
+    ["status", "Status", "code", "grpc_code", "result", "outcome"]
+        .into_iter()
+        .any(is_last_part)
 }
 
 /// The HTTP status or the worded result of a line, if it is a bad one.

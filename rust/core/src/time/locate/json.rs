@@ -16,7 +16,26 @@ const MOST_OPENINGS: usize = 6;
 #[derive(Default)]
 pub(crate) struct Openings<'a>(SmallVec<[&'a str; MOST_OPENINGS]>);
 
+impl Openings<'_> {
+    #[inline(always)]
+    fn length_in(&self, line: &str) -> Option<usize> {
+        let mut known = self.0.iter();
+        Some(
+            known
+                .find(|it| opens_with(line.as_bytes(), it.as_bytes()))?
+                .len(),
+        )
+    }
+}
+
 impl Locator {
+    /// The commonest time, in a line that opens as an earlier one did. It is apart from
+    /// [`Locator::find_among`] so that the stamp can stay in registers.
+    #[inline(always)]
+    pub(crate) fn usual_among(line: &str, openings: &Openings<'_>) -> Option<Stamp> {
+        spellings::quoted(&line.as_bytes()[openings.length_in(line)?..])
+    }
+
     /// The same as [`Locator::find`], and quicker for lines that open as earlier ones did.
     #[inline]
     pub(crate) fn find_among<'a>(
@@ -27,12 +46,8 @@ impl Locator {
         if !line.starts_with('{') || self.suspects.json || self.format.is_some() {
             return self.find(line);
         }
-        if let Some(opening) = openings
-            .0
-            .iter()
-            .find(|it| opens_with(line.as_bytes(), it.as_bytes()))
-            && let Ok(found @ Some(_)) =
-                self.sure_value(line, &mut Scanner::new(line).at(opening.len()))
+        if let Some(length) = openings.length_in(line)
+            && let Ok(found @ Some(_)) = self.sure_value(line, &mut Scanner::new(line).at(length))
         {
             return found;
         }
