@@ -39,8 +39,8 @@ class Batch:
     def divider(self) -> tuple[str | None, str] | None:
         """A label (None for the line) and a text that it contains in some entries only."""
     @staticmethod
-    def merge(batches: Sequence[Batch], start: int, end: int) -> Batch:
-        """The entries in [start, end), ordered by time and then by content."""
+    def merge(batches: Sequence[Batch], start: int, end: int, *, as_written: bool = False) -> Batch:
+        """The entries in [start, end), ordered by time and then by content, or as written."""
 
 def parse_streams(body: bytes, *, newest_first: bool = False) -> tuple[Batch, list[str]]:
     """The entries of a Loki reply, ordered as by `Batch.merge`, and its warnings."""
@@ -530,7 +530,7 @@ def find_fields(
 ) -> tuple[list[LogField], int]:
     """The fields in order of first appearance, and how many values were passed over."""
 
-class StoryId:
+class JourneyId:
     name: str
     value: str
     parent: int | None
@@ -545,11 +545,11 @@ class StoryId:
     is_loose_end: bool
     """It names a message or a job that only one line speaks of."""
 
-class StoryStep:
+class JourneyStep:
     time: int
     is_whole_second: bool
     guess: str | None
-    """What a line with no id shares with the story besides its time: `path` or `text`."""
+    """What a line with no id shares with the journey besides its time: `path` or `text`."""
     level: str
     service: str
     stream: str
@@ -557,11 +557,11 @@ class StoryStep:
     fields: list[str]
     root_cause: str
     ids: list[int]
-    """Indexes in `Story.ids()`. Empty for a line that only stands beside the story."""
+    """Indexes in `Journey.ids()`. Empty for a line that only stands beside the journey."""
     pattern: int
     masked: int
 
-class Story:
+class Journey:
     """The lines that hold an id, and those that hold the other rare ids on them."""
 
     def __init__(
@@ -588,7 +588,7 @@ class Story:
         """For a scene: when to look for lines without its ids, and texts that they would hold."""
     def add_guesses(self, batch: Batch, start: int, end: int) -> None: ...
     def add_neighbours(self, batch: Batch) -> None: ...
-    def ids(self) -> list[StoryId]:
+    def ids(self) -> list[JourneyId]:
         """Masked. The first is the one that was asked for."""
-    def steps(self, timezone: str) -> list[StoryStep]:
+    def steps(self, timezone: str) -> list[JourneyStep]:
         """Masked, oldest first."""

@@ -1,4 +1,4 @@
-"""A story holds all the lines of its request and none of another's, in any mix of formats."""
+"""A journey holds all the lines of its request and none of another's, in any mix of formats."""
 
 import random
 import re
@@ -36,6 +36,6 @@ async def test_a_story_is_its_request(tmp_path, monkeypatch, seed):
                 str(request.key) in line for ns, *_, line in incident.entries if ns in expected
             )
             for id in [request.id, str(request.key)][: 1 + has_key]:
-                story = await trace(connection, incident.query, id)
-                assert [step.time for step in story.steps if step.ids] == expected
-                assert len(render_trace(story).encode()) < 3000
+                journey = await trace(connection, incident.query, id)
+                assert [step.time for step in journey.steps if step.ids] == expected
+                assert len(render_trace(journey).encode()) < 3000

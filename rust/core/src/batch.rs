@@ -151,6 +151,21 @@ impl Batch {
         self.seal_labels(first)
     }
 
+    /// Like [`Batch::add_labels`], for labels that are in order.
+    #[inline]
+    fn copy_labels(&mut self, labels: Labels<'_>) -> LabelsId {
+        if labels.is_empty() {
+            return LabelsId::NONE;
+        }
+        let start = self.pairs.len();
+        for (name, value) in labels.iter() {
+            let pair = (self.add_text(name), self.add_text(value));
+            self.pairs.push(pair);
+        }
+        let end = self.pairs.len();
+        LabelsId(Span { start, end })
+    }
+
     /// Makes a label set of the pairs from index `first` on.
     pub(crate) fn seal_labels(&mut self, first: usize) -> LabelsId {
         if first == self.pairs.len() {

@@ -169,7 +169,7 @@ impl Backend for Files {
     /// Where many files, or parts of one, hold the same times, each slice reads a region of each
     /// that the next must read again. Larger slices do that less often.
     fn slice_bytes(&self) -> usize {
-        (3 * self.overlap.load(Relaxed)).clamp(32 * blocks::BLOCK_BYTES, 64 * blocks::BLOCK_BYTES)
+        (3 * self.overlap.load(Relaxed)).clamp(32 * blocks::BLOCK_BYTES, 56 * blocks::BLOCK_BYTES)
     }
 }
 

@@ -1,10 +1,10 @@
 //! One request or order across services: the lines that hold its id, and those that hold the other
 //! rare ids on them.
 //!
-//! The caller does the searching. It gives a [`Story`] the lines that may hold the first id, then
-//! asks for [`Story::leads`], searches for those and gives the result to [`Story::follow`], hop
-//! after hop. Last come, for each of [`Story::scenes`], the lines that hold its [`Story::clues`],
-//! and then the lines around the story's own.
+//! The caller does the searching. It gives a [`Journey`] the lines that may hold the first id, then
+//! asks for [`Journey::leads`], searches for those and gives the result to [`Journey::follow`], hop
+//! after hop. Last come, for each of [`Journey::scenes`], the lines that hold its [`Journey::clues`],
+//! and then the lines around the journey's own.
 
 mod clues;
 mod guesses;
@@ -48,7 +48,7 @@ struct Hit<'a> {
     links: Vec<(usize, Name)>,
 }
 
-pub struct Story {
+pub struct Journey {
     reading: Reading,
     /// The first is the id that was asked for.
     links: Vec<Link>,
@@ -58,7 +58,7 @@ pub struct Story {
     homonyms: BTreeMap<Key, Name>,
 }
 
-impl Story {
+impl Journey {
     /// `name` is what lines call the id, and may be empty. `is_parsed` says that the query has a
     /// stage that adds labels to those of the stream.
     pub fn new(
@@ -88,7 +88,7 @@ impl Story {
         }
     }
 
-    /// How many lines hold an id of the story.
+    /// How many lines hold an id of the journey.
     pub fn linked_lines(&self) -> usize {
         self.lines.linked().count()
     }
@@ -113,7 +113,7 @@ impl Story {
         self.labels.iter().map(String::as_str)
     }
 
-    /// Learns [`Story::labels`] from lines that are not of the story.
+    /// Learns [`Journey::labels`] from lines that are not of the journey.
     pub fn learn_labels(&mut self, batch: &Batch) {
         let mut reader = Reader::new(&self.reading.formats);
         for entry in batch.iter() {
@@ -174,7 +174,7 @@ impl Story {
             }
             pending.retain(|&index| self.links[index].outcome == Outcome::Pending);
         }
-        // Each id that is taken makes more of the next one's lines the story's own.
+        // Each id that is taken makes more of the next one's lines the journey's own.
         for index in pending {
             if !self.refuse(index, &hits) {
                 self.take(index, &hits);

@@ -2,7 +2,7 @@
 
 use logsluice_core::mask::Masker;
 use logsluice_core::record::Formats;
-use logsluice_core::tracing::Story;
+use logsluice_core::tracing::Journey;
 use logsluice_core::zone;
 use logsluice_fuzz::{ZONE, entries, head_and_body};
 
@@ -15,19 +15,19 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
     let (batch, masker) = (entries(body), Masker::default());
     let is_parsed = input.len().is_multiple_of(2);
-    let mut story = Story::new(name, id, &Formats::default(), Some(&masker), is_parsed);
-    story.learn_labels(&batch);
-    story.follow(&[&batch], false);
+    let mut journey = Journey::new(name, id, &Formats::default(), Some(&masker), is_parsed);
+    journey.learn_labels(&batch);
+    journey.follow(&[&batch], false);
     for _ in 0..4 {
-        if !story.leads(3).is_empty() {
-            story.follow(&[&batch], false);
+        if !journey.leads(3).is_empty() {
+            journey.follow(&[&batch], false);
         }
     }
-    story.spans(1, 3);
-    story.scenes();
-    story.add_neighbours(&batch);
+    journey.spans(1, 3);
+    journey.scenes();
+    journey.add_neighbours(&batch);
 
-    let (ids, steps) = (story.ids(), story.steps(&zone::parse(ZONE).unwrap()));
+    let (ids, steps) = (journey.ids(), journey.steps(&zone::parse(ZONE).unwrap()));
     assert!(steps.len() <= batch.len());
     assert!(steps.is_sorted_by_key(|step| step.ts));
     let mut named = steps.iter().flat_map(|step| &step.ids);

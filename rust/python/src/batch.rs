@@ -32,12 +32,26 @@ impl PyBatch {
     }
 
     #[staticmethod]
-    fn merge(py: Python<'_>, batches: Vec<Py<Self>>, start: i64, end: i64) -> Self {
+    #[pyo3(signature = (batches, start, end, *, as_written = false))]
+    fn merge(
+        py: Python<'_>,
+        batches: Vec<Py<Self>>,
+        start: i64,
+        end: i64,
+        as_written: bool,
+    ) -> Self {
         let batches = batches.iter().map(|batch| &batch.get().0);
         let parts: Vec<_> = batches
             .map(|batch| (batch, batch.positions(start, end)))
             .collect();
-        py.detach(|| Self(Batch::merge(&parts)))
+        py.detach(|| {
+            let mut merged = Batch::joined(&parts);
+            match as_written {
+                true => merged.sort_by_arrival(),
+                false => merged.sort_by_content(),
+            }
+            Self(merged)
+        })
     }
 
     fn __len__(&self) -> usize {

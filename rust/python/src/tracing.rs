@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use logsluice_core::tracing::{Guess, Id, Outcome, Story, ToldLine};
+use logsluice_core::tracing::{Guess, Id, Journey, Outcome, ToldLine};
 use logsluice_core::zone;
 use pyo3::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::view::PyFormats;
 type Scene = (i64, i64, BTreeMap<String, BTreeSet<String>>);
 
 #[pyclass(module = "logsluice._core", frozen, get_all)]
-pub struct StoryId {
+pub struct JourneyId {
     name: String,
     value: String,
     parent: Option<usize>,
@@ -23,7 +23,7 @@ pub struct StoryId {
     is_loose_end: bool,
 }
 
-impl From<Id> for StoryId {
+impl From<Id> for JourneyId {
     fn from(id: Id) -> Self {
         let (outcome, count, counted) = match id.outcome {
             Outcome::Untried | Outcome::Pending => ("untried", 0, String::new()),
@@ -46,7 +46,7 @@ impl From<Id> for StoryId {
 }
 
 #[pyclass(module = "logsluice._core", frozen, get_all)]
-pub struct StoryStep {
+pub struct JourneyStep {
     time: i64,
     is_whole_second: bool,
     guess: Option<&'static str>,
@@ -61,7 +61,7 @@ pub struct StoryStep {
     masked: usize,
 }
 
-impl From<ToldLine> for StoryStep {
+impl From<ToldLine> for JourneyStep {
     fn from(step: ToldLine) -> Self {
         let row = step.row;
         Self {
@@ -84,11 +84,11 @@ impl From<ToldLine> for StoryStep {
     }
 }
 
-#[pyclass(name = "Story", module = "logsluice._core")]
-pub struct PyStory(Story);
+#[pyclass(name = "Journey", module = "logsluice._core")]
+pub struct PyJourney(Journey);
 
 #[pymethods]
-impl PyStory {
+impl PyJourney {
     #[new]
     #[pyo3(signature = (name, id, formats, masker, *, is_parsed))]
     fn new(
@@ -99,7 +99,7 @@ impl PyStory {
         is_parsed: bool,
     ) -> Self {
         let masker = masker.map(|masker| &masker.0);
-        Self(Story::new(name, id, &formats.0, masker, is_parsed))
+        Self(Journey::new(name, id, &formats.0, masker, is_parsed))
     }
 
     fn __len__(&self) -> usize {
@@ -152,11 +152,11 @@ impl PyStory {
         py.detach(|| self.0.add_neighbours(&batch.0));
     }
 
-    fn ids(&self) -> Vec<StoryId> {
+    fn ids(&self) -> Vec<JourneyId> {
         self.0.ids().into_iter().map(Into::into).collect()
     }
 
-    fn steps(&self, py: Python<'_>, timezone: &str) -> PyResult<Vec<StoryStep>> {
+    fn steps(&self, py: Python<'_>, timezone: &str) -> PyResult<Vec<JourneyStep>> {
         let zone = zone::parse(timezone).map_err(to_python)?;
         let steps = py.detach(|| self.0.steps(&zone));
         Ok(steps.into_iter().map(Into::into).collect())
@@ -164,7 +164,7 @@ impl PyStory {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::add_class::<PyStory>(module)?;
-    crate::add_class::<StoryId>(module)?;
-    crate::add_class::<StoryStep>(module)
+    crate::add_class::<PyJourney>(module)?;
+    crate::add_class::<JourneyId>(module)?;
+    crate::add_class::<JourneyStep>(module)
 }

@@ -83,7 +83,7 @@ async def line_context(
         caveats.append(Caveat(Kind.CROWDED_MOMENT, at, lines=room))
     elif len(later) < after and (earlier or same or later):
         caveats.append(Caveat(Kind.NO_LATER_LINES, facts=searched))
-    batch = Batch.merge([earlier, same, later], around.start, around.end).as_written()
+    batch = Batch.merge([earlier, same, later], around.start, around.end, as_written=True)
     return LineContext(
         connection,
         selector,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from logsluice._config.section import LABEL_NAME
-from logsluice._core import Batch, Story, StoryId, StoryStep
+from logsluice._core import Batch, Journey, JourneyId, JourneyStep
 from logsluice._errors import LogsluiceError, invalid_argument
 from logsluice._logs import logql, tasks
 from logsluice._logs.caveats import Caveat, Kind
@@ -39,9 +39,9 @@ class Trace:
     connection: LogConnection
     query: str
     window: Window
-    ids: list[StoryId]
+    ids: list[JourneyId]
     """The first is the one that was asked for."""
-    steps: list[StoryStep]
+    steps: list[JourneyStep]
     caveats: list[Caveat]
 
 
@@ -63,8 +63,8 @@ async def trace(
     deadline = None if exact else asyncio.get_running_loop().time() + limit
     search = _Search(connection, query, name, id, window)
     await search.run(deadline)
-    steps = search.story.steps(connection.settings.timezone)
-    return Trace(connection, query, window, search.story.ids(), steps, [*search.source.caveats])
+    steps = search.journey.steps(connection.settings.timezone)
+    return Trace(connection, query, window, search.journey.ids(), steps, [*search.source.caveats])
 
 
 def _read_id(text: str) -> tuple[str, str]:
@@ -89,7 +89,7 @@ class _Search:
         self._is_remote = connection.backend.is_remote
         self._is_parsed = logql.has_stage(query, *_ADDS_LABELS)
         self.source = connection.source()
-        self.story = Story(
+        self.journey = Journey(
             name, id, connection.formats, connection.masker, is_parsed=self._is_parsed
         )
         self._labels_searched_for_id: set[str] = set()
@@ -101,26 +101,26 @@ class _Search:
         try:
             async with asyncio.timeout_at(deadline):
                 await self._find_first()
-                if not self.story:
+                if not self.journey:
                     await self._find_first_in_labels()
-                elif self._is_remote and len(self.story) <= _LINES_IN_A_SEARCH:
+                elif self._is_remote and len(self.journey) <= _LINES_IN_A_SEARCH:
                     # Other services may have it in metadata only, as OpenTelemetry sends it.
                     self._undone = [self._id], self._window
                     await tasks.gather(map(self._find_labels, self._near()))
-                if not self.story:
+                if not self.journey:
                     self._undone = None
                     facts = await explain_empty(self.source, self._query, self._window)
                     self.source.caveats.add(*facts)
                     return
                 # An id on so many lines is no one request's, and neither is what stands beside it.
-                if len(self.story) <= _LINES_IN_A_SEARCH:
+                if len(self.journey) <= _LINES_IN_A_SEARCH:
                     await self._follow_links()
                     await self._find_guesses()
                     await self._find_neighbours()
         except TimeoutError:
             self._give_up(Kind.SEARCH_OUT_OF_TIME)
         except LogsluiceError as error:
-            if not self.story:
+            if not self.journey:
                 raise
             self._give_up(Kind.SEARCH_FAILED, detail=error.message)
 
@@ -132,7 +132,7 @@ class _Search:
             self.source.caveats.add(Caveat(Kind.NEIGHBOURS_UNSEEN, window))
             return
         # The id that was asked for may be a secret. The others are not.
-        first = self.story.ids()[0].value
+        first = self.journey.ids()[0].value
         shown = ", ".join(first if id == self._id else id for id in ids)
         self.source.caveats.add(Caveat(kind, window, facts={"ids": shown, **facts}))
 
@@ -149,12 +149,12 @@ class _Search:
             while True:
                 self._undone = [self._id], Window(self._window.start, piece.end)
                 batch = await self._page(query, piece, newest=True)
-                self.story.follow([batch])
+                self.journey.follow([batch])
                 if len(batch) <= _LINES_IN_A_SEARCH:
                     break
                 # Most of these may hold the id only as part of something else.
                 piece, searches = Window(piece.start, batch.time_at(0) + 1), searches + 1
-                if len(self.story) > _LINES_IN_A_SEARCH or searches == _MOST_SEARCHES_IN_A_HOP:
+                if len(self.journey) > _LINES_IN_A_SEARCH or searches == _MOST_SEARCHES_IN_A_HOP:
                     self._undone = [self._id], Window(self._window.start, piece.end)
                     return self._give_up(Kind.SEARCH_CUT)
         return None
@@ -162,12 +162,12 @@ class _Search:
     async def _find_first_in_labels(self) -> None:
         self._undone = [self._id], self._window
         sample = await self.source.sample(self._query, self._window, limit=_LINES_TO_LEARN_LABELS)
-        self.story.learn_labels(sample.batch)
+        self.journey.learn_labels(sample.batch)
         await self._find_labels(self._window)
         if labels := self._labels_for([self._id]):
             self._labels_searched_for_id.update(labels)
             batch = await self._page(self._in_labels([self._id], labels), self._window, newest=True)
-            self.story.follow([batch])
+            self.journey.follow([batch])
             if len(batch) > _LINES_IN_A_SEARCH:
                 self._undone = [self._id], Window(self._window.start, batch.time_at(0) + 1)
                 self._give_up(Kind.SEARCH_CUT)
@@ -184,24 +184,24 @@ class _Search:
 
     async def _follow_links(self) -> None:
         for _ in range(_MOST_HOPS):
-            known, near = len(self.story), self._near()
+            known, near = len(self.journey), self._near()
             await self._hop(near)
             later = Window(near[-1].end, self._window.end)
             # A message can wait in its queue for longer than a hop reaches.
-            if len(self.story) == known and later.length and self.story.reopen():
+            if len(self.journey) == known and later.length and self.journey.reopen():
                 await self._hop([later])
-            if len(self.story) == known:
+            if len(self.journey) == known:
                 break
 
     def _near(self) -> list[Window]:
         return [
             Window(max(first - _REACH, self._window.start), min(last + _REACH, self._window.end))
-            for first, last in self.story.spans(HOUR, _MOST_STRETCHES)
+            for first, last in self.journey.spans(HOUR, _MOST_STRETCHES)
         ]
 
     async def _hop(self, windows: Sequence[Window]) -> None:
         for searches in range(1, _MOST_SEARCHES_IN_A_HOP + 1):
-            leads = self.story.leads(_IDS_IN_A_HOP)
+            leads = self.journey.leads(_IDS_IN_A_HOP)
             again = {*self._labels_for([self._id])} - self._labels_searched_for_id
             sought = [*leads, self._id] if again else leads
             if not sought:
@@ -217,13 +217,17 @@ class _Search:
                 for (query, window), batch in zip(asked, batches, strict=True)
                 if len(batch) > _LINES_IN_A_SEARCH
             ]
-            if self.story.follow(batches, is_cut=bool(cuts) and searches < _MOST_SEARCHES_IN_A_HOP):
+            if self.journey.follow(
+                batches, is_cut=bool(cuts) and searches < _MOST_SEARCHES_IN_A_HOP
+            ):
                 self._labels_searched_for_id |= again
                 self._report_cuts(cuts)
                 break
 
     def _report_cuts(self, cuts: Sequence[tuple[Sequence[str], Window]]) -> None:
-        refused = {id.value for id in self.story.ids() if id.outcome == "shared"} if cuts else set()
+        refused = (
+            {id.value for id in self.journey.ids() if id.outcome == "shared"} if cuts else set()
+        )
         for ids, rest in cuts:
             if taken := [id for id in ids if id not in refused]:
                 self._undone = taken, rest
@@ -231,18 +235,18 @@ class _Search:
 
     async def _find_guesses(self) -> None:
         async def read(scene: tuple[int, int]) -> None:
-            if not (clues := self.story.clues(*scene)):
+            if not (clues := self.journey.clues(*scene)):
                 return
             start, end, texts = clues
             window = Window(max(start, self._window.start), min(end, self._window.end))
             batch = await self._page(self._in_lines(texts), window)
             # With part of the lines, the one that fits best may be unread.
             if len(batch) <= _LINES_IN_A_SEARCH:
-                self.story.add_guesses(batch, *scene)
+                self.journey.add_guesses(batch, *scene)
             else:
                 self.source.caveats.add(Caveat(Kind.NEIGHBOURS_UNSEEN, window))
 
-        scenes = self.story.scenes()
+        scenes = self.journey.scenes()
         self._undone = [], _around(scenes)
         await tasks.gather(read(scene[:2]) for scene in scenes[:_MOST_SCENES])
 
@@ -250,12 +254,12 @@ class _Search:
         async def read(start: int, end: int, labels: Mapping[str, set[str]]) -> None:
             window = Window(max(start, self._window.start), min(end, self._window.end))
             batch = await self._page(self._in_streams(labels), window)
-            self.story.add_neighbours(batch)
+            self.journey.add_neighbours(batch)
             if len(batch) > _LINES_IN_A_SEARCH:
                 rest = Window(batch.time_at(len(batch) - 1), window.end)
                 self.source.caveats.add(Caveat(Kind.NEIGHBOURS_UNSEEN, rest))
 
-        scenes = self.story.scenes()
+        scenes = self.journey.scenes()
         self._undone = [], _around(scenes)
         await tasks.gather(read(*scene) for scene in scenes[:_MOST_SCENES])
         if unseen := scenes[_MOST_SCENES:]:
@@ -264,14 +268,14 @@ class _Search:
     def _labels_for(self, ids: Sequence[str]) -> list[str]:
         """The places outside the line's text in which these ids may stand."""
         usual = _TRACE_LABELS if any(map(_TRACE_ID.fullmatch, ids)) else ()
-        names = dict.fromkeys([*self._labels_with_id, *usual, *self.story.labels])
+        names = dict.fromkeys([*self._labels_with_id, *usual, *self.journey.labels])
         return [*filter(LABEL_NAME.fullmatch, names)][:_MOST_LABELS]
 
     def _in_lines(self, ids: Sequence[str]) -> str:
         # Loki searches for alternatives of plain text as fast as for one.
         stage = f"|= {logql.literal(ids[0])}" if len(ids) == 1 else f"|~ {_any_of(ids)}"
         if any(map(_is_short_number, ids)):
-            # This filter only keeps most lines from being sent. `Story` checks for whole tokens.
+            # This filter only keeps most lines from being sent. `Journey` checks for whole tokens.
             bounded = (
                 rf"(?:^|[^0-9.]|[^0-9]\.){id}(?:$|[^0-9])"
                 if _is_short_number(id)

@@ -13,7 +13,7 @@ from logsluice._logs.time import ALL_TIME, Window
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    return Batch.merge(batches, ALL_TIME.start, ALL_TIME.end).as_written()
+    return Batch.merge(batches, ALL_TIME.start, ALL_TIME.end, as_written=True)
 
 
 @dataclass(frozen=True)

@@ -282,7 +282,7 @@ class LargeWindow:
         """The rare lines that the first runs have where no others were read."""
         sort = looking.sorter(common, ()).sort
         rare = [it[3] for run in self._probe.runs for it in sort(run.batch) if it[0] is None]
-        return [Batch.merge(rare, each.start, each.end).as_written() for each in unread]
+        return [Batch.merge(rare, each.start, each.end, as_written=True) for each in unread]
 
     def _hidden_trouble(self, common: list[Look], hidden: Iterable[Cell], alarms: list[str]) -> str:
         """A query for the trouble that the filters on calm looks keep out of the rare lines."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from string import ascii_uppercase
 
-from logsluice._core import StoryId, StoryStep, shorten
+from logsluice._core import JourneyId, JourneyStep, shorten
 from logsluice._logs.caveats import lacks_lines
 from logsluice._logs.operations.trace import Trace
 from logsluice._logs.replies.document import Json, document
@@ -49,7 +49,7 @@ def render_trace(trace: Trace) -> str:
 def trace_json(trace: Trace) -> Json:
     zone, ids = trace.connection.zone, trace.ids
 
-    def line(step: StoryStep) -> Json:
+    def line(step: JourneyStep) -> Json:
         return {
             "time": format_time(step.time, zone),
             "level": step.level or None,
@@ -62,7 +62,7 @@ def trace_json(trace: Trace) -> Json:
             "guess": step.guess,
         }
 
-    def link(id: StoryId) -> Json:
+    def link(id: JourneyId) -> Json:
         return {
             "name": id.name or None,
             "value": id.value,
@@ -96,13 +96,13 @@ def _nothing_found(trace: Trace) -> str:
     )
 
 
-def _homonyms(ids: Sequence[StoryId], most: int) -> list[str]:
+def _homonyms(ids: Sequence[JourneyId], most: int) -> list[str]:
     found = [f"{_named(id)} ({plural(id.count, 'line')})" for id in ids if id.outcome == "homonym"]
     advice = "Give the id as name=value to choose."
     return [f"Left out as another thing: {_listed(found, most)}. {advice}"] if found else []
 
 
-def _named(id: StoryId) -> str:
+def _named(id: JourneyId) -> str:
     value = cut(id.value, _LONGEST_ID)
     return f"{id.name}={value}" if id.name else value
 
@@ -126,11 +126,11 @@ def _place(service: str) -> str:
     return f" in {cut(service, _LONGEST_ID)}" if service not in {"", _NO_SERVICE} else ""
 
 
-def _is_error(step: StoryStep) -> bool:
+def _is_error(step: JourneyStep) -> bool:
     return step.level.startswith(_ERRORS) or bool(step.root_cause)
 
 
-def _is_alarming(step: StoryStep) -> bool:
+def _is_alarming(step: JourneyStep) -> bool:
     return _is_error(step) or step.level.startswith("WARN")
 
 
@@ -139,7 +139,7 @@ class _Timeline:
         self._trace, self._frame, self._steps = trace, frame, trace.steps
         self._linked = [at for at, step in enumerate(self._steps) if step.ids]
         used = sorted({index for step in self._steps for index in step.ids})
-        # A story has at most 49 followed ids.
+        # A journey has at most 49 followed ids.
         self._letters = dict(zip(used, ascii_uppercase + ascii_uppercase.lower(), strict=False))
         self._digits = 9 if needs_fine_times(trace.caveats) else 3
         self._opening = [*scope, *own_lines([self._headline()])]
@@ -265,7 +265,7 @@ class _Timeline:
                 rows += self._row(self._steps[at], time, width)
         return rows
 
-    def _row(self, step: StoryStep, time: str, width: int) -> list[str]:
+    def _row(self, step: JourneyStep, time: str, width: int) -> list[str]:
         marks = ",".join(self._letters[index] for index in step.ids)
         marks = marks or ("guess" if step.guess else "no id")
         message, fields = step.message, step.fields

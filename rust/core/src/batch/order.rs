@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Batch, LabelsId, Slot, Span};
+use super::{Batch, Slot, Span};
 
 impl Batch {
     /// Orders by time. Entries on one timestamp keep their order.
@@ -26,24 +26,35 @@ impl Batch {
     /// Puts each stream's entries on one timestamp back in the order in which the source gave
     /// them. Streams go by their labels, because their order depends on how they were fetched.
     pub fn sort_by_arrival(&mut self) {
+        self.sort_by_time();
         let mut slots = std::mem::take(&mut self.slots);
-        slots.sort_by_key(|slot| (slot.ts, slot.stream, slot.arrival));
-        for tied in slots.chunk_by_mut(|a, b| a.ts == b.ts) {
-            if tied[0].stream != tied[tied.len() - 1].stream {
-                let mut streams: Vec<_> = tied.chunk_by(|a, b| a.stream == b.stream).collect();
-                streams.sort_by_cached_key(|it| it.iter().map(|it| self.labels(it.labels)).min());
-                let in_order = streams.concat();
-                tied.copy_from_slice(&in_order);
-            }
-        }
+        let tied = slots.chunk_by_mut(|a, b| a.ts == b.ts);
+        (tied.filter(|it| it.len() > 1)).for_each(|it| self.order_by_arrival(it));
         self.slots = slots;
     }
 
     pub fn is_sorted_by_arrival(&self) -> bool {
-        (self.slots).is_sorted_by(|a, b| match a.ts == b.ts {
-            true if a.stream == b.stream => a.arrival <= b.arrival,
-            _ => a.ts < b.ts,
-        })
+        let is_in_order = |tied: &[Slot]| {
+            let place = |slot: &Slot| (slot.stream, slot.arrival);
+            if tied.is_sorted_by(|a, b| a.stream == b.stream && a.arrival <= b.arrival) {
+                return true;
+            }
+            let mut sorted = tied.to_vec();
+            self.order_by_arrival(&mut sorted);
+            sorted.iter().map(place).eq(tied.iter().map(place))
+        };
+        self.slots.is_sorted_by_key(|slot| slot.ts)
+            && self.slots.chunk_by(|a, b| a.ts == b.ts).all(is_in_order)
+    }
+
+    fn order_by_arrival(&self, tied: &mut [Slot]) {
+        tied.sort_by_key(|slot| (slot.stream, slot.arrival));
+        if tied[0].stream != tied[tied.len() - 1].stream {
+            let mut streams: Vec<_> = tied.chunk_by(|a, b| a.stream == b.stream).collect();
+            streams.sort_by_cached_key(|it| it.iter().map(|it| self.labels(it.labels)).min());
+            let in_order = streams.concat();
+            tied.copy_from_slice(&in_order);
+        }
     }
 
     /// Declares that the entries were written in the order that they have now.
@@ -78,7 +89,7 @@ impl Batch {
             .iter_mut()
             .flat_map(|it| [&mut it.labels, &mut it.metadata])
         {
-            let copy = || sets.add_labels(self.labels(*id).iter());
+            let copy = || sets.copy_labels(self.labels(*id));
             *id = *copies.entry(*id).or_insert_with(copy);
         }
         let (mut text, mut end) = (std::mem::take(&mut self.text).into_bytes(), 0);
@@ -93,13 +104,6 @@ impl Batch {
         self.pairs.clear();
         self.append(&sets);
         self.slots = slots;
-    }
-
-    /// Merges ranges of batches into one, ordered as by [`Batch::sort_by_content`].
-    pub fn merge(parts: &[(&Batch, Range<usize>)]) -> Self {
-        let mut merged = Self::joined(parts);
-        merged.sort_by_content();
-        merged
     }
 
     /// Copies ranges of batches, one after the other. A range may reach past its batch's end.
@@ -122,12 +126,10 @@ impl Batch {
         for (batch, slots) in parts {
             let mut copies = HashMap::default();
             for slot in slots {
-                let [labels, metadata] = [slot.labels, slot.metadata].map(|id| match id {
-                    LabelsId::NONE => id,
-                    _ => *copies
-                        .entry(id)
-                        .or_insert_with(|| joined.add_labels(batch.labels(id).iter())),
-                });
+                let labels = *(copies.entry(slot.labels))
+                    .or_insert_with(|| joined.copy_labels(batch.labels(slot.labels)));
+                // Metadata is mostly an entry's own, so looking for an earlier copy does not pay.
+                let metadata = joined.copy_labels(batch.labels(slot.metadata));
                 let line = joined.add_text(&batch.text[slot.line.range()]);
                 joined.slots.push(Slot {
                     labels,
@@ -164,7 +166,8 @@ mod tests {
     fn merging_orders_ties_by_content_and_keeps_twins() {
         let left = batch(&[(1, "b", "x"), (2, "a", "z"), (2, "a", "y"), (9, "a", "cut")]);
         let right = batch(&[(1, "a", "w"), (2, "a", "y")]);
-        let merged = Batch::merge(&[(&left, left.positions(0, 9)), (&right, 0..99)]);
+        let mut merged = Batch::joined(&[(&left, left.positions(0, 9)), (&right, 0..99)]);
+        merged.sort_by_content();
         assert_eq!(lines(&merged), ["w", "x", "y", "y", "z"]);
     }
 
@@ -186,13 +189,28 @@ mod tests {
     }
 
     #[test]
+    fn streams_on_one_timestamp_go_by_their_labels() {
+        let mut tied = batch(&[(1, "b", "z"), (1, "a", "y"), (1, "b", "x")]);
+        for (slot, stream) in tied.slots.iter_mut().zip([1, 2, 1]) {
+            slot.stream = stream;
+        }
+        tied.number_arrivals();
+        assert!(!tied.is_sorted_by_arrival());
+        tied.sort_by_arrival();
+        assert!(tied.is_sorted_by_arrival());
+        assert_eq!(lines(&tied), ["y", "z", "x"]);
+    }
+
+    #[test]
     fn arrival_order_survives_sorting_and_cutting() {
         let mut newest_first = batch(&[(2, "a", "last"), (1, "a", "a frame"), (1, "a", "z head")]);
         newest_first.reverse_arrival();
         newest_first.sort_by_content();
         let mut part = Batch::joined(&[(&newest_first, 0..2)]);
         assert_eq!(lines(&part), ["a frame", "z head"]);
+        assert!(!part.is_sorted_by_arrival());
         part.sort_by_arrival();
+        assert!(part.is_sorted_by_arrival());
         assert_eq!(lines(&part), ["z head", "a frame"]);
     }
 }

@@ -186,7 +186,7 @@ impl Collector for Gather {
         if let Quota::Bytes(bytes) = self.quota {
             // Parts go on arriving after the quota is met.
             let text = &mut self.batch.text;
-            text.reserve((bytes + bytes / 2).saturating_sub(text.len()));
+            text.reserve((2 * bytes).saturating_sub(text.len()));
         }
         self.batch.append(&other.batch);
         self.ranks.extend(other.ranks);

@@ -1,12 +1,12 @@
-//! Lines of programs that do not log the story's ids, found by their time and their path or words.
+//! Lines of programs that do not log the journey's ids, found by their time and their path or words.
 //!
-//! Where another request's line fits as well as one of the story's could, neither is taken.
+//! Where another request's line fits as well as one of the journey's could, neither is taken.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::Story;
+use super::Journey;
 use super::clues::without_query;
 use super::lines::{ExaminedLine, Guess, Reason, keyed};
 use crate::record::Reader;
@@ -22,14 +22,14 @@ const CLEAR_LEAD: i64 = 3;
 const LEAST_SHARED_WORDS: usize = 3;
 const MOST_TEXTS: usize = 12;
 
-/// A line that may be of the story.
+/// A line that may be of the journey.
 struct Candidate<'a> {
     line: ExaminedLine,
     entry: Entry<'a>,
     distance: i64,
 }
 
-impl Story {
+impl Journey {
     fn anchors(&self, scene: &Range<i64>) -> impl Iterator<Item = &ExaminedLine> + Clone {
         let lines = self
             .lines
@@ -123,8 +123,8 @@ fn distance(anchor: &ExaminedLine, line: &ExaminedLine) -> Option<i64> {
     (other.start < reach.end && reach.start < other.end).then(gap)
 }
 
-fn shared(anchor: &ExaminedLine, line: &ExaminedLine, story: &[&ExaminedLine]) -> Option<Guess> {
-    if contradicts(line, story) {
+fn shared(anchor: &ExaminedLine, line: &ExaminedLine, journey: &[&ExaminedLine]) -> Option<Guess> {
+    if contradicts(line, journey) {
         return None;
     }
     let (own, other) = (&anchor.clues, &line.clues);
@@ -136,26 +136,26 @@ fn shared(anchor: &ExaminedLine, line: &ExaminedLine, story: &[&ExaminedLine]) -
         shared >= LEAST_SHARED_WORDS && shared * 10 >= part.len() * 7
     };
     let is_alike = is_within(&other.reason, &own.words) || is_within(&own.reason, &other.words);
-    // In the story's own program, the same words are those of another request.
-    (is_alike && line.service != anchor.service && !line.asks_for_another_path(story))
+    // In the journey's own program, the same words are those of another request.
+    (is_alike && line.service != anchor.service && !line.asks_for_another_path(journey))
         .then_some(Guess::Text)
 }
 
-/// Whether something that the line tells differs from what the story's lines tell.
-fn contradicts(line: &ExaminedLine, story: &[&ExaminedLine]) -> bool {
+/// Whether something that the line tells differs from what the journey's lines tell.
+fn contradicts(line: &ExaminedLine, journey: &[&ExaminedLine]) -> bool {
     let other = &line.clues;
     let differs = |values: &mut dyn Iterator<Item = &String>, value: &String| {
         let mut known = values.filter(|it| !it.is_empty()).peekable();
         !value.is_empty() && known.peek().is_some() && known.all(|it| it != value)
     };
     let of_service = || {
-        story
+        journey
             .iter()
             .filter(|it| it.service == line.service)
             .map(|it| &it.clues)
     };
     let of_path = || {
-        let all = story.iter().map(|it| &it.clues);
+        let all = journey.iter().map(|it| &it.clues);
         all.filter(|it| {
             !it.path.is_empty() && without_query(&it.path) == without_query(&other.path)
         })
@@ -170,14 +170,14 @@ fn contradicts(line: &ExaminedLine, story: &[&ExaminedLine]) -> bool {
         || differs(&mut of_path().map(|it| &it.path), &other.path)
         || differs(&mut of_path().map(|it| &it.method), &other.method)
         || differs(&mut of_path().map(|it| &it.status), &other.status) && !is_proxys
-        || !other.status.is_empty() && story.iter().find(is_answered).is_some()
-        || line.is_alarming && !is_same_client && !story.iter().any(|it| it.is_alarming)
+        || !other.status.is_empty() && journey.iter().find(is_answered).is_some()
+        || line.is_alarming && !is_same_client && !journey.iter().any(|it| it.is_alarming)
 }
 
 impl ExaminedLine {
-    /// Whether it reports a request for a path that the story, which has paths, does not name.
-    pub(super) fn asks_for_another_path(&self, story: &[&ExaminedLine]) -> bool {
-        let mut paths = story.iter().flat_map(|it| &it.clues.paths).peekable();
+    /// Whether it reports a request for a path that the journey, which has paths, does not name.
+    pub(super) fn asks_for_another_path(&self, journey: &[&ExaminedLine]) -> bool {
+        let mut paths = journey.iter().flat_map(|it| &it.clues.paths).peekable();
         let own = without_query(&self.clues.path);
         !own.is_empty() && paths.peek().is_some() && paths.all(|it| it != own)
     }

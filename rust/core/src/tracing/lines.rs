@@ -1,4 +1,4 @@
-//! The lines that a story has gathered, and what is read from each.
+//! The lines that a journey has gathered, and what is read from each.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -26,14 +26,14 @@ pub(super) fn keyed(batch: &Batch) -> impl Iterator<Item = (Key, Entry<'_>)> {
     })
 }
 
-/// What a line shares with the story, besides its time.
+/// What a line shares with the journey, besides its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guess {
     Path,
     Text,
 }
 
-/// Why a line is in the story.
+/// Why a line is in the journey.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {
     /// It holds the id of the link with this index.
@@ -137,7 +137,7 @@ impl Lines {
         self.kept[index].place = self.places;
     }
 
-    /// The lines that hold an id of the story, and the link that found each.
+    /// The lines that hold an id of the journey, and the link that found each.
     pub fn linked(&self) -> impl Iterator<Item = (&ExaminedLine, usize)> {
         self.kept.iter().filter_map(|kept| match kept.reason {
             Reason::Link(link) => Some((&kept.line, link)),

@@ -1,4 +1,4 @@
-//! Decides which ids belong to a story, and which ones other requests share.
+//! Decides which ids belong to a journey, and which ones other requests share.
 
 use foldhash::{HashMap, HashSet};
 
@@ -35,12 +35,12 @@ pub(super) struct Link {
     pub outcome: Outcome,
 }
 
-/// How much an id's lines may hold that is foreign to the story.
+/// How much an id's lines may hold that is foreign to the journey.
 struct Tolerance {
     lines: usize,
     /// Other requests or messages: an order is placed, paid and retried in several.
     requests: usize,
-    /// Other ids with a name that the story has already, such as other orders.
+    /// Other ids with a name that the journey has already, such as other orders.
     namesakes: usize,
 }
 
@@ -74,13 +74,13 @@ impl Link {
             || digits >= 6 && name.sort == self.name.sort
     }
 
-    /// Whether one id of this name is all that a story about it should have.
+    /// Whether one id of this name is all that a journey about it should have.
     pub fn excludes_namesakes(&self) -> bool {
         matches!(self.name.sort, Sort::Work | Sort::Named | Sort::Party)
             && !self.name.noun.is_empty()
     }
 
-    /// Why `lines`, which this id would add, are not of the story. `links` has all its ids so far.
+    /// Why `lines`, which this id would add, are not of the journey. `links` has all its ids so far.
     pub fn objection(&self, lines: &[&ExaminedLine], links: &[Link]) -> Option<Outcome> {
         let allowed = tolerance(self.name.sort);
         let own = links.iter().filter(|link| link.outcome != Outcome::Sibling);
@@ -96,7 +96,7 @@ impl Link {
         let most = |noun: &str, sort: Sort| {
             let is_first = first.name.noun == noun;
             match sort {
-                // One request may read any number of things, but for those of the story's own kind.
+                // One request may read any number of things, but for those of the journey's own kind.
                 _ if is_request && !is_first => usize::MAX,
                 Sort::Request | Sort::Message => allowed.requests,
                 _ if is_first && first.excludes_namesakes() && !is_request => 0,

@@ -1,9 +1,9 @@
-//! Lines with no id that stand right beside the story's own, in the same stream.
+//! Lines with no id that stand right beside the journey's own, in the same stream.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::Story;
+use super::Journey;
 use super::ids::{Mention, is_number};
 use super::lines::{ExaminedLine, Reason, keyed};
 use super::names::{Name, Sort};
@@ -12,7 +12,7 @@ use crate::record::stack_trace::{Follower, TracePart};
 use crate::{Batch, Entry};
 
 const SECOND: i64 = 1_000_000_000;
-/// How far from a line of the story a warning or an error counts as beside it. Lines of other
+/// How far from a line of the journey a warning or an error counts as beside it. Lines of other
 /// requests may come between.
 const ALARM_REACH: i64 = 2 * SECOND;
 const ALARM_LINES: usize = 8;
@@ -22,7 +22,7 @@ const QUIET_LINES: usize = 2;
 /// The same for the error that a program writes just before a failed answer which is a guess.
 const GUESS_REACH: i64 = SECOND / 50;
 
-/// A stretch of time in which the story has lines, and the streams that wrote them.
+/// A stretch of time in which the journey has lines, and the streams that wrote them.
 #[derive(Clone, Debug)]
 pub struct Scene {
     /// With room for neighbours at both ends.
@@ -40,11 +40,11 @@ struct Event<'a> {
     stack: Vec<(ExaminedLine, Entry<'a>)>,
     is_linked: bool,
     is_guess: bool,
-    /// It is of the story, or of some other request.
+    /// It is of the journey, or of some other request.
     has_id: bool,
 }
 
-impl Story {
+impl Journey {
     /// The places to look for neighbours: the last one first, then those with a warning or worse.
     pub fn scenes(&self) -> Vec<Scene> {
         let (kept, mut order) = (&self.lines.kept, self.lines.in_time_order());
@@ -139,8 +139,8 @@ impl Story {
         let mut streams: BTreeMap<u64, Vec<Event<'a>>> = BTreeMap::new();
         let mut followers: BTreeMap<u64, Follower> = BTreeMap::new();
         let names = self.followed_names();
-        let story: Vec<&ExaminedLine> = self.lines.linked().map(|(line, _)| line).collect();
-        let has_paths = story.iter().any(|it| !it.clues.paths.is_empty());
+        let journey: Vec<&ExaminedLine> = self.lines.linked().map(|(line, _)| line).collect();
+        let has_paths = journey.iter().any(|it| !it.clues.paths.is_empty());
         for (place, ((key, _), entry)) in keyed(batch).zip(masked.iter()).enumerate() {
             let record = reader.read(entry);
             let line = self.reading.line(key, entry, &record);
@@ -151,7 +151,7 @@ impl Story {
                 .position(key)
                 .map(|it| self.lines.kept[it].reason);
             let is_linked = matches!(reason, Some(Reason::Link(_)));
-            // If it were of the story's request, it would have been guessed.
+            // If it were of the journey's request, it would have been guessed.
             let is_a_request = has_paths && !line.clues.path.is_empty();
             let events = streams.entry(line.stream).or_default();
             match (step, events.last_mut()) {

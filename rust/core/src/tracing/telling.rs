@@ -1,4 +1,4 @@
-//! A story as masked data that is ready to be worded.
+//! A journey as masked data that is ready to be worded.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -9,13 +9,13 @@ use jiff::tz::TimeZone;
 use super::lines::Reason;
 use super::links::{Link, Outcome};
 use super::names::Name;
-use super::{Guess, Story, ids};
+use super::{Guess, Journey, ids};
 use crate::mask::mask;
 use crate::patterns::Shape;
 use crate::record::Reader;
 use crate::{Batch, view};
 
-/// An id that the story met.
+/// An id that the journey met.
 #[derive(Clone, Debug)]
 pub struct Id {
     pub name: String,
@@ -43,7 +43,7 @@ pub struct ToldLine {
     pub pattern: u64,
 }
 
-impl Story {
+impl Journey {
     pub fn ids(&self) -> Vec<Id> {
         let shown = |name: &str, text: &str| {
             mask(self.reading.masker.as_ref(), name, text)

@@ -70,7 +70,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
     filled = [batch for batch in batches if batch]
     if len(filled) == 1:
         return filled[0]
-    return Batch.merge(filled, 2 * ALL_TIME.start, 2 * ALL_TIME.end - 1).as_written()
+    return Batch.merge(filled, 2 * ALL_TIME.start, 2 * ALL_TIME.end - 1, as_written=True)
 
 
 def last_of(batch: Batch, count: int) -> Batch:

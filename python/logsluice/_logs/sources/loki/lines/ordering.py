@@ -55,7 +55,9 @@ async def in_order(
 
 def _merged(heads: list[Slice], window: Window) -> Batch:
     batches = [head.batch for head in heads]
-    return Batch.merge(batches, window.start, window.end) if batches[1:] else batches[0]
+    if not batches[1:]:
+        return batches[0]
+    return Batch.merge(batches, window.start, window.end, as_written=True)
 
 
 class _Schedule:
