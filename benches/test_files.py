@@ -30,13 +30,15 @@ def engine_run(path, query):
     return Run(time.perf_counter() - wall, time.process_time() - cpu, None, str(counts[()]))
 
 
-def shop_file(path, apps, size=FILE_BYTES):
-    """One day of the shop's lines, repeated under later dates."""
-    lines = (each["line"] for each in records(100_000, 13) if each["labels"]["app"] in apps)
+def shop_file(path, apps, size=FILE_BYTES, *, is_joined=False):
+    """One day of the shop's lines, repeated under later dates. If joined, the same six hours
+    repeat, as in the logs of many replicas after `cat`."""
+    drawn = records(100_000, 6 if is_joined else 13)
+    lines = (each["line"] for each in drawn if each["labels"]["app"] in apps)
     day = "".join(f"{line}\n" for line in lines).encode()
     with path.open("wb") as file:
         for number in range(size // len(day) + 1):
-            date = datetime.date(2025, 1, 1) + datetime.timedelta(number)
+            date = datetime.date(2025, 1, 1) + datetime.timedelta(0 if is_joined else number)
             file.write(day.replace(b"2026-12-01", str(date).encode()))
     return path
 
@@ -71,9 +73,10 @@ def test_line_filter(benchmark, product, path):
     compare(benchmark, product, path, '|= "ERROR"', "rg -c", peer, int(peer.output))
 
 
-def test_whole_commands_on_json_lines(product, path):
+@pytest.mark.parametrize("is_joined", [False, True], ids=["in order", "joined"])
+def test_whole_commands_on_json_lines(product, path, is_joined):
     rg = need(shutil.which("rg"), "ripgrep is not installed")
-    shop_file(path, {"orders", "web"})
+    shop_file(path, {"orders", "web"}, is_joined=is_joined)
     commands = {
         "rg -c": [rg, "-c", "ERROR", path],
         "count, with a line filter": [EXECUTABLE, "count", path, '|= "ERROR"'],

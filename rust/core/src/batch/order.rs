@@ -148,6 +148,7 @@ impl Batch {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::LabelsId;
 
     fn batch(entries: &[(i64, &str, &str)]) -> Batch {
         let mut batch = Batch::default();

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
+use itertools::Itertools;
 
 use super::tokens::{Hint, Shape, Token, mix};
 
@@ -79,11 +80,15 @@ pub fn merge(mut shapes: Vec<Shape>) -> (Vec<Shape>, Vec<usize>) {
 }
 
 /// How many different ids each place has, given pairs of a place and an id.
-fn variety(mut seen: Vec<(u64, u64)>) -> HashMap<u64, usize> {
+fn variety(mut seen: Vec<(u64, u64)>) -> impl Iterator<Item = (u64, usize)> {
     seen.sort_unstable();
-    seen.dedup();
-    let places = seen.chunk_by(|left, right| left.0 == right.0);
-    places.map(|place| (place[0].0, place.len())).collect()
+    let places = seen.into_iter().dedup().map(|(place, _)| place);
+    places.dedup_with_count().map(|(ids, place)| (place, ids))
+}
+
+fn crowded(seen: Vec<(u64, u64)>) -> HashSet<u64> {
+    let crowded = variety(seen).filter(|(_, ids)| *ids >= MANY_WORDS);
+    crowded.map(|(place, _)| place).collect()
 }
 
 /// Equal for shapes that differ only in what looks filled in, or in a name that opens them.
@@ -115,7 +120,7 @@ fn free_assigned_words(shapes: &mut [Shape]) -> bool {
         }
         seen.push((statement, combination));
     }
-    let variety = variety(seen);
+    let variety: HashMap<_, _> = variety(seen).collect();
     let multiplies = |statement: u64| variety[&statement] > MAX_COMBINATIONS;
     // Keys with many words go first, and the combinations of the others are then counted anew.
     let mut free_where = |is_data: &dyn Fn(u64, u64) -> bool| {
@@ -148,7 +153,8 @@ fn count_words(shape: &Shape) -> usize {
 }
 
 fn free_single_differences(shapes: &mut [Shape]) -> bool {
-    let mut places: HashMap<u64, Place> = HashMap::default();
+    let tokens = shapes.iter().map(|shape| shape.tokens.len()).sum();
+    let mut places: HashMap<u64, Place> = HashMap::with_capacity(tokens);
     for shape in shapes.iter() {
         for (key, token) in keys_without_each(shape).zip(&shape.tokens) {
             let place = places.entry(key).or_default();
@@ -193,20 +199,21 @@ fn free_crowded_places(shapes: &mut [Shape]) -> bool {
         let tokens = tokens.filter(|(_, token)| token.hint < Hint::Outcome);
         words.extend(tokens.map(|(index, token)| (neighbourhood(shape, index), token.id)));
     }
-    let variety = variety(words);
-    free(shapes, |shape| {
-        let has_context = count_words(shape) > MIN_WORDS;
-        let is_word = |index: usize| shape.tokens.get(index).is_some_and(|t| !t.is_value());
-        (0..shape.tokens.len()).find(|&index| {
-            // After a leading value, such as a time, comes the word that tells events apart.
-            let is_anchored = is_word(index + 1) || index > 1 && is_word(index - 1);
-            has_context
-                && is_word(index)
-                && is_anchored
-                && shape.tokens[index].hint < Hint::Telling
-                && variety.get(&neighbourhood(shape, index)) >= Some(&MANY_WORDS)
+    let crowded = crowded(words);
+    !crowded.is_empty()
+        && free(shapes, |shape| {
+            let has_context = count_words(shape) > MIN_WORDS;
+            let is_word = |index: usize| shape.tokens.get(index).is_some_and(|t| !t.is_value());
+            (0..shape.tokens.len()).find(|&index| {
+                // After a leading value, such as a time, comes the word that tells events apart.
+                let is_anchored = is_word(index + 1) || index > 1 && is_word(index - 1);
+                has_context
+                    && is_word(index)
+                    && is_anchored
+                    && shape.tokens[index].hint < Hint::Telling
+                    && crowded.contains(&neighbourhood(shape, index))
+            })
         })
-    })
 }
 
 /// Each run of ordinary words inside a shape, shortest first, with a key for all that is around it.
@@ -244,15 +251,17 @@ fn free_phrases(shapes: &mut [Shape]) -> bool {
             ends.push((!place, shape.tokens[phrase.end - 1].id));
         }
     }
-    let variety = variety(ends);
-    free(shapes, |shape| {
-        let is_crowded = |place: u64| variety[&place].min(variety[&!place]) >= MANY_WORDS;
-        let has_word =
-            |phrase: &Range<usize>| !shape.tokens[phrase.clone()].iter().all(|it| it.is_value());
-        let mut phrases = phrases(shape).into_iter();
-        let found = phrases.find(|(phrase, place)| is_crowded(*place) && has_word(phrase));
-        found.map_or(0..0, |(phrase, _)| phrase)
-    })
+    let crowded = crowded(ends);
+    !crowded.is_empty()
+        && free(shapes, |shape| {
+            let is_crowded = |place: u64| crowded.contains(&place) && crowded.contains(&!place);
+            let has_word = |phrase: &Range<usize>| {
+                !shape.tokens[phrase.clone()].iter().all(|it| it.is_value())
+            };
+            let mut phrases = phrases(shape).into_iter();
+            let found = phrases.find(|(phrase, place)| is_crowded(*place) && has_word(phrase));
+            found.map_or(0..0, |(phrase, _)| phrase)
+        })
 }
 
 /// Turns the words that `choose` picks in each shape into values. Tells whether it picked any.

@@ -97,14 +97,15 @@ impl<'a> Pieces<'a> {
     }
 
     /// Steps over one token, and returns the classes of its bytes.
-    #[inline]
+    #[inline(always)]
     fn scan(&mut self) -> u8 {
         let (mut seen, mut at) = (0, self.at);
-        let ends = if at < self.parts_end { DOT | JOINER } else { 0 };
+        let is_part = at < self.parts_end;
+        let goes_on = !(DOT | if is_part { JOINER } else { 0 });
         while let Some(&byte) = self.text.get(at) {
-            let class = CLASSES[usize::from(byte)] & !ends;
+            let class = CLASSES[usize::from(byte)];
             // A dot that ends a sentence or leads to a value is no part of the word.
-            if class == 0 || class == DOT && !self.is_token_byte(at + 1) {
+            if class & goes_on == 0 && (class != DOT || is_part || !self.is_token_byte(at + 1)) {
                 break;
             }
             seen |= class;
@@ -201,15 +202,21 @@ impl<'a> Pieces<'a> {
     }
 
     /// Nothing, if the token is to be read again part by part.
-    #[inline]
+    #[inline(always)]
     fn look(&mut self, start: usize, seen: u8) -> Option<Look> {
         let token = &self.text[start..self.at];
         let follows_space = start == self.previous.end + 1 && self.text[start - 1] == b' ';
-        let is_in_sentence = follows_space && self.text.get(self.at) == Some(&b' ');
+        let is_in_sentence = follows_space && self.text.get(self.at).is_none_or(|it| *it == b' ');
         if is_in_sentence && seen == LOWER | NOT_HEX && !self.follows_value && token != b"localhost"
         {
             return Some(Look::Word);
         }
+        self.closer_look(start, seen, follows_space)
+    }
+
+    #[inline]
+    fn closer_look(&mut self, start: usize, seen: u8, follows_space: bool) -> Option<Look> {
+        let token = &self.text[start..self.at];
         if self.is_value(start, seen) {
             if seen & DIGIT != 0 && self.at == start + token.len() {
                 if self.is_code(start) {
@@ -317,13 +324,19 @@ impl<'a> Pieces<'a> {
 impl Iterator for Pieces<'_> {
     type Item = (Range<usize>, Look);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let head = &self.text[..self.text.len().min(MAX_BYTES)];
         let (start, look) = loop {
-            let start = self.at;
+            let start = self.at + usize::from(*head.get(self.at)? == b' ');
+            self.at = start;
             match *head.get(start)? {
-                b' ' => self.at += 1,
+                first if CLASSES[usize::from(first)] & (DIGIT | LOWER | UPPER) != 0 => {
+                    let seen = self.scan();
+                    if let Some(look) = self.look(start, seen) {
+                        break (start, look);
+                    }
+                }
                 b'"' | b'\'' if self.skip_quoted_value().is_some() => {
                     break (start + 1, Look::Value);
                 }

@@ -1,6 +1,6 @@
 //! A message's shape: its words, and how likely each one is to be a value after all.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
@@ -100,7 +100,7 @@ impl Shape {
                 continue;
             }
             let word = &text[range.clone()];
-            let id = FixedState::default().hash_one(stem(word, follows_value)) | 1;
+            let id = id_of(stem(word, follows_value));
             let is_title = is_title(word);
             let end = (base + range.end) as u32;
             match self.tokens.last_mut() {
@@ -138,7 +138,7 @@ impl Shape {
             let start = self.text.len() as u32;
             self.text.extend_from_slice(value.as_bytes());
             self.tokens.push(Token {
-                id: FixedState::default().hash_one(value.as_bytes()) | 1,
+                id: id_of(value.as_bytes()),
                 hint: Hint::Telling,
                 is_assigned: true,
                 is_title: false,
@@ -198,6 +198,14 @@ pub fn is_an_outcome(name: &str, value: &str) -> bool {
     let is_code = || name.ends_with(b"Code") || Key::of(name) == Key::Code;
     (1..=MAX_OUTCOME_BYTES).contains(&value.len())
         && (!value.iter().any(u8::is_ascii_digit) || words::is_error_code(name, value) && is_code())
+}
+
+/// Never that of [`Token::VALUE`].
+#[inline(always)]
+fn id_of(word: &[u8]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(word);
+    hasher.finish() | 1
 }
 
 pub(super) fn mix(left: u64, right: u64) -> u64 {

@@ -140,8 +140,7 @@ impl Reader {
         parser.mark_taken(chosen, service, text.prefix_fields);
 
         let parts = &self.parts;
-        let values = chosen.fields.map(|field| Some(parts.value(line, field?)));
-        let field = |role: Slot| values[role as usize];
+        let field = |role: Slot| Some(parts.value(line, chosen.fields[role as usize]?));
         let (prefix, body) = line.split_at(text.body);
         // OpenTelemetry writes zeros outside a trace.
         let is_id = |id: &&str| id.bytes().any(|byte| byte != b'0');

@@ -206,7 +206,7 @@ impl Worker {
             batch,
             first: part.start,
             digests: Vec::with_capacity(part.len()),
-            texts: String::with_capacity(part.len() * 64),
+            texts: String::with_capacity(part.len() * 96),
         };
         let mut origins = HashMap::default();
         for run in batch.slots[part].chunk_by(|a, b| a.labels == b.labels) {

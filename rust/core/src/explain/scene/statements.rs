@@ -55,7 +55,7 @@ fn statement(record: &Record<'_>) -> Option<u64> {
 
 /// Equal for the lines of an access log that ended alike. Their routes are values, not steps.
 fn answer(record: &Record<'_>) -> Option<u64> {
-    record.status().filter(|_| record.is_wordless())?;
+    record.is_wordless().then(|| record.status())??;
     let outcome = bad_outcome(record).unwrap_or_default();
     Some(hash(&[record.service, outcome].join("\n")))
 }
