@@ -49,6 +49,11 @@ def test_a_prefix_changes_only_the_service(prefix):
             assert record["service"] == PREFIXES[prefix]
 
 
+@pytest.mark.parametrize("level", ["50", '"50"', "50.0"])
+def test_a_numbered_level(level):
+    assert read(f'{{"level":{level},"msg":"no"}}')["level"] == "ERROR"
+
+
 def test_a_damaged_line_is_still_read():
     rng = random.Random(1)
     lines = [sample["line"] for sample in SAMPLES.values()]

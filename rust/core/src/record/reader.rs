@@ -279,7 +279,9 @@ fn implied_level<'a>(record: &Record<'a>) -> &'a str {
 #[inline]
 fn level_name<'a>(level: &'a str, field_name: Option<&str>) -> &'a str {
     let may_be_number = !level.starts_with(|it: char| it.is_ascii_alphabetic());
-    let Some(Ok(number)) = may_be_number.then(|| level.parse()) else {
+    // A data frame writes whole numbers as `50.0`.
+    let number = may_be_number.then(|| level.strip_suffix(".0").unwrap_or(level).parse());
+    let Some(Ok(number)) = number else {
         return match level {
             "I" | "Information" | "information" => "INFO",
             "V" => "TRACE",
