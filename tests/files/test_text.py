@@ -5,6 +5,7 @@ import gzip
 import lzma
 import subprocess
 import sys
+import zlib
 from functools import partial
 
 import pytest
@@ -125,6 +126,23 @@ def test_a_file_that_is_cut_off_costs_only_its_unread_part(tmp_path, name):
     assert [(it.kind, it.file, it.is_loss) for it in logs.caveats] == [
         ("damaged", str(damaged), True)
     ]
+
+
+@pytest.mark.parametrize("tenths", [1, 3, 5, 9])
+@pytest.mark.parametrize(
+    ("compress", "decoder"),
+    [(gzip.compress, partial(zlib.decompressobj, 31)), (lzma.compress, lzma.LZMADecompressor)],
+    ids=["gzip", "xz"],
+)
+def test_a_cut_file_gives_the_lines_that_its_own_library_gives(tmp_path, compress, decoder, tenths):
+    packed = compress(b"".join(b"2026-12-01 09:00:00 order %d\n" % n**3 for n in range(20_000)))
+    packed = packed[: len(packed) * tenths // 10]
+    # A decoder may hold back the few bytes that a symbol can need.
+    expected = decoder().decompress(packed[:-32]).decode().splitlines()[:-2]
+    logs = Logs(write(tmp_path / "app.log", packed))
+    assert len(expected) > 1000
+    assert logs.lines()[: len(expected)] == expected
+    assert [each.kind for each in logs.caveats] == ["damaged"]
 
 
 def test_each_file_of_a_zip_archive_has_its_own_name_and_format(tmp_path):

@@ -3,3 +3,4 @@
 pub(super) mod archives;
 pub(super) mod piped;
 pub(super) mod raw;
+mod xz;

@@ -7,14 +7,13 @@ use zip::ZipArchive;
 
 use super::piped::{Stream, piped};
 use super::raw::Raw;
+use super::xz::XzDecoder;
 
 /// A file may expand to this size or to [`MAX_RATIO`] times its own, whichever is more.
 const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
 pub(crate) const MAX_RATIO: u64 = 500;
 /// A rotated log may be compressed once more when it is collected.
 const MOST_LAYERS: usize = 3;
-/// `xz -9` needs 65 MiB.
-const XZ_MEMORY_KIB: u32 = 256 << 10;
 const BUFFER_BYTES: usize = 32 << 10;
 
 pub(crate) fn expansion_limit(size: u64) -> u64 {
@@ -44,10 +43,7 @@ fn decoder_for(head: &[u8]) -> Option<Decoder> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             |packed| Ok(Box::new(zstd::Decoder::with_buffer(packed)?))
         }
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => |packed| {
-            let decoder = lzma_rust2::XzReader::new_mem_limit(packed, true, XZ_MEMORY_KIB);
-            Ok(Box::new(decoder))
-        },
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => |packed| Ok(Box::new(XzDecoder::new(packed))),
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]
         | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, b'r', b'E', ..] => {
             |packed| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(packed)))
