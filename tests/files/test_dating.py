@@ -99,6 +99,20 @@ def test_order_dates_a_log_that_has_only_clocks(logs_of, hours):
     assert seconds_of(logs) == seconds
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("zone", ["UTC", BERLIN])
+@pytest.mark.parametrize(("every", "step"), [(2, 1), (3, 1), (3, 7), (2, 3000), (3, 20_000)])
+def test_lines_with_a_date_settle_the_clocks_among_them(logs_of, pack, zone, every, step):
+    """The file was copied months later, so its modification time tells nothing."""
+    seconds = [at("2026-03-04 22:58:00") // 10**9 + n * step for n in range(60)]
+    dated, undated = (
+        text(seconds, zone, pattern).splitlines(keepends=True) for pattern in (FULL, "%H:%M:%S.000")
+    )
+    lines = [(dated if (n + 1) % every else undated)[n] for n in range(60)]
+    logs = logs_of(pack("".join(lines).encode()), "2026-12-01 12:34:56", timezone=zone)
+    assert seconds_of(logs) == seconds
+
+
 @pytest.mark.parametrize(
     ("dates", "modified", "first"),
     [

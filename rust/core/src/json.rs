@@ -237,7 +237,7 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
 #[inline(always)]
 pub(crate) fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> Option<usize> {
     while let Some(chunk) = bytes.get(at..)?.first_chunk() {
-        let chunk = u8x16::new(*chunk);
+        let chunk = u8x16::from(*chunk);
         let marks = chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\'));
         match marks.to_bitmask() {
             0 => at += 16,

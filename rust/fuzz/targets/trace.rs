@@ -29,7 +29,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
 
     let (ids, steps) = (journey.ids(), journey.steps(&zone::parse(ZONE).unwrap()));
     assert!(steps.len() <= batch.len());
-    assert!(steps.is_sorted_by_key(|step| step.ts));
+    // A line that writes no fraction may stand anywhere in its second.
+    assert!(steps.is_sorted_by_key(|step| step.ts / 1_000_000_000));
     let mut named = steps.iter().flat_map(|step| &step.ids);
     assert!(named.all(|&index| index < ids.len()));
 });

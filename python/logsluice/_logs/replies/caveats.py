@@ -84,7 +84,8 @@ WORDS = {
         "Times have no year, so it is taken from their file's modification time: {files}."
     ),
     Kind.NO_DATE: (
-        "Times have no date, so days are counted back from their file's modification time: {files}."
+        "Times have no date, so days are counted from lines that have one, or back from their "
+        "file's modification time: {files}."
     ),
     Kind.AHEAD_OF_FILE: (
         "Times are later than their file's modification time, so timezone may be wrong: {files}."

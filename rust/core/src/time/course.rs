@@ -53,11 +53,23 @@ impl Course {
         let last = self.marks.last().map(|it| it.1).filter(|it| is_open(*it));
         if !is_open(readings) && last.is_none() {
             self.certain = Some((mark, readings));
-        } else if !is_open(readings)
-            || last.is_none_or(|it| it[0].abs_diff(readings[0]) > SAME_MARK as u64)
-        {
+        } else if !is_open(readings) || !self.repeats_a_mark(readings) {
             self.marks.extend(self.certain.take());
             self.marks.push((mark, readings));
+        }
+    }
+
+    /// Where clocks alone and full times take turns, not each turn is worth two marks.
+    fn repeats_a_mark(&self, readings: [i64; 2]) -> bool {
+        let is_near = |a: [i64; 2], b: [i64; 2]| a[0].abs_diff(b[0]) <= SAME_MARK as u64;
+        match self.marks[..] {
+            [.., (_, last)] if is_open(last) => is_near(last, readings),
+            [.., (_, open), (_, last)] => {
+                is_open(open)
+                    && is_near(open, readings)
+                    && self.certain.is_none_or(|it| is_near(it.1, last))
+            }
+            _ => false,
         }
     }
 
@@ -81,7 +93,7 @@ impl Course {
 
     /// From the end, each time is the latest that is not after the one below it.
     fn by_days(&mut self) -> Vec<(u64, i64)> {
-        let (mut anchors, mut limit) = (Vec::new(), self.clock.latest());
+        let (mut anchors, mut limit) = (Vec::new(), self.end());
         let mut below = limit;
         for (mark, readings) in self.marks.iter().rev() {
             let instant = match mark.stamp {
@@ -102,6 +114,28 @@ impl Course {
             limit = instant.clamp(0, 100_000 * DAY) + OUT_OF_STEP;
         }
         anchors
+    }
+
+    /// The modification time, unless a copy has changed it and a line with a date knows better.
+    fn end(&mut self) -> i64 {
+        let latest = self.clock.latest();
+        let (mut above, mut idle) = (None::<i64>, 0);
+        for (mark, readings) in &self.marks {
+            (above, idle) = match mark.stamp {
+                Stamp::Civil {
+                    date: Date::Missing,
+                    clock,
+                    zone,
+                } => {
+                    let mut showing = |limit: i64| self.clock.last_showing(clock, zone, limit);
+                    let next = above.map(|it| showing(it.min(latest) + DAY - OUT_OF_STEP));
+                    (next, latest - showing(latest))
+                }
+                _ => (Some(readings[0].clamp(0, latest)), 0),
+            };
+        }
+        let by_lines = above.filter(|_| idle > OUT_OF_STEP);
+        by_lines.map_or(latest, |it| latest.min(it + OUT_OF_STEP))
     }
 
     fn by_passages(&self) -> Vec<(u64, i64)> {

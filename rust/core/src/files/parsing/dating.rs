@@ -81,11 +81,11 @@ impl Dating<'_> {
             let coming = (self.clock).setbacks(stamp, modified - 3 * HOUR..modified + 400 * DAY);
             *self.holds_until = coming.first().map_or(i64::MAX, |it| it - 3 * HOUR);
         }
-        match is_usual(|it| it == Date::Missing) {
-            true if self.tells_days => self.settle_days(),
-            true => Ok(()),
-            false => first.map_or(Ok(()), |first| self.settle_setbacks(first)),
+        if self.tells_days && stamps.iter().any(|it| it.date() == Some(Date::Missing)) {
+            return self.settle_days();
         }
+        let first = first.filter(|_| !is_usual(|it| it == Date::Missing));
+        first.map_or(Ok(()), |first| self.settle_setbacks(first))
     }
 
     fn settle_compact_order(&mut self, stamps: &[Stamp]) -> Result<()> {
