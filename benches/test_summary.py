@@ -69,12 +69,16 @@ async def test_a_short_time_limit_beside_reading_every_line(tmp_path, settings):
     assert f"# {LINES} lines, all read; 13 patterns" in exact
     for limit_ms in SHORT_LIMITS_MS:
         reply = await summarize(tmp_path, settings, limit_ms, **WHOLE)
-        if "sampled" in reply:
+        if "all read" not in reply:
             break
-    assert "sampled" in reply
-    hurried = errors(reply)
-    ratios = {name: round(hurried[name] / count, 2) for name, count in errors(exact).items()}
-    print(f"within {limit_ms} ms, errors counted over true errors: {ratios}")
+    assert "sampled" in reply or "incomplete" in reply
+    hurried = {row.service: row.written_count for row in rows_of(reply) if row.level == "ERROR"}
+    print(f"errors within {limit_ms} ms: {hurried}; true: {errors(exact)}")
+    for name, count in errors(exact).items():
+        if (written := hurried.get(name, ">=0")).startswith(">="):
+            assert int(written[2:]) <= count
+        elif not written.startswith("~"):
+            assert int(written) == count
 
 
 async def test_the_newest_100_lines_of_the_outage(product, settings):

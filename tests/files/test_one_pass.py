@@ -64,4 +64,6 @@ async def test_a_summary_that_runs_out_of_time_names_the_rest(archive, monkeypat
     assert pattern["count"] == (calls[-1].start - calls[0].start) // 10**8 + 1
     assert pattern["trend"][0] > 0
     assert pattern["trend"][4:] == [None] * 6
+    assert pattern["atLeast"]
     assert "??????" in render_summary(summary)
+    assert f" >={pattern['count']} " in render_summary(summary)

@@ -83,8 +83,12 @@ class Row:
         return self.head.split()[1]
 
     @property
+    def written_count(self):
+        return self.head.split()[2]
+
+    @property
     def count(self):
-        return int(self.head.split()[2].lstrip("~"))
+        return int(self.written_count.lstrip("~"))
 
     @property
     def filter(self):

@@ -89,17 +89,27 @@ def _rounded(count: float) -> str:
     return f"~{round(float(f'{count:.2g}'))}"
 
 
-def _is_vague(tally: PatternTally) -> bool:
-    return tally.variance > (_MOST_RELATIVE_ERROR * tally.count) ** 2
+def _is_vague(tally: PatternTally, reading: Reading) -> bool:
+    """Whether it is an estimate that cannot keep its promise."""
+    unread = sum(each.length for each in reading.unread) / reading.window.length
+    is_scattered = tally.variance > (_MOST_RELATIVE_ERROR * tally.count) ** 2
+    return is_scattered or (tally.variance > 0 and unread > _MOST_RELATIVE_ERROR)
 
 
-def _figure(tally: PatternTally) -> int:
-    return tally.seen if _is_vague(tally) else round(tally.count)
+def _is_least(tally: PatternTally, reading: Reading) -> bool:
+    if tally.variance:
+        return _is_vague(tally, reading)
+    is_counted_by_server = round(tally.count) > tally.seen
+    return bool(reading.unread or (reading.rare_unread and not is_counted_by_server))
 
 
-def _count(tally: PatternTally) -> str:
-    if _is_vague(tally):
-        return f">={tally.seen}"
+def _figure(tally: PatternTally, reading: Reading) -> int:
+    return tally.seen if _is_vague(tally, reading) else round(tally.count)
+
+
+def _count(tally: PatternTally, reading: Reading) -> str:
+    if _is_least(tally, reading):
+        return f">={_figure(tally, reading)}"
     return _rounded(tally.count) if tally.variance else str(round(tally.count))
 
 
@@ -116,7 +126,7 @@ def _row(summary: Summary, row: Row, values: str) -> str:
     head = [
         word(pattern.level or pattern.severity or "-"),
         word(pattern.service or "-"),
-        _count(tally),
+        _count(tally, summary.reading),
         _change(summary, row),
     ]
     if tally.seen:
@@ -151,7 +161,7 @@ def _change(summary: Summary, row: Row) -> str:
     earlier = summary.baseline_reading
     if not (earlier and summary.is_compared):
         return ""
-    was = f"(was {_count(row.pattern.baseline)})"
+    was = f"(was {_count(row.pattern.baseline, earlier)})"
     if row.change in {"new", "gone"}:
         lacking = earlier if row.change == "new" else summary.reading
         # Absence from a sample proves little.
@@ -195,13 +205,14 @@ def _row_json(summary: Summary, row: Row) -> Json:
         format_time(at, summary.connection.zone) if tally.seen else None
         for at in (tally.first, tally.last)
     )
+    earlier = summary.baseline_reading if summary.is_compared else None
     return {
         "level": (pattern.severity or pattern.level).lower() or None,
         "service": pattern.service or None,
-        "count": _figure(tally),
+        "count": _figure(tally, summary.reading),
         "estimated": tally.variance > 0,
-        "atLeast": _is_vague(tally),
-        "baselineCount": _figure(pattern.baseline) if summary.is_compared else None,
+        "atLeast": _is_least(tally, summary.reading),
+        "baselineCount": _figure(pattern.baseline, earlier) if earlier else None,
         "change": row.change,
         "first": first,
         "last": last,
