@@ -1,7 +1,8 @@
 //! A borrowing JSON scanner, shared by everything that reads JSON once for each line.
 //!
 //! It finds the extent of values and leaves decoding to the caller, so that a field nobody asks
-//! for costs only the time to step over it.
+//! for costs only the time to step over it. Unlike jiter and serde_json, it reads the raw control
+//! characters and lone surrogates that loggers write.
 
 use std::borrow::Cow;
 
