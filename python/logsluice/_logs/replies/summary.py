@@ -91,9 +91,11 @@ def _rounded(count: float) -> str:
 
 def _is_vague(tally: PatternTally, reading: Reading) -> bool:
     """Whether it is an estimate that cannot keep its promise."""
-    unread = sum(each.length for each in reading.unread) / reading.window.length
+    if not tally.variance:
+        return False
     is_scattered = tally.variance > (_MOST_RELATIVE_ERROR * tally.count) ** 2
-    return is_scattered or (tally.variance > 0 and unread > _MOST_RELATIVE_ERROR)
+    unread = sum(each.length for each in reading.unread)
+    return is_scattered or unread > _MOST_RELATIVE_ERROR * reading.window.length
 
 
 def _is_least(tally: PatternTally, reading: Reading) -> bool:
